@@ -1,0 +1,1 @@
+//! Splits a CUDA translation unit into host and device code.

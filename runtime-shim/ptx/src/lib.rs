@@ -1,0 +1,1 @@
+//! Parses PTX and lowers it to typed micro-ops.

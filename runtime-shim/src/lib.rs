@@ -1,0 +1,1 @@
+//! The CUDA runtime ABI, on an NVIDIA GPU or on the CPU device.

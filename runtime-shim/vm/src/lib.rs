@@ -1,0 +1,1 @@
+//! The CPU device: warps, blocks, memory and the scheduler.
