@@ -1,1 +1,4 @@
 //! The CPU device: warps, blocks, memory and the scheduler.
+
+pub mod memory;
+pub mod texture;

@@ -1,0 +1,43 @@
+//! How texels are stored, and how a channel's bits become a register's value.
+
+use half::f16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scalar {
+    Unsigned,
+    Signed,
+    Float,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Format {
+    pub scalar: Scalar,
+    /// 1, 2 or 4.
+    pub channel_bytes: u8,
+    /// 1, 2 or 4.
+    pub channels: u8,
+}
+
+impl Format {
+    pub fn texel_bytes(self) -> u64 {
+        u64::from(self.channel_bytes * self.channels)
+    }
+
+    /// Widens one stored channel to 32 bits. With `normalize`, an integer becomes a float in
+    /// [0, 1] or [-1, 1].
+    pub(super) fn widen(self, stored: u32, normalize: bool) -> u32 {
+        let unused = 32 - 8 * u32::from(self.channel_bytes);
+        let signed = (stored << unused) as i32 >> unused;
+        match (self.scalar, normalize) {
+            (Scalar::Float, _) if self.channel_bytes == 2 => {
+                f16::from_bits(stored as u16).to_f32().to_bits()
+            }
+            (Scalar::Float, _) | (Scalar::Unsigned, false) => stored,
+            (Scalar::Signed, false) => signed as u32,
+            (Scalar::Unsigned, true) => (stored as f32 / (u32::MAX >> unused) as f32).to_bits(),
+            (Scalar::Signed, true) => {
+                (signed as f32 / (i32::MAX >> unused) as f32).max(-1.0).to_bits()
+            }
+        }
+    }
+}

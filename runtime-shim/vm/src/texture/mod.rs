@@ -1,0 +1,88 @@
+//! Texture and surface objects: the table that their handles index, and the images they view.
+
+mod format;
+mod sample;
+
+use std::collections::HashMap;
+use std::sync::{Arc, RwLock};
+
+pub use format::{Format, Scalar};
+pub use sample::{AddressMode, Detail, Filter, Sampler, Texel, Texture};
+
+/// A grid of texels in device memory: one level of an array, or a view of linear memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Image {
+    pub address: u64,
+    pub format: Format,
+    /// Width, height and planes, each at least 1. A plane is a slice of a 3-D image, a layer, or
+    /// a cubemap's face (six for each layer).
+    pub extent: [u32; 3],
+    /// Bytes from one row to the next.
+    pub pitch: u64,
+}
+
+impl Image {
+    pub fn row_bytes(&self) -> u64 {
+        u64::from(self.extent[0]) * self.format.texel_bytes()
+    }
+
+    fn row_address(&self, y: u32, plane: u32) -> u64 {
+        self.address + (u64::from(plane) * u64::from(self.extent[1]) + u64::from(y)) * self.pitch
+    }
+
+    /// Where a surface access of `length` bytes at (byte in the row, row, plane) lands, or `None`
+    /// if it is out of range: `.trap` then faults, and `.zero` reads zero or drops the store.
+    pub fn locate(&self, [x, y, plane]: [i32; 3], length: u64) -> Option<u64> {
+        let (x, y, plane) =
+            (u64::try_from(x).ok()?, u32::try_from(y).ok()?, u32::try_from(plane).ok()?);
+        let inside = x + length <= self.row_bytes() && y < self.extent[1] && plane < self.extent[2];
+        inside.then(|| self.row_address(y, plane) + x)
+    }
+
+    /// [`Image::locate`] under `.clamp`; `None` only if a whole row is shorter than the access.
+    pub fn locate_clamped(&self, [x, y, plane]: [i32; 3], length: u64) -> Option<u64> {
+        let last_x = (self.row_bytes() / length).checked_sub(1)? * length;
+        let clamp = |value: i32, last: u64| (value.max(0) as u64).min(last) as i32;
+        let [_, last_y, last_plane] = self.extent.map(|size| u64::from(size) - 1);
+        self.locate([clamp(x, last_x), clamp(y, last_y), clamp(plane, last_plane)], length)
+    }
+}
+
+/// The texture and surface objects that exist, by the handle that device code holds.
+#[derive(Default)]
+pub struct Textures {
+    objects: RwLock<HashMap<u64, Object>>,
+}
+
+pub enum Object {
+    Texture(Arc<Texture>),
+    Surface(Image),
+}
+
+impl Textures {
+    pub fn texture(&self, handle: u64) -> Option<Arc<Texture>> {
+        match self.objects.read().expect(NOT_POISONED).get(&handle)? {
+            Object::Texture(texture) => Some(texture.clone()),
+            Object::Surface(_) => None,
+        }
+    }
+
+    pub fn surface(&self, handle: u64) -> Option<Image> {
+        match self.objects.read().expect(NOT_POISONED).get(&handle)? {
+            Object::Surface(image) => Some(*image),
+            Object::Texture(_) => None,
+        }
+    }
+
+    /// # Safety
+    /// A surface's image must stay mapped for as long as this table lives, as the arena does.
+    pub unsafe fn insert(&self, handle: u64, object: Object) {
+        self.objects.write().expect(NOT_POISONED).insert(handle, object);
+    }
+
+    pub fn remove(&self, handle: u64) {
+        self.objects.write().expect(NOT_POISONED).remove(&handle);
+    }
+}
+
+const NOT_POISONED: &str = "no thread panics while it holds the table";
