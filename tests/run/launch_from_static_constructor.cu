@@ -1,0 +1,54 @@
+// Kernels and device variables are registered before the constructors of the same file's globals run.
+#include <cstdio>
+#include <cstdlib>
+#include <cuda_runtime.h>
+#define CHECK(call)                                                                                \
+    do {                                                                                           \
+        cudaError_t e_ = (call);                                                                   \
+        if (e_ != cudaSuccess) {                                                                   \
+            printf("line %d: CUDA error %d\n", __LINE__, (int)e_);                                 \
+            exit(1);                                                                               \
+        }                                                                                          \
+    } while (0)
+#define EXPECT(at, got, want)                                                                      \
+    do {                                                                                           \
+        long long g_ = (got), w_ = (want);                                                         \
+        if (g_ != w_) {                                                                            \
+            printf("line %d, index %d: %s is %lld, expected %lld\n", __LINE__, (int)(at), #got,    \
+                   g_, w_);                                                                        \
+            exit(1);                                                                               \
+        }                                                                                          \
+    } while (0)
+
+__device__ int seed = 17;
+
+template <int Step> __global__ void fill(int *out) { out[threadIdx.x] = seed + Step * threadIdx.x; }
+__global__ void add_one(int *out) { out[threadIdx.x] += 1; }
+
+struct EarlyTable {
+    int *device = nullptr;
+    int seed_seen = -1;
+    EarlyTable() {
+        CHECK(cudaMalloc(&device, 8 * sizeof(int)));
+        CHECK(cudaMemset(device, 0x5a, 8 * sizeof(int)));
+        CHECK(cudaMemcpyFromSymbol(&seed_seen, seed, sizeof(int)));
+        fill<3><<<1, 8>>>(device);
+        CHECK(cudaGetLastError());
+        // This value must survive whatever initialisation happens between here and main.
+        const int replacement = 99;
+        CHECK(cudaMemcpyToSymbol(seed, &replacement, sizeof(int)));
+    }
+};
+static EarlyTable table;
+
+int main() {
+    int *out = table.device, got[8], seed_now = -1;
+    add_one<<<1, 8>>>(out);
+    CHECK(cudaGetLastError());
+    CHECK(cudaMemcpy(got, out, sizeof got, cudaMemcpyDeviceToHost));
+    CHECK(cudaMemcpyFromSymbol(&seed_now, seed, sizeof(int)));
+    for (int i = 0; i < 8; i++) EXPECT(i, got[i], 18 + 3 * i);
+    EXPECT(0, table.seed_seen, 17);
+    EXPECT(0, seed_now, 99);
+    puts("ok");
+}
