@@ -77,6 +77,8 @@ CLEAVE_CAS(unsigned long long, "cas.b64", "l");
 
 // LLVM would make this a loop over the enclosing word.
 CLEAVE_PTX_CAS(atomicCAS, unsigned short, "atom.cas.b16", "h");
+CLEAVE_PTX_CAS(atomicCAS_block, unsigned short, "atom.cta.cas.b16", "h");
+CLEAVE_PTX_CAS(atomicCAS_system, unsigned short, "atom.sys.cas.b16", "h");
 
 namespace __cleave {
 
@@ -130,8 +132,8 @@ struct Halves {
                                                            Type val) {                             \
         auto bits = __builtin_bit_cast(__cleave::Halves, val);                                     \
         auto expected = __builtin_bit_cast(__cleave::Halves, compare);                             \
-        asm volatile("{ .reg .b128 value, expected; mov.b128 value, {%0, %1}; mov.b128 "           \
-                     "expected, {%3, %4};"                                                         \
+        asm volatile("{ .reg .b128 value, expected; mov.b128 value, {%0, %1};"                     \
+                     " mov.b128 expected, {%3, %4};"                                               \
                      " atom" scope                                                                 \
                      ".cas.b128 value, [%2], expected, value; mov.b128 {%0, %1}, value; }"         \
                      : "+l"(bits.low), "+l"(bits.high)                                             \

@@ -26,8 +26,7 @@ CLEAVE_CLUSTER_SHAPE(__clusterGridDimInClusters, "nclusterid");
 
 CLEAVE_DEVICE unsigned __clusterDimIsSpecified() {
     unsigned result;
-    asm("{ .reg .pred p; mov.pred p, %%is_explicit_cluster; selp.u32 %0, 1, 0, "
-        "p; }"
+    asm("{ .reg .pred p; mov.pred p, %%is_explicit_cluster; selp.u32 %0, 1, 0, p; }"
         : "=r"(result));
     return result;
 }

@@ -14,6 +14,7 @@
 
 #include "atomics.h"
 #include "barriers.h"
+#include "ordered_atomics.h"
 #include "warp.h"
 #include "memory.h"
 #include "clusters.h"
@@ -29,3 +30,4 @@
 #include "surfaces.h"
 
 #include "removed.h"
+#include "unsupported.h"
