@@ -1,1 +1,106 @@
-//! Splits a CUDA translation unit into host and device code.
+//! Turns one CUDA translation unit into host code and device code.
+//!
+//! The caller preprocesses with the [`prelude`], calls [`syntax::lower`], and has clang parse the
+//! result with [`frontend::parse_flags`]. The functions here take that bitcode. Each works in an LLVM
+//! context of its own, so they can run on parallel threads.
+//!
+//! This crate must not know about processes or the command line.
+
+mod analysis;
+mod device;
+pub mod diagnostic;
+pub mod frontend;
+mod host;
+mod llvm;
+mod options;
+pub mod phase;
+pub mod prelude;
+mod split;
+pub mod syntax;
+
+use inkwell::context::Context;
+
+pub use analysis::kernels::Interface;
+pub use diagnostic::Failure;
+pub use host::embed::{DeviceImage, RELOCATABLE_SECTION};
+pub use llvm::on_fatal_error;
+pub use options::{Architecture, DeviceDebug, DeviceTarget, FloatingPoint, Options};
+use phase::{Observer, Stage, Unit};
+
+/// Device code, as PTX or as relocatable bitcode, and the kernels that it offers the host.
+pub struct DeviceCode {
+    pub bytes: Vec<u8>,
+    pub interface: Interface,
+}
+
+/// Compiles a whole program's device side to PTX.
+pub fn compile_device(
+    bitcode: &[u8],
+    target: DeviceTarget,
+    options: &Options,
+    observer: &dyn Observer,
+) -> Result<DeviceCode, Failure> {
+    let context = Context::create();
+    let mut unit = Unit::for_device(&context, bitcode, target, options)?;
+    phase::run(&mut unit, Stage::Device, observer)?;
+    phase::run(&mut unit, Stage::DeviceLink, observer)?;
+    Ok(DeviceCode { bytes: unit.output, interface: unit.interface })
+}
+
+/// Compiles one file's device side to bitcode for [`link_device`]. Needs [`Options::module_id`].
+pub fn extract_device(
+    bitcode: &[u8],
+    target: DeviceTarget,
+    options: &Options,
+    observer: &dyn Observer,
+) -> Result<DeviceCode, Failure> {
+    let context = Context::create();
+    let mut unit = Unit::for_device(&context, bitcode, target, options)?;
+    phase::run(&mut unit, Stage::Device, observer)?;
+    Ok(DeviceCode { bytes: unit.bitcode(), interface: unit.interface })
+}
+
+/// Links what [`extract_device`] returned for each file of a program, and compiles it to PTX.
+pub fn link_device(
+    bitcodes: &[&[u8]],
+    target: DeviceTarget,
+    options: &Options,
+    observer: &dyn Observer,
+) -> Result<Vec<u8>, Failure> {
+    let context = Context::create();
+    let mut unit = Unit::empty(&context, Some(target), options)?;
+    for bitcode in bitcodes {
+        device::link::add(&unit, llvm::load_bitcode(&context, bitcode)?)?;
+    }
+    phase::run(&mut unit, Stage::DeviceLink, observer)?;
+    Ok(unit.output)
+}
+
+/// Compiles the host side to an object. `device_image` is called as late as possible, and may wait
+/// for the device side; it returns `None` if that failed.
+pub fn compile_host(
+    bitcode: &[u8],
+    options: &Options,
+    observer: &dyn Observer,
+    device_image: impl FnOnce() -> Option<DeviceImage>,
+) -> Result<Vec<u8>, Failure> {
+    let context = Context::create();
+    let mut unit = Unit::for_host(&context, bitcode, options)?;
+    unit.device_image = Some(Box::new(device_image));
+    phase::run(&mut unit, Stage::Host, observer)?;
+    Ok(unit.output)
+}
+
+/// Makes the object that holds a linked program's fatbin and registers each of its modules.
+pub fn device_link_object(
+    fatbin: Vec<u8>,
+    module_ids: &[String],
+    observer: &dyn Observer,
+) -> Result<Vec<u8>, Failure> {
+    let (context, options) = (Context::create(), Options::default());
+    let mut unit = Unit::empty(&context, None, &options)?;
+    unit.linked_modules = module_ids;
+    unit.device_image = Some(Box::new(|| Some(DeviceImage { bytes: fatbin, interfaces: vec![] })));
+    phase::run(&mut unit, Stage::HostLink, observer)?;
+    Ok(unit.output)
+}

@@ -1,0 +1,61 @@
+//! What is compiled for the device: all that its roots lead to and that may run there.
+
+use super::marks::Side;
+use super::reach::Reach;
+use crate::llvm::Value;
+use crate::phase::Unit;
+
+/// nvcc lets device code call these parts of the standard library, which carry no qualifiers.
+const DEVICE_HEADERS: [&str; 6] =
+    ["cmath", "cstdlib", "std_abs.h", "move.h", "initializer_list", "new"];
+
+pub fn compute<'ctx>(unit: &Unit<'ctx>) -> Reach<'ctx> {
+    let is_root_function = |function: &Value| match function.side() {
+        Side::Kernel => true,
+        // Another file may call it.
+        Side::Device | Side::Both => unit.is_relocatable() && !function.is_discardable(),
+        Side::Host | Side::Inherited => false,
+    };
+    let mut roots = unit.defined_functions();
+    roots.retain(is_root_function);
+    roots.extend(unit.variables().into_iter().filter(|variable| variable.is_registered_variable()));
+    if unit.is_relocatable() {
+        // A class's virtual table is defined in one file, for all.
+        let is_device_table = |table: &Value| {
+            let is_device = |entry: Value| matches!(entry.side(), Side::Device | Side::Both);
+            table.name().starts_with("_ZTV")
+                && !table.is_discardable()
+                && super::reach::references(*table).iter().any(|entry| is_device(entry.to))
+        };
+        roots.extend(unit.variables().into_iter().filter(is_device_table));
+    }
+    Reach::new(roots, |value| is_compiled_for_device(unit, value))
+}
+
+fn is_compiled_for_device(unit: &Unit, value: Value) -> bool {
+    if value.is_declaration() {
+        return false;
+    }
+    if value.is_variable() {
+        let is_copied = value.global().is_constant() || value.is_inside_function();
+        let is_type_information = value.name().starts_with("_ZTI");
+        return !value.global().is_thread_local()
+            && (value.space().is_some() || (is_copied && !is_type_information));
+    }
+    match value.side() {
+        // The body is the host's version of a function that libdevice has.
+        _ if value.has_mark("libdevice") => false,
+        Side::Kernel | Side::Device | Side::Both | Side::Inherited => true,
+        Side::Host => {
+            (unit.options.relaxed_constexpr && value.has_mark("constexpr"))
+                || is_in_device_header(value)
+        }
+    }
+}
+
+fn is_in_device_header(function: Value) -> bool {
+    function.source_line().is_some_and(|(file, _)| {
+        file.iter().any(|folder| folder == "c++")
+            && DEVICE_HEADERS.iter().any(|name| file.ends_with(name))
+    })
+}

@@ -1,0 +1,80 @@
+//! Facts about a module. The costly ones are computed on demand and cached in [`Analyses`].
+
+pub mod device_reach;
+pub mod initializers;
+pub mod kernels;
+pub mod library;
+pub mod marks;
+pub mod reach;
+
+use std::cell::{OnceCell, RefCell};
+use std::time::{Duration, Instant};
+
+use crate::diagnostic::Failure;
+use crate::phase::Unit;
+
+pub const KERNELS: &str = "kernels";
+pub const DEVICE_REACH: &str = "device-reach";
+pub const LIBRARY: &str = "library";
+
+#[derive(Default)]
+pub struct Analyses<'ctx> {
+    kernels: OnceCell<Vec<kernels::Kernel<'ctx>>>,
+    device_reach: OnceCell<reach::Reach<'ctx>>,
+    library: OnceCell<library::Library<'ctx>>,
+    times: RefCell<Vec<(&'static str, Duration)>>,
+}
+
+impl<'ctx> Analyses<'ctx> {
+    pub fn keep_only(&mut self, preserved: &[&str]) {
+        if !preserved.contains(&KERNELS) {
+            self.kernels.take();
+        }
+        if !preserved.contains(&DEVICE_REACH) {
+            self.device_reach.take();
+        }
+        if !preserved.contains(&LIBRARY) {
+            self.library.take();
+        }
+    }
+
+    /// Linking consumes the library.
+    pub fn take_library(&mut self) -> Option<library::Library<'ctx>> {
+        self.library.take()
+    }
+
+    /// What has been computed since the last call, and how long it took.
+    pub fn take_times(&self) -> Vec<(&'static str, Duration)> {
+        self.times.take()
+    }
+
+    fn cached<'cell, T>(
+        &self,
+        name: &'static str,
+        cell: &'cell OnceCell<T>,
+        compute: impl FnOnce() -> Result<T, Failure>,
+    ) -> Result<&'cell T, Failure> {
+        if let Some(result) = cell.get() {
+            return Ok(result);
+        }
+        let start = Instant::now();
+        let result = compute()?;
+        self.times.borrow_mut().push((name, start.elapsed()));
+        Ok(cell.get_or_init(|| result))
+    }
+}
+
+impl<'ctx> Unit<'ctx> {
+    pub fn kernels(&self) -> Result<&Vec<kernels::Kernel<'ctx>>, Failure> {
+        self.analyses.cached(KERNELS, &self.analyses.kernels, || kernels::compute(self))
+    }
+
+    pub fn device_reach(&self) -> Result<&reach::Reach<'ctx>, Failure> {
+        let compute = || Ok(device_reach::compute(self));
+        self.analyses.cached(DEVICE_REACH, &self.analyses.device_reach, compute)
+    }
+
+    pub fn library(&self) -> Result<&library::Library<'ctx>, Failure> {
+        self.analyses.cached(LIBRARY, &self.analyses.library, || library::load(self))
+    }
+}

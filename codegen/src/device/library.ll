@@ -1,0 +1,159 @@
+; What device code gets from the C and C++ libraries, where libdevice has no function of the same
+; name and type. @__cleave_f stands for f, and @__cleave_paired_f for the intrinsic that returns a pair.
+
+declare ptr @malloc(i64)
+declare void @free(ptr)
+declare void @__assertfail(ptr, ptr, i32, ptr, i64)
+
+define void @__cleave___assert_fail(ptr %condition, ptr %file, i32 %line, ptr %function) noinline cold {
+  call void @__assertfail(ptr %condition, ptr %file, i32 %line, ptr %function, i64 1)
+  ret void
+}
+
+define i64 @__cleave_clock() {
+  %cycles = call i64 @llvm.nvvm.read.ptx.sreg.clock64()
+  ret i64 %cycles
+}
+
+define i64 @__cleave_labs(i64 %x) {
+  %magnitude = call i64 @llvm.abs.i64(i64 %x, i1 false)
+  ret i64 %magnitude
+}
+
+; operator new and operator delete, for objects and arrays, unsized and sized.
+
+define ptr @__cleave__Znwm(i64 %size) {
+  %memory = call ptr @malloc(i64 %size)
+  ret ptr %memory
+}
+
+define ptr @__cleave__Znam(i64 %size) {
+  %memory = call ptr @malloc(i64 %size)
+  ret ptr %memory
+}
+
+define void @__cleave__ZdlPv(ptr %memory) {
+  call void @free(ptr %memory)
+  ret void
+}
+
+define void @__cleave__ZdaPv(ptr %memory) {
+  call void @free(ptr %memory)
+  ret void
+}
+
+define void @__cleave__ZdlPvm(ptr %memory, i64 %size) {
+  call void @free(ptr %memory)
+  ret void
+}
+
+define void @__cleave__ZdaPvm(ptr %memory, i64 %size) {
+  call void @free(ptr %memory)
+  ret void
+}
+
+; Math on float.
+
+declare i64 @__nv_llrintf(float)
+declare i64 @__nv_llroundf(float)
+declare float @__nv_scalbnf(float, i32)
+declare float @__nv_frexpf(float, ptr)
+declare float @__nv_modff(float, ptr)
+declare void @__nv_sincosf(float, ptr, ptr)
+
+define i64 @__cleave_lrintf(float %x) {
+  %rounded = call i64 @__nv_llrintf(float %x)
+  ret i64 %rounded
+}
+
+define i64 @__cleave_lroundf(float %x) {
+  %rounded = call i64 @__nv_llroundf(float %x)
+  ret i64 %rounded
+}
+
+define float @__cleave_scalblnf(float %x, i64 %exponent) {
+  %below = call i64 @llvm.smin.i64(i64 %exponent, i64 65536)
+  %within = call i64 @llvm.smax.i64(i64 %below, i64 -65536)
+  %narrow = trunc i64 %within to i32
+  %scaled = call float @__nv_scalbnf(float %x, i32 %narrow)
+  ret float %scaled
+}
+
+define { float, i32 } @__cleave_paired_frexpf(float %x) {
+  %slot = alloca i32
+  %first = call float @__nv_frexpf(float %x, ptr %slot)
+  %second = load i32, ptr %slot
+  %half = insertvalue { float, i32 } poison, float %first, 0
+  %pair = insertvalue { float, i32 } %half, i32 %second, 1
+  ret { float, i32 } %pair
+}
+
+define { float, float } @__cleave_paired_modff(float %x) {
+  %slot = alloca float
+  %first = call float @__nv_modff(float %x, ptr %slot)
+  %second = load float, ptr %slot
+  %half = insertvalue { float, float } poison, float %first, 0
+  %pair = insertvalue { float, float } %half, float %second, 1
+  ret { float, float } %pair
+}
+
+define { float, float } @__cleave_paired_sincosf(float %x) {
+  %slot = alloca { float, float }
+  %cosine = getelementptr float, ptr %slot, i64 1
+  call void @__nv_sincosf(float %x, ptr %slot, ptr %cosine)
+  %pair = load { float, float }, ptr %slot
+  ret { float, float } %pair
+}
+
+; Math on double.
+
+declare i64 @__nv_llrint(double)
+declare i64 @__nv_llround(double)
+declare double @__nv_scalbn(double, i32)
+declare double @__nv_frexp(double, ptr)
+declare double @__nv_modf(double, ptr)
+declare void @__nv_sincos(double, ptr, ptr)
+
+define i64 @__cleave_lrint(double %x) {
+  %rounded = call i64 @__nv_llrint(double %x)
+  ret i64 %rounded
+}
+
+define i64 @__cleave_lround(double %x) {
+  %rounded = call i64 @__nv_llround(double %x)
+  ret i64 %rounded
+}
+
+define double @__cleave_scalbln(double %x, i64 %exponent) {
+  %below = call i64 @llvm.smin.i64(i64 %exponent, i64 65536)
+  %within = call i64 @llvm.smax.i64(i64 %below, i64 -65536)
+  %narrow = trunc i64 %within to i32
+  %scaled = call double @__nv_scalbn(double %x, i32 %narrow)
+  ret double %scaled
+}
+
+define { double, i32 } @__cleave_paired_frexp(double %x) {
+  %slot = alloca i32
+  %first = call double @__nv_frexp(double %x, ptr %slot)
+  %second = load i32, ptr %slot
+  %half = insertvalue { double, i32 } poison, double %first, 0
+  %pair = insertvalue { double, i32 } %half, i32 %second, 1
+  ret { double, i32 } %pair
+}
+
+define { double, double } @__cleave_paired_modf(double %x) {
+  %slot = alloca double
+  %first = call double @__nv_modf(double %x, ptr %slot)
+  %second = load double, ptr %slot
+  %half = insertvalue { double, double } poison, double %first, 0
+  %pair = insertvalue { double, double } %half, double %second, 1
+  ret { double, double } %pair
+}
+
+define { double, double } @__cleave_paired_sincos(double %x) {
+  %slot = alloca { double, double }
+  %cosine = getelementptr double, ptr %slot, i64 1
+  call void @__nv_sincos(double %x, ptr %slot, ptr %cosine)
+  %pair = load { double, double }, ptr %slot
+  ret { double, double } %pair
+}

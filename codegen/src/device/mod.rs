@@ -1,0 +1,35 @@
+//! The phases that turn what was parsed for x86 into NVPTX.
+
+pub mod allow_type_punning;
+pub mod assign_address_spaces;
+pub mod check_program;
+pub mod debug_info;
+pub mod emit_ptx;
+pub mod export_symbols;
+pub mod internalize;
+pub mod link;
+pub mod link_library;
+pub mod lower_kernels;
+pub mod lower_printf;
+pub mod mark_convergent;
+pub mod optimize;
+pub mod read_builtins;
+pub mod restore_inline_ptx;
+pub mod retarget;
+pub mod scope_atomics;
+pub mod set_float_semantics;
+
+use crate::llvm::Value;
+
+/// LLVM's number for the calling convention `ptx_kernel`.
+const KERNEL_CONVENTION: u32 = 71;
+
+/// NVPTX's address spaces.
+const GLOBAL: u16 = 1;
+const SHARED: u16 = 3;
+const CONSTANT: u16 = 4;
+
+/// Holds once `lower-kernels` has run.
+fn is_kernel(value: Value) -> bool {
+    value.is_function() && value.function().get_call_conventions() == KERNEL_CONVENTION
+}

@@ -1,0 +1,47 @@
+//! Reads the messages that clang prints under [`crate::frontend::parse_flags`].
+
+use super::{Column, Diagnostic, Location, Severity};
+
+const SEVERITIES: [(&str, Severity); 4] = [
+    ("fatal error: ", Severity::Error),
+    ("error: ", Severity::Error),
+    ("warning: ", Severity::Warning),
+    ("note: ", Severity::Note),
+];
+
+/// What lowered code is called in a message, and what the user would call it.
+const PLAIN_WORDS: [(&str, &str); 2] = [
+    (
+        "no matching function for call to '__cudaPushCallConfiguration'",
+        "a launch takes <<<grid, block[, shared bytes[, stream]]>>>",
+    ),
+    ("'__cudaPushCallConfiguration'", "the launch configuration"),
+];
+
+pub enum Line<'text> {
+    Diagnostic(Diagnostic),
+    /// Anything else, such as the chain of includes.
+    Other(&'text str),
+}
+
+pub fn parse(line: &str) -> Line<'_> {
+    let found = SEVERITIES
+        .iter()
+        .filter_map(|&(label, severity)| Some((line.find(&format!(": {label}"))?, label, severity)))
+        .min_by_key(|&(position, ..)| position);
+    let diagnostic = found.and_then(|(position, label, severity)| {
+        let location = location(&line[..position])?;
+        let message = line[position + ": ".len() + label.len()..].to_owned();
+        let reword =
+            |message: String, (lowered, plain): &(&str, &str)| message.replace(lowered, plain);
+        Some(Diagnostic::new(severity, Some(location), PLAIN_WORDS.iter().fold(message, reword)))
+    });
+    diagnostic.map_or(Line::Other(line), Line::Diagnostic)
+}
+
+fn location(text: &str) -> Option<Location> {
+    let (rest, column) = text.rsplit_once(':')?;
+    let (file, line) = rest.rsplit_once(':')?;
+    let column = Column::Lowered(column.parse().ok()?);
+    Some(Location { file: file.into(), line: line.parse().ok()?, column })
+}

@@ -1,0 +1,101 @@
+//! What codegen needs of the two clang runs that come before it: preprocessing and parsing.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use crate::options::{Architecture, Options};
+use crate::syntax::lexer::string_value;
+
+/// Flags for parsing lowered text to bitcode. They go before the user's, which must not hold `-O`
+/// or `-g`: those reach the phases through [`Options`].
+pub fn parse_flags(options: &Options) -> Vec<&'static str> {
+    let mut flags = vec!["-x", "c++-cpp-output", "-c", "-emit-llvm"];
+    // Ready for optimisation, but not optimised: the split must see the code as it was written.
+    flags.extend(["-O2", "-Xclang", "-disable-llvm-passes"]);
+    // The phases need lines for their diagnostics, and drop them if nobody else does.
+    flags.push(if options.host_debug { "-g" } else { "-gline-directives-only" });
+    flags.extend(["-fno-caret-diagnostics", "-fno-color-diagnostics", "-ffp-contract=fast"]);
+    // Programs that work under nvcc shuffle uninitialised values and forget to return.
+    flags.extend(["-Xclang", "-no-enable-noundef-analysis", "-fno-strict-return"]);
+    flags
+}
+
+/// Warnings to turn off. They go after the user's flags, so that `-Wall` does not restore them.
+pub const SILENCED_WARNINGS: &[&str] = &[
+    // Caused by the lowering.
+    "-Wno-ignored-attributes",
+    "-Wno-section",
+    "-Wno-gcc-compat",
+    "-Wno-pragma-clang-attribute",
+    "-Wno-gnu-line-marker",
+    // clang would hold these back within a macro, but preprocessed text shows no macros.
+    "-Wno-parentheses-equality",
+    "-Wno-self-assign",
+    "-Wno-tautological-compare",
+    "-Wno-constant-logical-operand",
+    "-Wno-unused-value",
+    // nvcc with GCC accepts these.
+    "-Wno-c++11-narrowing",
+    "-Wno-register",
+    "-Wno-reserved-user-defined-literal",
+    "-Wno-missing-template-arg-list-after-template-kw",
+    "-Wno-invalid-constexpr",
+    "-Wno-vla-cxx-extension",
+    "-Wno-deprecated-literal-operator",
+];
+
+/// The macros that tell a device parse from the host's, without `-D`.
+pub fn device_macros(architecture: Architecture) -> Vec<String> {
+    let version = architecture.number * 10;
+    let mut macros = vec![format!("__CUDA_ARCH__={version}")];
+    if architecture.suffix.is_some() {
+        macros.push(format!("__CUDA_ARCH_FAMILY_SPECIFIC__={version}"));
+    }
+    if architecture.suffix == Some('a') {
+        macros.push(format!("__CUDA_ARCH_SPECIFIC__={version}"));
+        macros.push(format!("__CUDA_ARCH_FEAT_SM{}_ALL", architecture.number));
+    }
+    macros
+}
+
+/// Whether the text, a file or a `-D` flag, names one of the [`device_macros`].
+pub fn mentions_device_macros(text: &[u8]) -> bool {
+    memchr::memmem::find_iter(text, b"__CUDA_ARCH_")
+        .any(|position| !text[position..].starts_with(b"__CUDA_ARCH_LIST__"))
+}
+
+/// Whether preprocessing for a device could give other tokens than this, the host's, result.
+/// What the prelude includes does not count: it is the same on every side.
+pub fn depends_on_architecture(preprocessed: &[u8]) -> bool {
+    let mut seen = HashSet::new();
+    // The include depth, counted from the prelude, while inside it.
+    let mut prelude_depth = 0;
+    let starts = memchr::memmem::find_iter(preprocessed, b"\n# ").map(|newline| newline + 1);
+    std::iter::once(0).chain(starts).any(|start| {
+        let line = preprocessed[start..].split(|&byte| byte == b'\n').next().unwrap_or_default();
+        let Some((_, file)) = line_marker(line) else { return false };
+        let flags = line.rsplit(|&byte| byte == b'"').next().unwrap_or_default();
+        let path = Path::new(OsStr::from_bytes(&file));
+        if flags.starts_with(b" 1") && (prelude_depth > 0 || path.ends_with(crate::prelude::ENTRY))
+        {
+            prelude_depth += 1;
+        } else if flags.starts_with(b" 2") && prelude_depth > 0 {
+            prelude_depth -= 1;
+        }
+        // A name that cannot be read came from `#line` or a pipe, and may hide anything.
+        prelude_depth == 0
+            && !file.starts_with(b"<")
+            && seen.insert(file.clone())
+            && std::fs::read(path).map_or(true, |text| mentions_device_macros(&text))
+    })
+}
+
+/// The line number and file name in `# 12 "file.cu" 2`.
+pub fn line_marker(line: &[u8]) -> Option<(u32, Vec<u8>)> {
+    let rest = line.strip_prefix(b"# ")?;
+    let number = rest.split(|&byte| byte == b' ').next()?;
+    let name = rest.get(number.len() + 1..=rest.iter().rposition(|&byte| byte == b'"')?)?;
+    Some((str::from_utf8(number).ok()?.parse().ok()?, string_value(name)?))
+}

@@ -1,0 +1,9 @@
+//! The phases that make the host's object: stubs, registration and the embedded device code.
+//! Generated symbols have the names that clang's CUDA mode gives them.
+
+pub mod build_stubs;
+pub mod embed;
+pub mod emit_object;
+mod managed;
+pub mod register;
+pub mod remove_device_code;

@@ -1,0 +1,223 @@
+//! Instructions, calls and blocks.
+
+use inkwell::basic_block::BasicBlock;
+use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::{LLVMInlineAsmDialect, LLVMOpcode, LLVMValueKind};
+use inkwell::values::{InstructionOpcode, InstructionValue};
+
+use super::value::{Value, text};
+
+pub struct InlineAsm {
+    pub template: String,
+    pub constraints: String,
+}
+
+impl<'ctx> Value<'ctx> {
+    pub fn is_instruction(self) -> bool {
+        self.kind() == LLVMValueKind::LLVMInstructionValueKind
+    }
+
+    pub fn instruction(self) -> InstructionValue<'ctx> {
+        assert!(self.is_instruction());
+        // SAFETY: it is an instruction.
+        unsafe { InstructionValue::new(self.raw) }
+    }
+
+    pub fn is(self, opcode: InstructionOpcode) -> bool {
+        self.is_instruction() && self.instruction().get_opcode() == opcode
+    }
+
+    /// The opcode of an instruction or of a constant expression.
+    pub(super) fn raw_opcode(self) -> Option<LLVMOpcode> {
+        // SAFETY: each getter is applied to its own kind.
+        unsafe {
+            match self.kind() {
+                LLVMValueKind::LLVMInstructionValueKind => Some(LLVMGetInstructionOpcode(self.raw)),
+                LLVMValueKind::LLVMConstantExprValueKind => Some(LLVMGetConstOpcode(self.raw)),
+                _ => None,
+            }
+        }
+    }
+
+    pub fn block(self) -> BasicBlock<'ctx> {
+        self.instruction().get_parent().expect("instructions are kept in blocks")
+    }
+
+    pub fn enclosing_function(self) -> Self {
+        Value::of(self.block().get_parent().expect("blocks are kept in functions"))
+    }
+
+    /// A snapshot of a function's instructions, so that the caller may change them.
+    pub fn instructions(self) -> Vec<Self> {
+        let blocks = self.function().get_basic_block_iter();
+        blocks.flat_map(|block| block.get_instructions()).map(Value::of).collect()
+    }
+
+    /// The instructions that can run if nothing throws and each constant branch goes its one way.
+    pub fn live_instructions(self) -> Vec<Self> {
+        let mut blocks = Vec::from_iter(self.function().get_first_basic_block());
+        let mut seen = std::collections::HashSet::new();
+        let mut instructions = Vec::new();
+        while let Some(block) = blocks.pop() {
+            instructions.extend(block.get_instructions().map(Value::of));
+            let successors = block.get_terminator().map(|last| Value::of(last).live_successors());
+            blocks.extend(successors.into_iter().flatten().rev().filter(|&next| seen.insert(next)));
+        }
+        instructions
+    }
+
+    fn live_successors(self) -> Vec<BasicBlock<'ctx>> {
+        let is_branch = self.is(InstructionOpcode::Br);
+        let condition = self.operand(0).filter(|_| is_branch).and_then(Value::as_integer);
+        // SAFETY: the one caller passes a terminator, and each index is below its count.
+        unsafe {
+            let live = match condition {
+                Some(0) => 1..2,
+                Some(_) => 0..1,
+                None if self.is(InstructionOpcode::Invoke) => 0..1,
+                None => 0..LLVMGetNumSuccessors(self.raw),
+            };
+            live.filter_map(|index| BasicBlock::new(LLVMGetSuccessor(self.raw, index))).collect()
+        }
+    }
+
+    /// The instructions that run just before this one, nearest first, back to a join.
+    pub fn preceding(self) -> impl Iterator<Item = Self> {
+        let step = |current: &Self| match current.instruction().get_previous_instruction() {
+            Some(previous) => Some(Value::of(previous)),
+            None => {
+                // SAFETY: any block is a value.
+                let block =
+                    Self::from_raw(unsafe { LLVMBasicBlockAsValue(current.block().as_mut_ptr()) })?;
+                <[Self; 1]>::try_from(block.users()).ok().map(|[only]| only)
+            }
+        };
+        std::iter::successors(step(&self), step).take_while(|value| value.is_instruction())
+    }
+
+    /// What a call or an invoke calls. `None` for any other value.
+    pub fn callee(self) -> Option<Self> {
+        let call = self.get(LLVMIsACallInst).or(self.get(LLVMIsAInvokeInst))?;
+        call.get(LLVMGetCalledValue)
+    }
+
+    pub fn callee_name(self) -> Option<String> {
+        self.callee().filter(|callee| callee.is_function()).map(Value::name)
+    }
+
+    /// The calls whose callee is this value.
+    pub fn calls(self) -> Vec<Self> {
+        let mut calls = self.users();
+        calls.retain(|user| user.callee() == Some(self));
+        calls.dedup();
+        calls
+    }
+
+    pub fn arguments(self) -> Vec<Self> {
+        assert!(self.callee().is_some());
+        // SAFETY: it is a call or an invoke.
+        self.operands().take(unsafe { LLVMGetNumArgOperands(self.raw) } as usize).collect()
+    }
+
+    pub fn set_callee(self, callee: Self) {
+        assert!(self.callee().is_some());
+        self.set_operand(self.operand_count() - 1, callee);
+    }
+
+    /// The assembly that this call runs.
+    pub fn inline_asm(self) -> Option<InlineAsm> {
+        let asm = self.callee()?.get(LLVMIsAInlineAsm)?.raw;
+        let mut length = 0;
+        // SAFETY: it is inline assembly, and each string has the length returned with it.
+        unsafe {
+            let template = text(LLVMGetInlineAsmAsmString(asm, &mut length), length);
+            let constraints = text(LLVMGetInlineAsmConstraintString(asm, &mut length), length);
+            Some(InlineAsm { template, constraints })
+        }
+    }
+
+    pub fn set_inline_asm(self, template: &[u8], constraints: &str) {
+        let old = self.callee().and_then(|callee| callee.get(LLVMIsAInlineAsm));
+        let old = old.expect("a call of inline assembly").raw;
+        // SAFETY: `old` is inline assembly, and LLVM copies both strings.
+        let new = unsafe {
+            LLVMGetInlineAsm(
+                LLVMGetInlineAsmFunctionType(old),
+                template.as_ptr().cast(),
+                template.len(),
+                constraints.as_ptr().cast(),
+                constraints.len(),
+                LLVMGetInlineAsmHasSideEffects(old),
+                0,
+                LLVMInlineAsmDialect::LLVMInlineAsmDialectATT,
+                0,
+            )
+        };
+        self.set_callee(Self::from_raw(new).expect("LLVM returns the assembly"));
+    }
+
+    /// Does nothing to an instruction that takes no such flags.
+    pub fn set_fast_math(self, contract: bool, approximate: bool) {
+        use inkwell::llvm_sys::{LLVMFastMathAllowContract, LLVMFastMathApproxFunc};
+        let flags = if contract { LLVMFastMathAllowContract } else { 0 }
+            | if approximate { LLVMFastMathApproxFunc } else { 0 };
+        // SAFETY: it is an instruction, and the flags are set only where LLVM says they fit.
+        unsafe {
+            if self.is_instruction() && LLVMCanValueUseFastMathFlags(self.raw) != 0 {
+                LLVMSetFastMathFlags(self.raw, flags);
+            }
+        }
+    }
+
+    /// Does nothing to an instruction that is not atomic.
+    pub fn set_synchronization_scope(self, scope: &str) {
+        // SAFETY: it is an instruction, and the scope is set only if it is atomic.
+        unsafe {
+            if self.is_instruction() && LLVMIsAtomic(self.raw) != 0 {
+                let id =
+                    LLVMGetSyncScopeID(self.context().raw(), scope.as_ptr().cast(), scope.len());
+                LLVMSetAtomicSyncScopeID(self.raw, id);
+            }
+        }
+    }
+
+    pub fn remove_metadata(self, kind: &str) {
+        assert!(self.is_instruction());
+        // SAFETY: it is an instruction, and null means no node.
+        unsafe { LLVMSetMetadata(self.raw, self.context().get_kind_id(kind), std::ptr::null_mut()) }
+    }
+
+    /// Erases an instruction. What still uses it gets poison.
+    pub fn erase(self) {
+        self.replace_uses_with_poison();
+        self.instruction().erase_from_basic_block();
+    }
+
+    /// Erases a function's code from `first` on, or all of it.
+    pub fn erase_code(self, first: Option<Self>) {
+        let instructions = self.instructions().into_iter();
+        let doomed = instructions.skip_while(|&value| first.is_some_and(|first| first != value));
+        let blocks = self.function().get_basic_blocks();
+        let kept = first.and_then(|first| blocks.iter().position(|&block| block == first.block()));
+        doomed.for_each(Value::erase);
+        for block in &blocks[kept.map_or(0, |index| index + 1)..] {
+            // SAFETY: the block is empty, and every branch to it has been erased.
+            unsafe { LLVMDeleteBasicBlock(block.as_mut_ptr()) }
+        }
+    }
+
+    /// Moves a function's blocks, and its debug description, to a function that has none.
+    pub fn move_code_to(self, target: Self) {
+        assert!(target.is_function());
+        for block in self.function().get_basic_blocks() {
+            // SAFETY: the block leaves one function and joins another of the same context.
+            unsafe {
+                LLVMRemoveBasicBlockFromParent(block.as_mut_ptr());
+                LLVMAppendExistingBasicBlock(target.raw, block.as_mut_ptr());
+            }
+        }
+        if let Some(subprogram) = self.function().get_subprogram() {
+            target.function().set_subprogram(subprogram);
+        }
+    }
+}

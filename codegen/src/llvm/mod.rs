@@ -1,0 +1,20 @@
+//! What inkwell lacks. All raw LLVM calls, and so all `unsafe` code, are in this module.
+//!
+//! The handles here are sound on the terms of inkwell's own: they borrow their context, and must not
+//! be used after what they name is erased. Each function checks the kind of value that its LLVM call
+//! assumes.
+
+mod attribute;
+mod build;
+mod debug;
+mod global;
+mod instruction;
+mod session;
+mod target;
+mod value;
+
+pub use build::{Emitter, expand_uses, prepend_to_array};
+pub use global::global_values;
+pub use session::{Messages, load_bitcode, load_bitcode_lazily, on_fatal_error, parse_ir};
+pub use target::{device_machine, host_machine, run_passes};
+pub use value::Value;

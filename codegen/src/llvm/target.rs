@@ -1,0 +1,61 @@
+//! The two target machines, and LLVM's own passes.
+
+use inkwell::OptimizationLevel;
+use inkwell::module::Module;
+use inkwell::passes::PassBuilderOptions;
+use inkwell::targets::{CodeModel, RelocMode, Target, TargetMachine, TargetTriple};
+
+use crate::diagnostic::Failure;
+use crate::options::Architecture;
+
+/// The PTX version of CUDA 13.0, the oldest toolkit that cleavecc supports.
+const PTX_VERSION: &str = "+ptx90";
+
+pub fn device_machine(architecture: Architecture) -> Result<TargetMachine, Failure> {
+    let triple = TargetTriple::create("nvptx64-nvidia-cuda");
+    machine(&triple, &architecture.to_string(), PTX_VERSION, OptimizationLevel::Aggressive)
+}
+
+/// Each function names its own processor and features, so the machine has only the baseline.
+pub fn host_machine(optimization: u8) -> Result<TargetMachine, Failure> {
+    let level = match optimization {
+        0 => OptimizationLevel::None,
+        1 => OptimizationLevel::Less,
+        2 => OptimizationLevel::Default,
+        _ => OptimizationLevel::Aggressive,
+    };
+    machine(&TargetTriple::create("x86_64-unknown-linux-gnu"), "x86-64", "", level)
+}
+
+fn machine(
+    triple: &TargetTriple,
+    processor: &str,
+    features: &str,
+    level: OptimizationLevel,
+) -> Result<TargetMachine, Failure> {
+    Target::from_triple(triple)
+        .map_err(Failure::internal)?
+        .create_target_machine(
+            triple,
+            processor,
+            features,
+            level,
+            RelocMode::PIC,
+            CodeModel::Default,
+        )
+        .ok_or_else(|| Failure::internal(format!("LLVM has no target machine for {processor}")))
+}
+
+/// Runs a pipeline in the syntax of `opt -passes`.
+pub fn run_passes(
+    module: &Module,
+    machine: &TargetMachine,
+    pipeline: &str,
+    vectorize: bool,
+) -> Result<(), Failure> {
+    let options = PassBuilderOptions::create();
+    options.set_loop_vectorization(vectorize);
+    options.set_loop_interleaving(vectorize);
+    options.set_loop_slp_vectorization(vectorize);
+    module.run_passes(pipeline, machine, options).map_err(Failure::internal)
+}

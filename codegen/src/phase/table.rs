@@ -1,0 +1,121 @@
+//! All phases, in the order in which they run.
+
+use super::Stage::{self, Device, DeviceLink, Host, HostLink};
+use super::{Condition, Outcome, Phase, Unit, Work};
+use crate::analysis::{DEVICE_REACH, KERNELS, LIBRARY};
+use crate::llvm::Value;
+use crate::options::DeviceDebug;
+use crate::{device, host, split};
+
+const BOTH: &[Stage] = &[Host, Device];
+const OBJECTS: &[Stage] = &[Host, HostLink];
+const EVERYTHING: &[&str] = &[KERNELS, DEVICE_REACH, LIBRARY];
+
+#[rustfmt::skip]
+pub static PHASES: &[Phase] = &[
+    analysis(KERNELS, BOTH, "finds each kernel's parameters as the source declares them"),
+    analysis(DEVICE_REACH, &[Device], "finds what kernels and device variables lead to"),
+    analysis(LIBRARY, &[Device], "lists the functions that libdevice and the device library supply"),
+
+    module("record-marks", BOTH, split::record_marks::run, "turns CUDA's qualifiers from annotations into attributes"),
+    module("check-kernels", BOTH, split::check_kernels::run, "rejects a kernel that cannot be launched").preserving(EVERYTHING),
+    module("check-launches", BOTH, split::check_launches::run, "pairs each call of a kernel with a launch").preserving(EVERYTHING),
+
+    module("skip-shared-constructors", &[Device], split::skip_shared_constructors::run, "leaves __shared__ objects unconstructed").preserving(&[KERNELS]),
+    module("check-device-code", &[Device], split::check_device_code::run, "rejects what a device cannot run, with the call chain").preserving(EVERYTHING),
+    module("extract-device", &[Device], split::extract_device::run, "erases what the device does not reach"),
+    module("retarget", &[Device], device::retarget::run, "changes the target to NVPTX and removes what belongs to x86"),
+    module("lower-kernels", &[Device], device::lower_kernels::run, "gives each kernel one parameter for each in the source"),
+    module("export-symbols", &[Device], device::export_symbols::run, "names what the host registers"),
+    module("read-builtin-variables", &[Device], device::read_builtins::run, "reads threadIdx and its like from special registers"),
+    function("restore-inline-ptx", &[Device], device::restore_inline_ptx::run, "puts back the PTX that was hidden from clang"),
+    function("lower-printf", &[Device], device::lower_printf::run, "packs printf's arguments for vprintf"),
+    function("scope-atomics", &[Device], device::scope_atomics::run, "narrows atomics to the block or the device"),
+    function("set-float-semantics", &[Device], device::set_float_semantics::run, "applies -fmad, -ftz and -prec-div"),
+    function("allow-type-punning", &[Device], device::allow_type_punning::run, "removes type-based alias information"),
+    function("mark-convergent", &[Device], device::mark_convergent::run, "keeps passes from moving barriers and warp operations"),
+    module("link-library", &[Device], device::link_library::run, "supplies math, assert, new and delete"),
+    module("keep-line-tables", &[Device], device::debug_info::keep_lines, "reduces debug information to what PTX holds in optimised code")
+        .when("with -g and line information", |unit| unit.options.host_debug && wants_lines(unit)),
+    module("strip-device-lines", &[Device], split::strip::debug_info, "removes source positions")
+        .when("without -lineinfo or -G", |unit| !wants_lines(unit)),
+
+    module("internalize", &[DeviceLink], device::internalize::run, "hides all but kernels and registered variables"),
+    module("assign-address-spaces", &[DeviceLink], device::assign_address_spaces::run, "moves variables to global, constant or shared memory"),
+    module("simplify-device", &[DeviceLink], device::optimize::simplify, "inlines and folds only what must be")
+        .when("with -G or without optimize-device", |unit| !optimizes_device(unit)),
+    module("optimize-device", &[DeviceLink], device::optimize::run, "runs LLVM's O3 pipeline")
+        .when("without -G", optimizes_device).optional(),
+    module("check-device-program", &[DeviceLink], device::check_program::run, "rejects undefined symbols and too much shared memory"),
+    module("emit-ptx", &[DeviceLink], device::emit_ptx::run, "generates PTX"),
+
+    module("check-host-code", &[Host], split::check_host_code::run, "rejects host code that uses what only a device has").preserving(EVERYTHING),
+    module("build-stubs", &[Host], host::build_stubs::run, "replaces each kernel's body with its launch"),
+    module("register-module", &[Host], host::register::own_module, "adds the constructor that registers kernels and variables"),
+    module("remove-device-code", &[Host], host::remove_device_code::run, "replaces what only a device can run with an abort"),
+    module("register-linked-modules", &[HostLink], host::register::linked_modules, "adds the constructor for separately compiled files"),
+    module("strip-marks", &[Host], split::strip::marks, "removes CUDA's qualifiers").optional(),
+    module("strip-host-lines", &[Host], split::strip::debug_info, "removes source positions")
+        .when("without -g", |unit| !unit.options.host_debug && !unit.options.host_bitcode),
+    module("embed-device-code-early", &[Host], host::embed::run, "waits for the device side, so that the kept IR is complete")
+        .when("with --keep", |unit| unit.is_inspected).optional(),
+    module("optimize-host", &[Host], host::emit_object::optimize, "runs LLVM's pipeline for the -O level")
+        .when("unless clang instruments the host", |unit| !unit.options.host_bitcode),
+    module("embed-device-code", OBJECTS, host::embed::run, "waits for the device side and embeds it")
+        .when("unless done early", |unit| unit.device_image.is_some()),
+    module("emit-object", OBJECTS, host::emit_object::run, "generates the object file"),
+];
+
+fn wants_lines(unit: &Unit) -> bool {
+    unit.options.device_debug != DeviceDebug::None
+}
+
+fn optimizes_device(unit: &Unit) -> bool {
+    unit.options.device_debug != DeviceDebug::Unoptimized
+        && !unit.options.skipped_phases.iter().any(|name| name == "optimize-device")
+}
+
+const fn phase(
+    name: &'static str,
+    stages: &'static [Stage],
+    work: Work,
+    summary: &'static str,
+) -> Phase {
+    Phase { name, summary, stages, is_required: true, condition: None, work, preserves: &[LIBRARY] }
+}
+
+const fn analysis(name: &'static str, stages: &'static [Stage], summary: &'static str) -> Phase {
+    phase(name, stages, Work::Analysis, summary)
+}
+
+const fn module(
+    name: &'static str,
+    stages: &'static [Stage],
+    work: for<'ctx> fn(&mut Unit<'ctx>) -> Outcome,
+    summary: &'static str,
+) -> Phase {
+    phase(name, stages, Work::Module(work), summary)
+}
+
+const fn function(
+    name: &'static str,
+    stages: &'static [Stage],
+    work: for<'ctx> fn(&Unit<'ctx>, Value<'ctx>) -> Outcome,
+    summary: &'static str,
+) -> Phase {
+    phase(name, stages, Work::Function(work), summary)
+}
+
+impl Phase {
+    const fn when(self, description: &'static str, holds: fn(&Unit) -> bool) -> Phase {
+        Phase { condition: Some(Condition { description, holds }), ..self }
+    }
+
+    const fn optional(self) -> Phase {
+        Phase { is_required: false, ..self }
+    }
+
+    const fn preserving(self, preserves: &'static [&'static str]) -> Phase {
+        Phase { preserves, ..self }
+    }
+}

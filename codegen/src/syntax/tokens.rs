@@ -1,0 +1,129 @@
+//! A translation unit's tokens, addressed by index, with its brackets paired.
+
+use std::ops::Range;
+
+use super::lexer::{Kind, Token, lex};
+
+pub struct Tokens<'text> {
+    pub text: &'text [u8],
+    tokens: Vec<Token>,
+    /// For a bracket, the index of its partner. For any other token, its own.
+    partners: Vec<u32>,
+}
+
+/// Directives stand apart from the tokens, because a line marker may fall between any two.
+pub struct Directive {
+    pub span: Range<usize>,
+    pub is_pragma: bool,
+    pub next_token: usize,
+}
+
+impl<'text> Tokens<'text> {
+    pub fn new(text: &'text [u8]) -> (Self, Vec<Directive>) {
+        let (mut tokens, mut partners, mut directives) = (Vec::new(), Vec::new(), Vec::new());
+        let mut open = Vec::new();
+        for token in lex(text) {
+            let index = tokens.len();
+            if token.kind == Kind::Directive {
+                let is_pragma = text[token.span.clone()].starts_with(b"#pragma");
+                directives.push(Directive { span: token.span, is_pragma, next_token: index });
+                continue;
+            }
+            partners.push(index as u32);
+            match text[token.span.start] {
+                b'(' | b'[' | b'{' => open.push(index),
+                b')' | b']' | b'}' => {
+                    if let Some(opening) = open.pop() {
+                        partners.swap(opening, index);
+                    }
+                }
+                _ => {}
+            }
+            tokens.push(token);
+        }
+        (Tokens { text, tokens, partners }, directives)
+    }
+
+    pub fn len(&self) -> usize {
+        self.tokens.len()
+    }
+
+    pub fn span(&self, index: usize) -> Range<usize> {
+        self.tokens[index].span.clone()
+    }
+
+    /// The token's spelling. It is empty past either end, so that looking around needs no checks.
+    pub fn at(&self, index: usize) -> &'text [u8] {
+        self.tokens.get(index).map_or(b"", |token| &self.text[token.span.clone()])
+    }
+
+    pub fn before(&self, index: usize) -> &'text [u8] {
+        self.at(index.wrapping_sub(1))
+    }
+
+    pub fn is(&self, index: usize, kind: Kind) -> bool {
+        self.tokens.get(index).is_some_and(|token| token.kind == kind)
+    }
+
+    pub fn partner(&self, index: usize) -> usize {
+        self.partners.get(index).map_or(index, |&partner| partner as usize)
+    }
+
+    /// The index after this token, or after the group that it opens.
+    pub fn skip(&self, index: usize) -> usize {
+        self.partner(index).max(index) + 1
+    }
+
+    /// The indices from `start` to the end of the enclosing brackets, passing over groups.
+    pub fn siblings(&self, start: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(start), |&index| Some(self.skip(index)))
+            .take_while(|&index| !matches!(self.at(index), b"" | b")" | b"]" | b"}"))
+    }
+
+    /// Whether no blank separates this token from the next.
+    pub fn touches_next(&self, index: usize) -> bool {
+        self.tokens.get(index + 1).is_some_and(|next| next.span.start == self.span(index).end)
+    }
+
+    /// Whether the token is half of `<<`.
+    pub fn is_shift(&self, index: usize) -> bool {
+        (self.at(index + 1) == b"<" && self.touches_next(index))
+            || (self.before(index) == b"<" && self.touches_next(index - 1))
+    }
+
+    /// Whether this is a `<` that could open template arguments.
+    pub fn opens_angle(&self, index: usize) -> bool {
+        self.at(index) == b"<"
+            && self.is(index.wrapping_sub(1), Kind::Identifier)
+            && !self.is_shift(index)
+    }
+
+    /// The `>` that closes the template arguments opened at `opening`.
+    pub fn closing_angle(&self, opening: usize) -> Option<usize> {
+        let mut depth = 0;
+        self.siblings(opening).take_while(|&index| !matches!(self.at(index), b";" | b"=")).find(
+            |&index| {
+                depth += i32::from(self.opens_angle(index)) - i32::from(self.at(index) == b">");
+                depth == 0
+            },
+        )
+    }
+
+    /// Whether a parenthesis after this token belongs to a specifier and not to a declarator.
+    pub fn takes_operand(&self, index: usize) -> bool {
+        self.is_attribute(index)
+            || matches!(self.at(index), b"decltype" | b"typeof" | b"__typeof__" | b"__typeof")
+    }
+
+    pub fn is_attribute(&self, index: usize) -> bool {
+        matches!(
+            self.at(index),
+            b"__attribute__"
+                | b"__attribute"
+                | b"alignas"
+                | b"__launch_bounds__"
+                | b"__maxnreg__"
+                | b"__cluster_dims__"
+        )
+    }
+}
