@@ -38,7 +38,8 @@ pub fn run(unit: &mut Unit) -> Outcome {
 
 /// A new declaration gets the intrinsic's own attributes; a renamed one would not.
 fn bind_intrinsic<'ctx>(unit: &Unit<'ctx>, wrapped: Value<'ctx>, name: &str) {
-    wrapped.replace_uses_with(unit.emitter().declare(name, wrapped.function().get_type()));
+    let intrinsic = unit.emitter().declare(name, wrapped.function().get_type());
+    wrapped.calls().into_iter().for_each(|call| call.set_callee(intrinsic));
     wrapped.erase_global();
 }
 

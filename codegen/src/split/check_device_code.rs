@@ -84,6 +84,10 @@ fn is_runtime_call(name: &str) -> bool {
 /// `None` for what may be left out: a class's table also lists what only the host calls.
 fn explain(reference: &Reference) -> Option<Problem> {
     let (symbol, name, quoted) = (reference.to, reference.to.name(), reference.to.quoted());
+    let user = match reference.from {
+        from if from.has_mark("global") => format!("the kernel {}", from.quoted()),
+        from => format!("device code in {}", from.quoted()),
+    };
     let is_from_class_table = reference.from.name().starts_with("_ZT");
     let is_host_only = !symbol.is_function() || symbol.side() == Side::Host;
     Some(match name.as_str() {
@@ -107,12 +111,12 @@ fn explain(reference: &Reference) -> Option<Problem> {
         }
         _ if !symbol.is_function() && symbol.is_declaration() => (
             format!(
-                "device code uses {quoted}, which is a host variable or is not defined in this file"
+                "{user} uses {quoted}, which is a host variable or is not defined in this file"
             ),
             Some(SEPARATE_COMPILATION),
         ),
         _ if !symbol.is_function() => (
-            format!("device code uses the host variable {quoted}"),
+            format!("{user} uses the host variable {quoted}"),
             Some("pass its value to the kernel, or declare it __device__ or __constant__"),
         ),
         _ if !is_host_only => (
@@ -128,7 +132,7 @@ fn explain(reference: &Reference) -> Option<Problem> {
                 (false, false) => Some("mark it __host__ __device__ if it can run on both"),
                 (false, true) => None,
             };
-            (format!("device code {verb} the host function {quoted}"), help)
+            (format!("{user} {verb} the host function {quoted}"), help)
         }
     })
 }
