@@ -2,14 +2,17 @@
 
 use inkwell::targets::FileType;
 
+use super::line_table::LineTable;
 use crate::diagnostic::Failure;
 use crate::phase::{Outcome, Unit};
 
 pub fn run(unit: &mut Unit) -> Outcome {
+    let lines = LineTable::take_from(unit);
     let text = unit
         .machine
         .write_to_memory_buffer(&unit.module, FileType::Assembly)
         .map_err(Failure::internal)?;
-    unit.output = text.as_slice().to_vec();
+    let text = String::from_utf8_lossy(text.as_slice());
+    unit.output = lines.write_into(&text).map_err(Failure::internal)?.into_bytes();
     Ok(())
 }

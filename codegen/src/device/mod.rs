@@ -7,6 +7,7 @@ pub mod debug_info;
 pub mod emit_ptx;
 pub mod export_symbols;
 pub mod internalize;
+mod line_table;
 pub mod link;
 pub mod link_library;
 pub mod lower_kernels;

@@ -2,8 +2,13 @@
 
 use crate::phase::{Outcome, Unit};
 
+/// Device code is mostly thin wrappers. Inlining them first, cheaply, spares O3 from optimising each
+/// alone, and from hoisting their loads into callers, where they would lose their source lines.
+const INLINE_WRAPPERS: &str =
+    "always-inline,cgscc(inline,function(sroa,early-cse,simplifycfg)),globaldce";
+
 pub fn run(unit: &mut Unit) -> Outcome {
-    unit.run_passes("default<O3>")
+    unit.run_passes(&format!("{INLINE_WRAPPERS},default<O3>"))
 }
 
 /// An `n` operand of inline PTX and many an intrinsic's operand must be constants, and the paths
