@@ -1,1 +1,77 @@
-fn main() {}
+//! The `cleavecc` command: it reads flags, plans the jobs, and runs them.
+//!
+//! This crate knows tools, files and processes. It must not know IR, which it handles as bytes.
+
+mod assets;
+mod cache;
+mod cli;
+mod dependencies;
+mod embedded;
+mod execute;
+mod files;
+mod folders;
+mod interrupt;
+mod markers;
+mod plan;
+mod query;
+mod report;
+mod scratch;
+mod setup;
+mod toolchain;
+mod tools;
+
+use std::os::unix::process::CommandExt;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+
+use cli::Options;
+use execute::Session;
+use toolchain::Toolchain;
+use tools::Invocation;
+
+fn main() -> ExitCode {
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            report::error(&error);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> Result<()> {
+    let options = cli::parse(cli::arguments()?)?;
+    if let Some(query) = &options.query {
+        return query::answer(query, &options);
+    }
+    match compile(&options)? {
+        // The program takes this process's place, so its signals and exit status are its own.
+        Some(program) => Err(program.command().exec()).context(format!("cannot run {program}")),
+        None => Ok(()),
+    }
+}
+
+/// Returns the program to run, if `--run` asks for one.
+fn compile(options: &Options) -> Result<Option<Invocation>> {
+    query::check_phase_names(&options.phases)?;
+    let toolchain = Toolchain::find(options)?;
+    let scratch = scratch::create()?;
+    let plan = plan::make(options, &toolchain, scratch.path())?;
+
+    for warning in plan.warnings.iter().filter(|_| !options.warnings.silent) {
+        if options.warnings.all_are_errors() {
+            bail!("{warning}");
+        }
+        report::warning(warning);
+    }
+    if options.verbose || options.dry_run {
+        plan.settings(&toolchain).iter().for_each(|line| report::step(line));
+    }
+    if options.dry_run {
+        plan.steps().iter().for_each(|line| report::step(line));
+        return Ok(None);
+    }
+    execute::build(&plan, &Session::new(options, &toolchain, scratch.path()))?;
+    Ok(plan.run)
+}

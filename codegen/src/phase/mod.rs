@@ -6,7 +6,8 @@ mod unit;
 
 use std::time::Duration;
 
-pub(crate) use manager::{run, running};
+pub(crate) use manager::run;
+pub use manager::running;
 pub use table::PHASES;
 pub(crate) use unit::Unit;
 

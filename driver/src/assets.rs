@@ -1,0 +1,69 @@
+//! The prelude and the runtime, which this program carries and puts on disk for its tools.
+
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::cache::{Cache, digest};
+use crate::{files, folders};
+
+pub static STATIC_RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libcleave_runtime.a"));
+pub static SHARED_RUNTIME: &[u8] =
+    include_bytes!(concat!(env!("OUT_DIR"), "/libcleave_runtime.so"));
+
+/// The name by which a program asks the loader for the shared runtime.
+pub const SHARED_RUNTIME_NAME: &str = "libcleave_runtime.so";
+
+/// The folder of the prelude's headers.
+pub fn prelude(scratch: &Path) -> Result<PathBuf> {
+    unpack_anywhere("prelude", &cleave_codegen::prelude::files(), scratch)
+}
+
+/// A folder in which `-lcudart_static` finds our runtime.
+pub fn static_runtime(scratch: &Path) -> Result<PathBuf> {
+    unpack_anywhere("runtime", &[(Path::new("libcudart_static.a"), STATIC_RUNTIME)], scratch)
+}
+
+/// A folder in which `-lcudart` finds our runtime. Programs load it from there, so it is no cache.
+pub fn shared_runtime() -> Result<PathBuf> {
+    let root = folders::data().context("`-cudart shared` needs HOME or XDG_DATA_HOME")?;
+    let redirection = format!("INPUT({SHARED_RUNTIME_NAME})\n");
+    let files = [
+        (Path::new(SHARED_RUNTIME_NAME), SHARED_RUNTIME),
+        (Path::new("libcudart.so"), redirection.as_bytes()),
+    ];
+    unpack(&Cache::unbounded(root.clone()), "runtime", &files).with_context(|| {
+        format!("cannot put the shared runtime in {}, as `-cudart shared` needs", root.display())
+    })
+}
+
+fn unpack_anywhere(kind: &str, files: &[(&Path, &[u8])], scratch: &Path) -> Result<PathBuf> {
+    match Cache::of_user().and_then(|cache| unpack(&cache, kind, files).ok()) {
+        Some(folder) => Ok(folder),
+        None => unpack(&Cache::unbounded(scratch.to_owned()), kind, files)
+            .with_context(|| format!("cannot write the {kind} to {}", scratch.display())),
+    }
+}
+
+fn unpack(cache: &Cache, kind: &str, files: &[(&Path, &[u8])]) -> io::Result<PathBuf> {
+    let entry = cache.entry(&format!("{kind}-{}", digest(files)))?;
+    let is_intact = |(name, contents): &(&Path, &[u8])| {
+        files::map(&entry.path.join(name)).is_ok_and(|found| *found == **contents)
+    };
+    entry.ensure(
+        || files.iter().all(is_intact),
+        || files.iter().try_for_each(|(name, contents)| install(&entry.path.join(name), contents)),
+    )?;
+    Ok(entry.keep_until_exit())
+}
+
+pub fn install(path: &Path, contents: &[u8]) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    files::replace(path, |file| {
+        file.set_permissions(Permissions::from_mode(0o644))?;
+        file.write_all(contents)
+    })
+}

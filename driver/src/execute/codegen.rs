@@ -1,0 +1,84 @@
+//! Calls into codegen: what they show of their work, and how their failures are told.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use anyhow::Result;
+use cleave_codegen::Failure;
+use cleave_codegen::diagnostic::SourceMap;
+use cleave_codegen::phase::{Observer, Point};
+
+use super::Session;
+use crate::plan::SideFiles;
+use crate::report::{self, Reported};
+use crate::{files, scratch};
+
+/// Runs `generate` under an observer. `lowered` is the text that its diagnostics point into.
+pub fn run<T>(
+    session: &Session,
+    side: &SideFiles,
+    lowered: &[u8],
+    generate: impl FnOnce(&dyn Observer) -> Result<T, Failure>,
+) -> Result<T> {
+    let watcher = Watcher { session, side, kept: RefCell::default() };
+    let result = generate(&watcher);
+    for (extension, ir) in watcher.kept.take() {
+        files::write(&side.with(extension), ir)?;
+    }
+    result.map_err(|failure| {
+        match failure {
+            Failure::Rejected(diagnostics) => {
+                let map = SourceMap::new(lowered, session.colour);
+                diagnostics.iter().for_each(|diagnostic| session.say(&map.render(diagnostic)));
+            }
+            Failure::Internal { .. } => scratch::keep_and_exit(failure),
+            Failure::NoDeviceImage => {}
+        }
+        Reported.into()
+    })
+}
+
+struct Watcher<'a> {
+    session: &'a Session<'a>,
+    side: &'a SideFiles,
+    /// The IR for `--keep`, each with its file's extension.
+    kept: RefCell<Vec<(&'static str, String)>>,
+}
+
+impl Watcher<'_> {
+    fn kept_as(&self, point: Point) -> Option<&'static str> {
+        match point {
+            _ if !self.session.options.keep => None,
+            Point::HOST_UNOPTIMIZED | Point::DEVICE_UNOPTIMIZED => Some("ll"),
+            Point::HOST_OPTIMIZED | Point::DEVICE_OPTIMIZED => Some("opt.ll"),
+            _ => None,
+        }
+    }
+
+    fn dump_title(&self, point: Point) -> Option<String> {
+        let phases = &self.session.options.phases;
+        let (when, phase, wanted) = match point {
+            Point::Before(phase) => ("before", phase, &phases.dump_before),
+            Point::After(phase) => ("after", phase, &phases.dump_after),
+        };
+        let title = || format!("; *** IR {when} {phase}, for {} ***", self.side.name());
+        wanted.iter().any(|name| name == phase).then(title)
+    }
+}
+
+impl Observer for Watcher<'_> {
+    fn finished(&self, phase: &'static str, time: Duration) {
+        self.session.timings.add(phase, time);
+    }
+
+    fn wants_ir(&self, point: Point) -> bool {
+        self.kept_as(point).is_some() || self.dump_title(point).is_some()
+    }
+
+    fn ir(&self, point: Point, text: String) {
+        if let Some(title) = self.dump_title(point) {
+            report::verbatim(&format!("{title}\n{text}\n"));
+        }
+        self.kept.borrow_mut().extend(self.kept_as(point).map(|extension| (extension, text)));
+    }
+}

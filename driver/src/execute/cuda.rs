@@ -1,0 +1,113 @@
+//! One CUDA source, from text to product.
+
+use std::path::Path;
+use std::thread;
+
+use anyhow::Result;
+use cleave_codegen::phase::Observer;
+use cleave_codegen::{Architecture, DeviceCode, DeviceImage, DeviceTarget, Failure, Options};
+
+use super::frontend::Views;
+use super::{Session, codegen, images, parallel};
+use crate::embedded::DeviceModule;
+use crate::files;
+use crate::plan::{CudaCompilation, Images, Product};
+use crate::report;
+
+/// [`cleave_codegen::compile_device`] or [`cleave_codegen::extract_device`].
+type Generator = fn(&[u8], DeviceTarget, &Options, &dyn Observer) -> Result<DeviceCode, Failure>;
+
+struct Compiler<'a> {
+    compilation: &'a CudaCompilation,
+    session: &'a Session<'a>,
+    views: Views<'a>,
+    libdevice: Vec<u8>,
+    threads: usize,
+}
+
+pub fn compile(compilation: &CudaCompilation, session: &Session, threads: usize) -> Result<()> {
+    let views = Views::new(compilation, session)?;
+    let libdevice = files::read(&session.toolchain.toolkit.libdevice())?;
+    let compiler = Compiler { compilation, session, views, libdevice, threads };
+    match &compilation.product {
+        Product::Text(file) => files::write(file, &*compiler.views.first().text)?,
+        Product::Images(images) => _ = compiler.fatbin(images)?,
+        Product::Object { images, back_end: None, file } => {
+            compiler.object(images.as_ref(), file)?
+        }
+        Product::Object { images, back_end: Some((bitcode, command)), .. } => {
+            compiler.object(images.as_ref(), bitcode)?;
+            session.run_aloud("clang: instrument", command)?;
+        }
+    }
+    compiler.write_rule()
+}
+
+impl Compiler<'_> {
+    /// The host's code is compiled while the device's is, and waits for it only to embed it.
+    fn object(&self, images: Option<&Images>, file: &Path) -> Result<()> {
+        let host = self.compilation.host.as_ref().expect("an object has a host side");
+        let object = thread::scope(|scope| {
+            let device = parallel::spawn(scope, || {
+                let image =
+                    images.map_or_else(|| self.relocatable_code(), |images| self.fatbin(images));
+                image.inspect_err(report::error).ok()
+            })?;
+            let view = self.views.of(host)?;
+            let parsed = view.parsed(self.session)?;
+            self.session.announce(&format!("[host code] -> {}", file.display()));
+            codegen::run(self.session, &host.files, &parsed.lowered, |observer| {
+                let options = &self.compilation.codegen;
+                cleave_codegen::compile_host(&parsed.bitcode, options, observer, || {
+                    parallel::join(device)
+                })
+            })
+        })?;
+        files::write(file, object)
+    }
+
+    fn fatbin(&self, images: &Images) -> Result<DeviceImage> {
+        let (bytes, interfaces) = images::make(images, self.session, self.threads, |module| {
+            let code = self.device_code(module.architecture, cleave_codegen::compile_device)?;
+            Ok((code.bytes, code.interface))
+        })?;
+        Ok(DeviceImage { bytes, interfaces })
+    }
+
+    fn relocatable_code(&self) -> Result<DeviceImage> {
+        let architectures: Vec<_> = self.compilation.devices.keys().copied().collect();
+        let codes = parallel::map(&architectures, self.threads, |&architecture| {
+            let code = self.device_code(architecture, cleave_codegen::extract_device)?;
+            Ok(((architecture, code.bytes), code.interface))
+        })?;
+        let (variants, interfaces) = codes.into_iter().unzip();
+        let id = self.compilation.codegen.module_id.clone().expect("relocatable code has an id");
+        Ok(DeviceImage { bytes: DeviceModule { id, variants }.pack(), interfaces })
+    }
+
+    fn device_code(&self, architecture: Architecture, generate: Generator) -> Result<DeviceCode> {
+        let frontend = &self.compilation.devices[&architecture];
+        let view = self.views.of(frontend)?;
+        let parsed = view.parsed(self.session)?;
+        let target = DeviceTarget { architecture, libdevice: &self.libdevice };
+        codegen::run(self.session, &frontend.files, &parsed.lowered, |observer| {
+            generate(&parsed.bitcode, target, &self.compilation.codegen, observer)
+        })
+    }
+
+    fn write_rule(&self) -> Result<()> {
+        let CudaCompilation { rule: Some(rule), source, prelude, product, .. } = self.compilation
+        else {
+            return Ok(());
+        };
+        if let Product::Text(_) = product {
+            self.compilation.frontends().try_for_each(|side| self.views.of(side).map(drop))?;
+        }
+        let views = self.views.all();
+        let texts = views.iter().map(|view| &view.text[..]);
+        files::write(
+            &rule.file,
+            rule.text(&self.session.options.dependencies, source, texts, prelude),
+        )
+    }
+}

@@ -1,0 +1,41 @@
+//! Links the relocatable device code of many objects into one fatbin.
+
+use anyhow::{Context, Result};
+use cleave_codegen::DeviceTarget;
+
+use super::{Session, codegen, images};
+use crate::embedded::Survey;
+use crate::files;
+use crate::plan::DeviceLink;
+
+pub fn link(link: &DeviceLink, session: &Session, threads: usize) -> Result<()> {
+    let mut survey = Survey::default();
+    link.new_objects.iter().try_for_each(|object| survey.add(object))?;
+    let new_modules = survey.into_unlinked_modules();
+    let modules: Vec<_> = new_modules.iter().chain(&link.modules).collect();
+    let libdevice = files::read(&session.toolchain.toolkit.libdevice())?;
+
+    let (fatbin, _) = images::make(&link.images, session, threads, |ptx| {
+        let architecture = ptx.architecture;
+        let bitcodes = modules.iter().map(|(file, module)| {
+            module.variant_for(architecture).with_context(|| {
+                format!(
+                    "{file} has no device code that {architecture} can run\n\
+                     Give the compilation and the link the same -arch."
+                )
+            })
+        });
+        let bitcodes = bitcodes.collect::<Result<Vec<_>>>()?;
+        let target = DeviceTarget { architecture, libdevice: &libdevice };
+        codegen::run(session, &ptx.files, &[], |observer| {
+            Ok((cleave_codegen::link_device(&bitcodes, target, &link.codegen, observer)?, ()))
+        })
+    })?;
+
+    session.announce(&format!("[device link] -> {}", link.object.display()));
+    let ids: Vec<_> = modules.iter().map(|(_, module)| module.id.clone()).collect();
+    let object = codegen::run(session, &link.host_files, &[], |observer| {
+        cleave_codegen::device_link_object(fatbin, &ids, observer)
+    })?;
+    files::write(&link.object, object)
+}

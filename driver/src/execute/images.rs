@@ -1,0 +1,27 @@
+//! From PTX to cubins and a fatbin.
+
+use anyhow::Result;
+
+use super::{Session, parallel};
+use crate::files;
+use crate::plan::{Images, PtxModule};
+
+/// `generate` returns a module's PTX and something for the caller, who also gets the fatbin.
+pub fn make<T: Send>(
+    images: &Images,
+    session: &Session,
+    threads: usize,
+    generate: impl Fn(&PtxModule) -> Result<(Vec<u8>, T)> + Sync,
+) -> Result<(Vec<u8>, Vec<T>)> {
+    let extras = parallel::map(&images.modules, threads, |module| {
+        session.announce(&module.step());
+        let (ptx, extra) = generate(module)?;
+        files::write(&module.ptx, ptx)?;
+        let threads_each = threads.div_ceil(images.modules.len());
+        parallel::map(&module.assemble, threads_each, |ptxas| session.run_aloud("ptxas", ptxas))?;
+        Ok(extra)
+    })?;
+    let Some((fatbinary, file)) = &images.fatbin else { return Ok((Vec::new(), extras)) };
+    session.run_aloud("fatbinary", fatbinary)?;
+    Ok((files::read(file)?, extras))
+}

@@ -1,0 +1,49 @@
+//! The line markers in preprocessed text, such as `# 1 "/usr/include/stdio.h" 1 3`.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+
+use cleave_codegen::frontend::line_marker;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Step {
+    /// Into an included file.
+    Enter,
+    /// Back to the file that included it.
+    Return,
+    /// To another line of the same file.
+    Stay,
+}
+
+pub struct Marker {
+    pub step: Step,
+    pub is_system: bool,
+    name: Vec<u8>,
+}
+
+impl Marker {
+    pub fn file(&self) -> PathBuf {
+        OsString::from_vec(self.name.clone()).into()
+    }
+
+    /// `<built-in>` and `<command line>`.
+    pub fn is_built_in(&self) -> bool {
+        self.name.starts_with(b"<")
+    }
+}
+
+pub fn all(text: &[u8]) -> impl Iterator<Item = Marker> {
+    let starts = memchr::memmem::find_iter(text, b"\n# ").map(|newline| newline + 1);
+    std::iter::once(0).chain(starts).filter_map(|start| {
+        let end = start + memchr::memchr(b'\n', &text[start..])?;
+        let (_, name) = line_marker(&text[start..end])?;
+        let flags = text[start..end].rsplit(|&byte| byte == b'"').next()?;
+        let step = match flags {
+            [b' ', b'1', ..] => Step::Enter,
+            [b' ', b'2', ..] => Step::Return,
+            _ => Step::Stay,
+        };
+        Some(Marker { step, is_system: flags.contains(&b'3'), name })
+    })
+}

@@ -1,0 +1,58 @@
+//! What each input file is.
+
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+/// Far above any source that people write or generate, and far below what exhausts clang.
+const MAX_SOURCE_BYTES: u64 = 256 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum InputKind {
+    Cuda,
+    /// A source for the host compiler, with gcc's name for its language.
+    Host(&'static str),
+    /// An object or a library.
+    Linkable,
+}
+
+/// `language` is the value of `-x`, which never applies to objects and libraries.
+pub fn classify(path: &Path, language: Option<&str>) -> Result<InputKind> {
+    let name = path.display();
+    let metadata = path.metadata().with_context(|| format!("cannot read {name}"))?;
+    ensure!(!metadata.is_dir(), "{name} is a folder, not a file to compile");
+
+    let extension = path.extension().unwrap_or_default().to_string_lossy();
+    let is_versioned_library =
+        path.file_name().is_some_and(|n| n.to_string_lossy().contains(".so."));
+    let kind = match (language, &*extension) {
+        (_, "o" | "obj" | "lo" | "cu_o" | "a" | "lib" | "so") => return Ok(InputKind::Linkable),
+        (Some("cu"), _) | (None, "cu") => InputKind::Cuda,
+        (Some("c"), _) | (None, "c") => InputKind::Host("c"),
+        (Some(_), _) | (None, "cpp" | "cc" | "cxx" | "c++" | "C") => InputKind::Host("c++"),
+        _ if is_versioned_library => return Ok(InputKind::Linkable),
+        (None, "ptx") => {
+            bail!("{name} is PTX, which cleavecc writes but does not read\nUse ptxas.")
+        }
+        _ => bail!(
+            "cannot tell what {name} is from its extension\n\
+             Name its language with `-x cu`, `-x c++` or `-x c`."
+        ),
+    };
+    ensure!(
+        metadata.len() <= MAX_SOURCE_BYTES,
+        "{name} is larger than the limit for a source, {} MiB",
+        MAX_SOURCE_BYTES >> 20
+    );
+    if metadata.is_file() {
+        let mut start = Vec::new();
+        let read = std::fs::File::open(path).and_then(|file| file.take(2).read_to_end(&mut start));
+        read.with_context(|| format!("cannot read {name}"))?;
+        ensure!(
+            !matches!(start[..], [0xff, 0xfe] | [0xfe, 0xff] | [_, 0] | [0, _]),
+            "{name} is encoded as UTF-16 or UTF-32, which compilers do not read\nSave it as UTF-8."
+        );
+    }
+    Ok(kind)
+}

@@ -1,0 +1,280 @@
+//! The jobs after compilation: the device link, and the link or the archive.
+
+use std::collections::BTreeSet;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use object::write::{Object, StandardSection, Symbol, SymbolSection};
+use object::{
+    Architecture, BinaryFormat, Endianness, SectionKind, SymbolFlags, SymbolKind, SymbolScope,
+};
+
+use super::cuda::codegen_options;
+use super::targets::Targets;
+use super::{Compilation, Images, Planner, Product, SideFiles};
+use crate::cli::{Cudart, LinkInput, Mode, Runtime};
+use crate::embedded::{DeviceModule, Survey};
+use crate::tools::Invocation;
+use crate::tools::host_flags::HostFlags;
+use crate::tools::linker::{self, LinkLine};
+use crate::{assets, files};
+
+/// Where the loader of a machine with NVIDIA's driver finds `libcuda.so`.
+const DRIVER_DIRECTORIES: [&str; 4] =
+    ["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/usr/lib/wsl/lib"];
+
+pub struct DeviceLink {
+    /// The modules of the objects and libraries that exist already, each with its file's name.
+    pub modules: Vec<(String, DeviceModule)>,
+    /// The objects that this run compiles first.
+    pub new_objects: Vec<PathBuf>,
+    pub codegen: cleave_codegen::Options,
+    pub images: Images,
+    pub host_files: SideFiles,
+    pub object: PathBuf,
+}
+
+impl Planner<'_> {
+    pub(super) fn link(&mut self, mut inputs: Vec<LinkInput>) -> Result<()> {
+        let options = self.options;
+        let destination = self.output_or(Path::new(match options.mode {
+            Mode::DeviceLink => "a_dlink.o",
+            Mode::Library => "a.a",
+            _ => "a.out",
+        }));
+        let result = self.scratch.join("result");
+        self.deliver(&result, destination.clone());
+        if options.mode == Mode::Library {
+            return self.archive(&inputs, &result);
+        }
+
+        let survey = self.survey()?;
+        let mut line = LinkLine::default();
+        line.needs_gnu_linker = survey.has_gcc_lto;
+        let openmp = survey.calls_llvm_openmp || self.compiles_openmp();
+        if options.mode == Mode::DeviceLink {
+            return self.link_device(survey, &destination, &result).map(drop);
+        }
+        let object = self.scratch.join("device-link.o");
+        if !options.link.skip_device_link && self.link_device(survey, &destination, &object)? {
+            inputs.push(LinkInput::File(object));
+        }
+
+        if openmp {
+            // It also answers to gcc's entry points. Coming first, it is the program's only OpenMP.
+            line.inputs.push(LinkInput::File(self.toolchain.llvm.openmp_library()?));
+        }
+        for input in inputs {
+            self.add_input(&mut line, input);
+        }
+        self.add_runtime(&mut line)?;
+        self.plan.link = Some(linker::link(options, self.toolchain, &line, &result));
+        if options.run && !options.link.shared {
+            let program = Path::new(".").join(destination);
+            self.plan.run = Some(Invocation::new(program).args(&options.run_arguments));
+        }
+        Ok(())
+    }
+
+    fn archive(&mut self, inputs: &[LinkInput], result: &Path) -> Result<()> {
+        let objects: Vec<_> = inputs.iter().filter_map(LinkInput::file).collect();
+        if let Some(library) =
+            objects.iter().find(|path| path.extension().is_some_and(|e| e == "a" || e == "so"))
+        {
+            bail!("`-lib` takes sources and objects, and {} is a library", library.display());
+        }
+        self.plan.link = Some(linker::archive(self.options, &objects, result));
+        Ok(())
+    }
+
+    /// Looks into the objects and static libraries that the command line names.
+    fn survey(&self) -> Result<Survey> {
+        let mut survey = Survey::default();
+        for input in &self.options.inputs {
+            match input {
+                LinkInput::File(path) if path.is_file() => survey.add(path)?,
+                LinkInput::LinkerFlag(word)
+                    if word.ends_with(".a") && Path::new(word).is_file() =>
+                {
+                    survey.add(Path::new(word))?;
+                }
+                // NVIDIA's device runtime is on many link lines, and only nvcc's objects use it.
+                LinkInput::Library(name) if name != "cudadevrt" => {
+                    self.find_user_library(name).map_or(Ok(()), |path| survey.add(&path))?;
+                }
+                _ => {}
+            }
+        }
+        Ok(survey)
+    }
+
+    /// The file that the linker will take for `-l{name}`, if it is in one of the user's folders.
+    fn find_user_library(&self, name: &str) -> Option<PathBuf> {
+        let files = match name.strip_prefix(':') {
+            Some(file) => vec![file.to_owned()],
+            None => vec![format!("lib{name}.so"), format!("lib{name}.a")],
+        };
+        let from_environment = std::env::var_os("LIBRARY_PATH").unwrap_or_default();
+        let given = self.options.link.directories.iter().cloned();
+        let directories = given.chain(std::env::split_paths(&from_environment));
+        let mut candidates =
+            directories.flat_map(|dir| files.iter().map(move |file| dir.join(file)));
+        candidates.find(|path| path.is_file())
+    }
+
+    fn cuda_objects(&self) -> impl Iterator<Item = &PathBuf> {
+        self.plan.compilations.iter().filter_map(|compilation| match compilation {
+            Compilation::Cuda(cuda) => match &cuda.product {
+                Product::Object { file, .. } => Some(file),
+                _ => None,
+            },
+            Compilation::Host(_) => None,
+        })
+    }
+
+    fn compiles_openmp(&self) -> bool {
+        let is_asked_for = self.options.host.flags.iter().any(|flag| flag == "-fopenmp");
+        is_asked_for && self.cuda_objects().next().is_some()
+    }
+
+    /// Returns whether there is a device link to do. `-dlink` always makes its object.
+    fn link_device(&mut self, survey: Survey, destination: &Path, object: &Path) -> Result<bool> {
+        let options = self.options;
+        if let Some(name) = survey.unlinked_foreign_file() {
+            bail!(
+                "{name} holds relocatable device code from nvcc, which cleavecc cannot link\n\
+                 Compile it with `cleavecc -dc`, or without -rdc, or add the object from `nvcc -dlink`."
+            );
+        }
+        let modules = survey.into_unlinked_modules();
+        let new_objects: Vec<_> =
+            self.cuda_objects().filter(|_| options.relocatable).cloned().collect();
+        if modules.is_empty() && new_objects.is_empty() && options.mode != Mode::DeviceLink {
+            return Ok(false);
+        }
+
+        let is_chosen = options.targets.architecture.is_some() || !options.targets.pairs.is_empty();
+        let targets = if is_chosen || modules.is_empty() || !new_objects.is_empty() {
+            self.targets.clone()
+        } else {
+            common_targets(&modules)?
+        };
+        let stem = format!("{}_dlink", self.unique_stem(destination));
+        self.plan.device_link = Some(DeviceLink {
+            modules,
+            new_objects,
+            codegen: codegen_options(options, &HostFlags::sort(&options.host.flags)),
+            images: self.images(&targets, &stem, None),
+            host_files: self.host_files(&stem),
+            object: object.to_owned(),
+        });
+        Ok(true)
+    }
+
+    fn add_input(&mut self, line: &mut LinkLine, input: LinkInput) {
+        let toolkit = &self.toolchain.toolkit;
+        match &input {
+            // `add_runtime` answers for these.
+            LinkInput::Library(name) if matches!(&name[..], "cudart" | "cudart_static") => {}
+            LinkInput::Library(name) if self.find_user_library(name).is_some() => {
+                line.inputs.push(input)
+            }
+            LinkInput::Library(name) if name == "cuda" => {
+                let stubs = toolkit.library_directory().join("stubs");
+                let directories = DRIVER_DIRECTORIES.iter().map(PathBuf::from).chain([stubs]);
+                match directories.map(|dir| dir.join("libcuda.so")).find(|file| file.exists()) {
+                    Some(file) => line.inputs.push(LinkInput::File(file)),
+                    None => self.plan.warnings.push(
+                        "-lcuda is left out, because NVIDIA's driver library is not installed\n\
+                         Calls to the driver API, such as cuInit, will be undefined."
+                            .into(),
+                    ),
+                }
+            }
+            LinkInput::Library(name) => match toolkit.shared_library(name) {
+                Some(file) => {
+                    line.inputs.push(LinkInput::Library(format!(":{file}")));
+                    line.add_run_path(toolkit.library_directory());
+                }
+                None => line.inputs.push(input),
+            },
+            _ => line.inputs.push(input),
+        }
+    }
+
+    fn add_runtime(&self, line: &mut LinkLine) -> Result<()> {
+        let toolkit = &self.toolchain.toolkit;
+        let names = |wanted: &str| {
+            self.options
+                .inputs
+                .iter()
+                .any(|input| matches!(input, LinkInput::Library(n) if n == wanted))
+        };
+        let is_static = match self.options.link.cudart {
+            Cudart::Static => true,
+            Cudart::None if names("cudart_static") => true,
+            Cudart::None if !names("cudart") => return Ok(()),
+            Cudart::Shared | Cudart::None => false,
+        };
+        let library = match (self.options.link.runtime, is_static) {
+            (Runtime::Nvidia, true) => "cudart_static".into(),
+            (Runtime::Nvidia, false) => {
+                line.add_run_path(toolkit.library_directory());
+                format!(
+                    ":{}",
+                    toolkit.shared_library("cudart").context("the toolkit has no libcudart.so")?
+                )
+            }
+            (Runtime::Cleave, true) => {
+                line.runtime_directory = Some(assets::static_runtime(self.scratch)?);
+                "cudart_static".into()
+            }
+            (Runtime::Cleave, false) => {
+                let directory = assets::shared_runtime()?;
+                line.add_run_path(directory.clone());
+                line.runtime_directory = Some(directory);
+                "cudart".into()
+            }
+        };
+        line.inputs.push(LinkInput::Library(library));
+        if self.options.link.runtime == Runtime::Cleave {
+            let object = self.scratch.join("toolkit-path.o");
+            files::write(&object, toolkit_path_object(&toolkit.root)?)?;
+            line.inputs.push(LinkInput::File(object));
+        }
+        Ok(())
+    }
+}
+
+/// The architectures that some module was compiled for and that every module can serve.
+fn common_targets(modules: &[(String, DeviceModule)]) -> Result<Targets> {
+    let variants = modules.iter().flat_map(|(_, module)| &module.variants);
+    let mut common: BTreeSet<_> = variants.map(|(architecture, _)| *architecture).collect();
+    common.retain(|&each| modules.iter().all(|(_, module)| module.variant_for(each).is_some()));
+    ensure!(
+        !common.is_empty(),
+        "the objects have no GPU architecture in common\nCompile them with one -arch."
+    );
+    Ok(Targets::of(common))
+}
+
+/// An object that tells our runtime where to look first for NVIDIA's.
+fn toolkit_path_object(root: &Path) -> Result<Vec<u8>> {
+    let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
+    // Without this note, GNU ld makes the whole program's stack executable.
+    object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
+    let section = object.section_id(StandardSection::ReadOnlyData);
+    let symbol = object.add_symbol(Symbol {
+        name: b"__cleave_toolkit".to_vec(),
+        value: 0,
+        size: 0,
+        kind: SymbolKind::Data,
+        scope: SymbolScope::Dynamic,
+        weak: true,
+        section: SymbolSection::Undefined,
+        flags: SymbolFlags::None,
+    });
+    object.add_symbol_data(symbol, section, &[root.as_os_str().as_bytes(), b"\0"].concat(), 1);
+    Ok(object.write()?)
+}

@@ -1,0 +1,48 @@
+//! The folder for one run's temporary files. It goes at the end, unless cleavecc itself fails.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use crate::{interrupt, report};
+
+/// `EX_SOFTWARE`, which tells our own faults from those of the program being compiled.
+const INTERNAL_ERROR_STATUS: i32 = 70;
+
+/// For the handlers of fatal errors, which take no state.
+static PATH: OnceLock<PathBuf> = OnceLock::new();
+
+pub fn create() -> Result<TempDir> {
+    let parent = std::path::absolute(std::env::temp_dir())?;
+    let folder = TempDir::with_prefix_in("cleavecc-", &parent).with_context(|| {
+        format!("cannot make a temporary folder in {} (TMPDIR chooses another)", parent.display())
+    })?;
+    interrupt::clean_up_on_signal(PATH.get_or_init(|| folder.path().to_owned()).clone())?;
+    cleave_codegen::on_fatal_error(|failure| keep_and_exit(failure));
+    std::panic::set_hook(Box::new(|panic| {
+        keep_and_exit(format!(
+            "internal error in phase '{}': {panic}",
+            cleave_codegen::phase::running()
+        ))
+    }));
+    Ok(folder)
+}
+
+/// Ends the process after a fault of our own, and leaves what is needed to reproduce it.
+pub fn keep_and_exit(fault: impl Display) -> ! {
+    interrupt::stop_everything();
+    let mut text = format!("{fault}\nThis is a fault in cleavecc. Please report it");
+    if let Some(folder) = PATH.get() {
+        let command = std::env::args_os().map(|word| crate::tools::quote(&word));
+        // The report is worth making without this file too.
+        let _ =
+            std::fs::write(folder.join("command"), command.collect::<Vec<_>>().join(" ") + "\n");
+        text += &format!(", with the files in {}", folder.display());
+    }
+    report::error(&anyhow::anyhow!("{text}."));
+    // Other threads are inside LLVM, whose destructors `exit` would run under them.
+    signal_hook::low_level::exit(INTERNAL_ERROR_STATUS)
+}

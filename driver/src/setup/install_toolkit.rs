@@ -1,0 +1,65 @@
+//! `--install-toolkit`: NVIDIA's own wheels, fetched by pip into the user's data folder.
+
+use std::fs;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::toolchain::Toolkit;
+use crate::{files, folders, interrupt};
+
+/// 13.0 is the release whose output the most drivers run.
+const WHEELS: [&str; 3] = [
+    "cuda-toolkit[nvcc,cudart,cccl,crt,nvvm,curand,profiler]==13.0.*",
+    "nvidia-cuda-cuobjdump==13.*",
+    "nvidia-cuda-nvdisasm==13.*",
+];
+/// Where the wheels put the toolkit, below pip's target.
+const ROOT_IN_WHEELS: &str = "nvidia/cu13";
+
+pub fn install_toolkit() -> Result<()> {
+    let root = folders::installed_toolkit().context("set HOME or XDG_DATA_HOME first")?;
+    if let Ok(toolkit) = Toolkit::open(&root) {
+        return files::print(&format!(
+            "CUDA {} is already in {}.\n",
+            toolkit.version,
+            root.display()
+        ));
+    }
+    ensure!(
+        root.symlink_metadata().is_err(),
+        "{} exists, and is not a usable toolkit\nRemove it, and try again.",
+        root.display()
+    );
+    let pip = || {
+        let mut command = Command::new("python3");
+        command.args(["-m", "pip"]);
+        command
+    };
+    ensure!(
+        pip().arg("--version").stdout(Stdio::null()).status().is_ok_and(|status| status.success()),
+        "pip fetches the toolkit, and `python3 -m pip` does not work\n\
+         Install it (`apt install python3-pip`), and try again."
+    );
+
+    files::print(&format!(
+        "Fetching NVIDIA's CUDA toolkit into {}.\n\
+         These files are NVIDIA's, and NVIDIA's licence covers them: \
+         https://docs.nvidia.com/cuda/eula/\n",
+        root.display()
+    ))?;
+    let parent = root.parent().expect("the toolkit is inside the data folder");
+    let staging = fs::create_dir_all(parent).and_then(|()| tempfile::tempdir_in(parent));
+    let staging = staging.with_context(|| format!("cannot write to {}", parent.display()))?;
+    interrupt::clean_up_on_signal(staging.path().to_owned())?;
+    let status = pip()
+        .args(["install", "--disable-pip-version-check", "--only-binary=:all:", "--target"])
+        .arg(staging.path())
+        .args(WHEELS)
+        .status()?;
+    ensure!(status.success(), "pip could not fetch the toolkit; its messages are above");
+
+    let version = Toolkit::open(&staging.path().join(ROOT_IN_WHEELS))?.version;
+    fs::rename(staging.path().join(ROOT_IN_WHEELS), &root)?;
+    files::print(&format!("CUDA {version} is ready.\n"))
+}

@@ -1,0 +1,71 @@
+//! clang, which preprocesses a CUDA source and parses the lowered text as plain C++.
+
+use std::path::Path;
+
+use cleave_codegen::{frontend, prelude};
+
+use super::Invocation;
+use super::host_flags::HostFlags;
+use crate::cli::Options;
+use crate::toolchain::Toolchain;
+
+/// Flags written for gcc may name warnings and optimisations that clang lacks, or be for the link.
+const TOLERATE_GCC_FLAGS: [&str; 3] =
+    ["-Qunused-arguments", "-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument"];
+
+pub struct Clang<'a> {
+    pub options: &'a Options,
+    pub toolchain: &'a Toolchain,
+    pub host_flags: &'a HostFlags,
+}
+
+impl Clang<'_> {
+    /// Preprocesses for the host, to standard output. The source's name is left to add.
+    pub fn preprocess(&self, prelude_directory: &Path, architecture_list: &str) -> Invocation {
+        let options = self.options;
+        let macros = [
+            ("-D__CUDACC__", true),
+            ("-D__CUDACC_RDC__", options.relocatable),
+            ("-D__CUDACC_DEBUG__", options.device.debug),
+            ("-D__CUDACC_EXTENDED_LAMBDA__", options.source.extended_lambda),
+            ("-D__CUDACC_RELAXED_CONSTEXPR__", options.source.relaxed_constexpr),
+            ("-D__USE_FAST_MATH__", options.device.fast_math),
+        ];
+        let command = self
+            .start()
+            .args(["-E", "-x", "c++", &format!("-O{}", self.host_flags.optimization)])
+            .args(macros.iter().filter(|(_, defined)| *defined).map(|(flag, _)| flag))
+            .arg(format!("-D__CUDA_ARCH_LIST__={architecture_list}"))
+            .arg("-isystem")
+            .arg(prelude_directory)
+            .arg("-include")
+            .arg(prelude_directory.join(prelude::ENTRY));
+        let command = super::preprocessor_flags(command, options, self.toolchain);
+        self.finish(command.args(&self.host_flags.host_only))
+    }
+
+    /// Parses lowered text to bitcode. The files are left to add.
+    pub fn parse(&self, codegen: &cleave_codegen::Options, for_host: bool) -> Invocation {
+        let command = self.start().args(frontend::parse_flags(codegen));
+        let host_only = if for_host { &self.host_flags.host_only[..] } else { &[] };
+        self.finish(command.args(host_only)).args(frontend::SILENCED_WARNINGS)
+    }
+
+    /// Compiles the finished host module, for flags that only clang's own back end carries out.
+    pub fn instrument(&self, bitcode: &Path, object: &Path) -> Invocation {
+        let command = self.start().args(["-c", &format!("-O{}", self.host_flags.optimization)]);
+        self.finish(command.args(&self.host_flags.host_only)).arg(bitcode).output(object)
+    }
+
+    fn start(&self) -> Invocation {
+        let standard = self.options.source.standard.as_deref().unwrap_or("gnu++17");
+        Invocation::new(self.toolchain.llvm.clang()).arg(format!("-std={standard}"))
+    }
+
+    fn finish(&self, command: Invocation) -> Invocation {
+        command
+            .args(&self.host_flags.shared)
+            .args(self.options.warnings.compiler_flags())
+            .args(TOLERATE_GCC_FLAGS)
+    }
+}

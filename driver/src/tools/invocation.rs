@@ -1,0 +1,66 @@
+//! A command as a value, which a plan can hold, print and run.
+
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Invocation {
+    program: PathBuf,
+    arguments: Vec<OsString>,
+}
+
+impl Invocation {
+    pub fn new(program: impl Into<PathBuf>) -> Self {
+        Self { program: program.into(), arguments: Vec::new() }
+    }
+
+    pub fn arg(self, argument: impl AsRef<OsStr>) -> Self {
+        self.args([argument])
+    }
+
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.arguments.extend(arguments.into_iter().map(|each| each.as_ref().to_owned()));
+        self
+    }
+
+    /// A flag and its path in one word, such as `-Llib`.
+    pub fn joined(self, flag: &str, path: &Path) -> Self {
+        self.arg(OsString::from_iter([flag.as_ref(), path.as_os_str()]))
+    }
+
+    pub fn output(self, file: &Path) -> Self {
+        self.arg("-o").arg(file)
+    }
+
+    /// The program's name without its folder.
+    pub fn name(&self) -> String {
+        self.program.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.arguments);
+        command
+    }
+}
+
+/// A line that a shell would run.
+impl fmt::Display for Invocation {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&quote(self.program.as_os_str()))?;
+        self.arguments.iter().try_for_each(|argument| write!(f, " {}", quote(argument)))
+    }
+}
+
+pub fn quote(word: &OsStr) -> String {
+    let word = word.to_string_lossy();
+    // shlex would also quote `=` and `,`, which most flags have.
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./=,:+@%".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        word.into_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}

@@ -1,0 +1,51 @@
+//! ptxas, which assembles PTX for a GPU, and fatbinary, which packs the images of a module.
+
+use std::path::{Path, PathBuf};
+
+use cleave_codegen::Architecture;
+
+use super::Invocation;
+use crate::cli::Options;
+use crate::toolchain::Toolkit;
+
+pub struct Image {
+    /// `elf` or `ptx`.
+    pub kind: &'static str,
+    pub architecture: Architecture,
+    pub file: PathBuf,
+}
+
+/// For `compute_NN`, ptxas only checks the text.
+pub fn ptxas(options: &Options, toolkit: &Toolkit, architecture: &str, ptx: &Path) -> Invocation {
+    let device = &options.device;
+    Invocation::new(toolkit.tool("ptxas"))
+        .args(["-m64", "-arch", architecture])
+        .args((device.line_info || device.debug).then_some("-lineinfo"))
+        .args((device.fuse_multiply_add == Some(false)).then_some("--fmad=false"))
+        .args(options.warnings.silent.then_some("--disable-warnings"))
+        .args(options.warnings.all_are_errors().then_some("--warning-as-error"))
+        .args(&device.ptxas_flags)
+        .arg(ptx)
+}
+
+/// The CPU device needs the PTX uncompressed, and knows our code by the identifier.
+pub fn fatbinary(toolkit: &Toolkit, images: &[Image], fatbin: &Path) -> Invocation {
+    let command = Invocation::new(toolkit.tool("fatbinary"))
+        .args(["-64", "--compress=false", "--ident=cleavecc"])
+        .arg(format!("--create={}", escape(fatbin)));
+    command.args(images.iter().map(|Image { kind, architecture, file }| {
+        format!("--image3=kind={kind},sm={},file={}", version(*architecture), escape(file))
+    }))
+}
+
+/// `90a`, for `sm_90a`.
+pub fn version(architecture: Architecture) -> String {
+    architecture.to_string().replace("sm_", "")
+}
+
+/// NVIDIA's tools read commas, quotes and backslashes in a flag's value as their own syntax.
+fn escape(path: &Path) -> String {
+    let escaped =
+        |c| if matches!(c, ',' | '"' | '\\' | '[' | ']') { vec!['\\', c] } else { vec![c] };
+    path.to_string_lossy().chars().flat_map(escaped).collect()
+}
