@@ -1,8 +1,10 @@
 // Fast approximations, arithmetic and conversions in a chosen rounding mode, and bit casts.
 #pragma once
 
-#define CLEAVE_FAST(Result, name, ...)                                                             \
-    __device__ Result __##name(__VA_ARGS__) CLEAVE_LIBDEVICE("fast_" #name)
+// The C library has declared most of these names already, so it is too late to give them a label.
+#define CLEAVE_FAST(Result, name, parameters, arguments)                                           \
+    __device__ Result __nv_fast_##name parameters noexcept;                                        \
+    CLEAVE_DEVICE Result __##name parameters noexcept { return __nv_fast_##name arguments; }
 
 #define CLEAVE_ROUNDED(Result, name, ...)                                                          \
     CLEAVE_INTRINSIC(Result, name##_rn, __VA_ARGS__);                                              \
@@ -11,18 +13,18 @@
     CLEAVE_INTRINSIC(Result, name##_rd, __VA_ARGS__)
 
 extern "C" {
-CLEAVE_FAST(float, sinf, float);
-CLEAVE_FAST(float, cosf, float);
-CLEAVE_FAST(float, tanf, float);
-CLEAVE_FAST(float, tanhf, float);
-CLEAVE_FAST(void, sincosf, float, float *, float *);
-CLEAVE_FAST(float, expf, float);
-CLEAVE_FAST(float, exp10f, float);
-CLEAVE_FAST(float, logf, float);
-CLEAVE_FAST(float, log2f, float);
-CLEAVE_FAST(float, log10f, float);
-CLEAVE_FAST(float, powf, float, float);
-CLEAVE_FAST(float, fdividef, float, float);
+CLEAVE_FAST(float, sinf, (float x), (x));
+CLEAVE_FAST(float, cosf, (float x), (x));
+CLEAVE_FAST(float, tanf, (float x), (x));
+CLEAVE_FAST(float, tanhf, (float x), (x));
+CLEAVE_FAST(void, sincosf, (float x, float *sine, float *cosine), (x, sine, cosine));
+CLEAVE_FAST(float, expf, (float x), (x));
+CLEAVE_FAST(float, exp10f, (float x), (x));
+CLEAVE_FAST(float, logf, (float x), (x));
+CLEAVE_FAST(float, log2f, (float x), (x));
+CLEAVE_FAST(float, log10f, (float x), (x));
+CLEAVE_FAST(float, powf, (float x, float y), (x, y));
+CLEAVE_FAST(float, fdividef, (float x, float y), (x, y));
 
 // Under --use_fast_math the division itself is the approximate one.
 CLEAVE_DEVICE float fdividef(float x, float y) { return x / y; }

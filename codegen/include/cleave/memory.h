@@ -140,12 +140,14 @@ CLEAVE_DEVICE void *__cvta_grid_constant_to_generic(size_t bits) {
     CLEAVE_DEVICE void __nv_memcpy_async_shared_global_##bytes(void *dst, const void *src,         \
                                                                unsigned src_size) {                \
         asm volatile("cp.async." hint ".shared.global [%0], [%1], " #bytes                         \
-                     ", %2;" ::"r"(unsigned(__cvta_generic_to_shared(dst))),                       \
+                     ", %2;" ::"r"(__nvvm_get_smem_pointer(dst)),                                  \
                      "l"(__cvta_generic_to_global(src)), "r"(src_size)                             \
                      : "memory");                                                                  \
     }
 
 extern "C" {
+CLEAVE_DEVICE unsigned __nvvm_get_smem_pointer(void *ptr) { return __cvta_generic_to_shared(ptr); }
+
 CLEAVE_ASYNC_COPY(4, "ca");
 CLEAVE_ASYNC_COPY(8, "ca");
 CLEAVE_ASYNC_COPY(16, "cg");

@@ -30,11 +30,6 @@
 #define CUB_DISABLE_CDP
 #endif
 
-#ifndef __CUDA_API_VER_MAJOR__
-#define __CUDA_API_VER_MAJOR__ __CUDACC_VER_MAJOR__
-#define __CUDA_API_VER_MINOR__ __CUDACC_VER_MINOR__
-#endif
-
 #include <assert.h>
 #include <math.h>
 #include <stdio.h>
