@@ -1,0 +1,186 @@
+//! The micro-op IR: what the interpreter runs and the JIT compiles.
+//!
+//! A [`Program`] is one control-flow graph over registers that hold a value for each lane. It is
+//! not in SSA form, and no op is predicated. It keeps these invariants:
+//!
+//! - Blocks are in the order in which diverged lanes should run: the lanes at the lowest block go
+//!   first, and so meet the others as early as the graph allows.
+//! - A loop's blocks are contiguous. Only its last block, the latch, jumps backwards.
+//! - Every register is written before it is read.
+
+mod op;
+mod operator;
+mod print;
+
+use std::ops::{Index, Range};
+
+pub use op::*;
+pub use operator::*;
+
+pub const WARP_SIZE: usize = 32;
+
+/// Where the other state spaces appear among generic addresses. Each window is 4 GiB long and lies
+/// above all host addresses.
+pub mod window {
+    pub const SHARED: u64 = 0x0100_0001 << 32;
+    pub const LOCAL: u64 = 0x0100_0002 << 32;
+    pub const PARAM: u64 = 0x0100_0003 << 32;
+    const FUNCTIONS: u64 = 0x0100_0004 << 32;
+
+    /// The value of a pointer to the module's function with this index. C++ needs it to be even.
+    pub const fn function(index: usize) -> u64 {
+        FUNCTIONS + 16 * index as u64
+    }
+}
+
+macro_rules! index_type {
+    ($(#[$doc:meta])* $name:ident, $prefix:literal) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            #[inline(always)]
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                write!(f, concat!($prefix, "{}"), self.0)
+            }
+        }
+    };
+}
+
+index_type!(Reg, "r");
+index_type!(BlockId, "block");
+index_type!(
+    /// An index into [`Program::locations`].
+    LocationId,
+    "loc"
+);
+
+#[derive(Debug, Default)]
+pub struct Program {
+    /// The entry is the first.
+    pub blocks: Vec<Block>,
+    pub registers: Vec<Register>,
+    /// The size of a warp's register file, in slots.
+    pub slots: u32,
+    /// Bytes of static shared memory.
+    pub shared_size: u32,
+    /// Where dynamic shared memory starts.
+    pub dynamic_shared_offset: u32,
+    pub shared_variables: Vec<SharedVariable>,
+    /// Bytes of local memory that a thread needs, if it neither recurses nor calls `alloca`.
+    pub local_size: u32,
+    /// Whether a thread's stack can outgrow `local_size`.
+    pub stack_grows: bool,
+    pub locations: Vec<Location>,
+}
+
+/// How a register is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Class {
+    /// One bit for each lane.
+    Pred,
+    /// Also holds narrower values, with unspecified upper bits.
+    B32,
+    B64,
+}
+
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct Register {
+    pub class: Class,
+    /// Its place in the register file. A slot is 32 bits for each lane, so a [`Class::B64`]
+    /// register takes two. Registers that are never live together share slots.
+    pub slot: u32,
+}
+
+#[derive(Debug, Hash)]
+pub struct Block {
+    pub instructions: Vec<Instruction>,
+    pub terminator: Terminator,
+    /// The terminator's location.
+    pub location: Option<LocationId>,
+    /// The registers whose values on entry are used, in order.
+    pub live_in: Vec<Reg>,
+    /// Set on a loop's first block.
+    pub header: Option<Loop>,
+}
+
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct Loop {
+    pub latch: BlockId,
+    /// Whether the loop may be waiting for another thread, or for time to pass.
+    pub polls: bool,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub struct Instruction {
+    pub op: Op,
+    pub location: Option<LocationId>,
+}
+
+/// A place in the CUDA source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    pub file: std::sync::Arc<str>,
+    pub line: u32,
+    pub column: u32,
+    pub inlined_at: Option<LocationId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SharedVariable {
+    pub name: String,
+    pub bytes: Range<u32>,
+}
+
+impl Program {
+    /// The registers live before the instruction at `index` of `block`, in order.
+    pub fn live_before(&self, block: BlockId, index: usize) -> Vec<Reg> {
+        let block = &self[block];
+        let successors = block.terminator.successors();
+        let mut live: std::collections::BTreeSet<Reg> =
+            successors.flat_map(|next| self[next].live_in.iter().copied()).collect();
+        live.extend(block.terminator.uses());
+        for instruction in block.instructions[index..].iter().rev() {
+            instruction.op.defs().for_each(|reg| _ = live.remove(&reg));
+            live.extend(instruction.op.uses());
+        }
+        live.into_iter().collect()
+    }
+}
+
+impl Index<BlockId> for Program {
+    type Output = Block;
+
+    #[inline(always)]
+    fn index(&self, id: BlockId) -> &Block {
+        &self.blocks[id.index()]
+    }
+}
+
+impl Index<Reg> for Program {
+    type Output = Register;
+
+    #[inline(always)]
+    fn index(&self, reg: Reg) -> &Register {
+        &self.registers[reg.index()]
+    }
+}
+
+impl Block {
+    pub(crate) fn ending_in(terminator: Terminator) -> Self {
+        let (instructions, live_in) = (Vec::new(), Vec::new());
+        Self { instructions, terminator, location: None, live_in, header: None }
+    }
+
+    /// Whether lanes that get here have nothing left to do.
+    pub fn only_exits(&self) -> bool {
+        self.instructions.is_empty() && self.terminator == Terminator::Exit
+    }
+}

@@ -1,0 +1,341 @@
+//! Micro-ops and terminators.
+
+use super::{BlockId, Operator, Reg, Type};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    Reg(Reg),
+    /// The same bits in every lane; a predicate is 0 or 1.
+    Imm(u64),
+}
+
+impl Operand {
+    pub const ZERO: Self = Self::Imm(0);
+
+    pub fn reg(self) -> Option<Reg> {
+        let Self::Reg(reg) = self else { return None };
+        Some(reg)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// Arguments past the operator's arity are zero.
+    Compute { operator: Operator, ty: Type, dst: Reg, args: [Operand; 3] },
+    Special { dst: Reg, special: Special },
+    /// Reads consecutive elements, zero-extending narrow ones. Together they must be aligned.
+    Load { dsts: Vec<Reg>, access: Access },
+    Store { values: Vec<Operand>, access: Access },
+    /// Gives the old value. Only compare-and-swap uses the second argument, the new value.
+    Atomic { operator: AtomicOp, ty: Type, dst: Option<Reg>, access: Access, args: [Operand; 2] },
+    Fence(Scope),
+    /// Waits for the lanes in `members`, then combines `value` across them. A shuffle's source
+    /// lane and clamp are in `args`. `flag` is the predicate of `shfl` and `match.all`.
+    Collective {
+        kind: Collective,
+        dst: Option<Reg>,
+        flag: Option<Reg>,
+        value: Operand,
+        args: [Operand; 2],
+        members: Operand,
+    },
+    /// Anything else. The JIT leaves these to the interpreter.
+    Service { service: Service, dsts: Vec<Reg>, args: Vec<Operand> },
+}
+
+/// A value that depends on the launch or the thread. An axis is 0, 1 or 2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Special {
+    Thread(u8),
+    BlockSize(u8),
+    Block(u8),
+    GridSize(u8),
+    Lane,
+    Warp,
+    ActiveMask,
+    Multiprocessor,
+    Multiprocessors,
+    /// 64 bits.
+    GridId,
+    /// 64 bits; the clock ticks at 1 GHz.
+    Nanoseconds,
+    DynamicSharedSize,
+    DynamicSharedOffset,
+    /// How many threads voted true at the barrier just passed.
+    BarrierVotes,
+    /// The 64-bit address of the module's global variable with this index.
+    Variable(u32),
+    /// The 64-bit generic address of the module's constant bank.
+    ConstantBank,
+}
+
+impl Special {
+    pub fn ty(self) -> Type {
+        match self {
+            Self::GridId | Self::Nanoseconds | Self::Variable(_) | Self::ConstantBank => Type::U64,
+            _ => Type::U32,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Space {
+    Generic,
+    Global,
+    Shared,
+    Local,
+    Constant,
+    /// A kernel's parameters. A device function's are in its local frame.
+    Param,
+}
+
+impl Space {
+    /// Generic and global addresses are host addresses; the others are offsets from zero.
+    #[inline(always)]
+    pub fn address_type(self) -> Type {
+        if matches!(self, Self::Generic | Self::Global) { Type::U64 } else { Type::U32 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Scope {
+    Block,
+    Device,
+    System,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Order {
+    Weak,
+    /// `.volatile`, or a cache hint that asks for a fresh value.
+    Volatile,
+    Relaxed,
+    Acquire,
+    Release,
+    AcquireRelease,
+}
+
+/// The memory at `base + offset`, computed in the space's address type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub space: Space,
+    pub base: Operand,
+    pub offset: i64,
+    /// Bytes in one element: 1, 2, 4 or 8.
+    pub width: u8,
+    pub order: Order,
+    pub scope: Scope,
+}
+
+impl Access {
+    pub fn weak(space: Space, base: Operand, offset: i64, width: u8) -> Self {
+        Self { space, base, offset, width, order: Order::Weak, scope: Scope::Device }
+    }
+
+    /// The type of a register that holds one element.
+    pub fn element_type(&self) -> Type {
+        if self.width == 8 { Type::U64 } else { Type::U32 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AtomicOp {
+    Add,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+    /// Counts up to the argument, then wraps to zero.
+    Increment,
+    /// Counts down to zero, then wraps to the argument.
+    Decrement,
+    Exchange,
+    CompareExchange,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Collective {
+    /// `bar.warp.sync`.
+    Sync,
+    Shuffle(Shuffle),
+    /// The mask of members whose predicate is true.
+    Ballot,
+    /// The mask of members with the same value.
+    MatchAny(Type),
+    /// The members if all have the same value, else zero.
+    MatchAll(Type),
+    Reduce(AtomicOp, Type),
+}
+
+impl Collective {
+    pub fn value_type(self) -> Type {
+        match self {
+            Self::Sync | Self::Shuffle(_) => Type::U32,
+            Self::Ballot => Type::Pred,
+            Self::MatchAny(ty) | Self::MatchAll(ty) | Self::Reduce(_, ty) => ty,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Shuffle {
+    Up,
+    Down,
+    Butterfly,
+    Index,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Service {
+    /// `vprintf(format, arguments) -> count`
+    Print,
+    /// `malloc(size) -> address`
+    Allocate,
+    /// `free(address)`
+    Free,
+    /// `__assertfail(message, file, line, function, _)`
+    FailAssertion,
+    /// `nanosleep(nanoseconds)`
+    Sleep,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Terminator {
+    Jump(BlockId),
+    Branch { condition: Operand, then: BlockId, otherwise: BlockId },
+    Barrier { barrier: Barrier, next: BlockId },
+    Exit,
+    Trap(Trap),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Barrier {
+    pub name: Operand,
+    /// How many threads take part; all that have not exited, by default.
+    pub threads: Option<Operand>,
+    /// A predicate to count into [`Special::BarrierVotes`].
+    pub vote: Option<Operand>,
+    /// False for `bar.arrive`.
+    pub waits: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Trap {
+    /// `trap` or `brkpt`.
+    Explicit,
+    /// An indirect call or branch has no such target.
+    InvalidTarget,
+}
+
+/// Lists an op's fields once, for both shared and mutable borrows.
+macro_rules! fields {
+    ($op:expr, $iter:ident, $as_ref:ident, $($borrow:tt)+) => {{
+        let (mut one, mut other, mut many) = (None, None, Default::default());
+        let (mut first, mut second, mut rest) = (None, None, Default::default());
+        match $op {
+            Op::Compute { dst, args, .. } => (one, rest) = (Some(dst), args.$iter()),
+            Op::Special { dst, .. } => one = Some(dst),
+            Op::Load { dsts, access } => (many, first) = (dsts.$iter(), Some($($borrow)+ access.base)),
+            Op::Store { values, access } => {
+                (first, rest) = (Some($($borrow)+ access.base), values.$iter());
+            }
+            Op::Atomic { dst, access, args, .. } => {
+                (one, first, rest) = (dst.$as_ref(), Some($($borrow)+ access.base), args.$iter());
+            }
+            Op::Fence(_) => {}
+            Op::Collective { dst, flag, value, args, members, .. } => {
+                (one, other) = (dst.$as_ref(), flag.$as_ref());
+                (first, second, rest) = (Some(value), Some(members), args.$iter());
+            }
+            Op::Service { dsts, args, .. } => (many, rest) = (dsts.$iter(), args.$iter()),
+        }
+        (one.into_iter().chain(other).chain(many), first.into_iter().chain(second).chain(rest))
+    }};
+}
+
+impl Op {
+    pub fn compute(operator: Operator, ty: Type, dst: Reg, given: &[Operand]) -> Self {
+        let mut args = [Operand::ZERO; 3];
+        args[..given.len()].copy_from_slice(given);
+        Self::Compute { operator, ty, dst, args }
+    }
+
+    fn fields(&self) -> (impl Iterator<Item = &Reg>, impl Iterator<Item = &Operand>) {
+        fields!(self, iter, as_ref, &)
+    }
+
+    /// The registers written and the operands read.
+    pub(crate) fn fields_mut(
+        &mut self,
+    ) -> (impl Iterator<Item = &mut Reg>, impl Iterator<Item = &mut Operand>) {
+        fields!(self, iter_mut, as_mut, &mut)
+    }
+
+    pub fn defs(&self) -> impl Iterator<Item = Reg> {
+        self.fields().0.copied()
+    }
+
+    pub fn operands(&self) -> impl Iterator<Item = Operand> {
+        self.fields().1.copied()
+    }
+
+    pub fn uses(&self) -> impl Iterator<Item = Reg> {
+        self.operands().filter_map(Operand::reg)
+    }
+
+    pub fn access(&self) -> Option<&Access> {
+        match self {
+            Self::Load { access, .. } | Self::Store { access, .. } => Some(access),
+            Self::Atomic { access, .. } => Some(access),
+            _ => None,
+        }
+    }
+
+    /// Whether the op only writes registers, cannot fault, and is the same under any mask.
+    pub fn is_pure(&self) -> bool {
+        match self {
+            Self::Special { special, .. } => *special != Special::ActiveMask,
+            other => matches!(other, Self::Compute { .. }),
+        }
+    }
+
+    /// Whether a loop around this op may be waiting for another thread, or for time to pass.
+    pub fn polls(&self) -> bool {
+        match self {
+            Self::Load { access, .. } => access.order != Order::Weak,
+            Self::Atomic { dst, .. } => dst.is_some(),
+            Self::Fence(_) | Self::Service { service: Service::Sleep, .. } => true,
+            Self::Special { special, .. } => *special == Special::Nanoseconds,
+            _ => false,
+        }
+    }
+}
+
+impl Terminator {
+    pub fn successors(mut self) -> impl DoubleEndedIterator<Item = BlockId> {
+        self.successors_mut().map(|next| next.copied()).into_iter().flatten()
+    }
+
+    pub fn uses(mut self) -> impl Iterator<Item = Reg> {
+        self.operands_mut().map(|operand| operand.and_then(|o| o.reg())).into_iter().flatten()
+    }
+
+    pub(crate) fn successors_mut(&mut self) -> [Option<&mut BlockId>; 2] {
+        match self {
+            Self::Jump(next) | Self::Barrier { next, .. } => [Some(next), None],
+            Self::Branch { then, otherwise, .. } => [Some(then), Some(otherwise)],
+            Self::Exit | Self::Trap(_) => [None, None],
+        }
+    }
+
+    pub(crate) fn operands_mut(&mut self) -> [Option<&mut Operand>; 3] {
+        match self {
+            Self::Branch { condition, .. } => [Some(condition), None, None],
+            Self::Barrier { barrier: Barrier { name, threads, vote, .. }, .. } => {
+                [Some(name), threads.as_mut(), vote.as_mut()]
+            }
+            Self::Jump(_) | Self::Exit | Self::Trap(_) => [None, None, None],
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! The pure, lane-by-lane operators.
+
+use super::Class;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Pred,
+    U32,
+    S32,
+    U64,
+    S64,
+    F32,
+    F64,
+}
+
+impl Type {
+    /// What `F32` arithmetic gives in place of any NaN, as a GPU does.
+    pub const NAN_32: u32 = 0x7fff_ffff;
+    /// The same for `F64`.
+    pub const NAN_64: u64 = 0xfff8_0000_0000_0000;
+
+    #[inline(always)]
+    pub fn class(self) -> Class {
+        match self {
+            Self::Pred => Class::Pred,
+            Self::U32 | Self::S32 | Self::F32 => Class::B32,
+            Self::U64 | Self::S64 | Self::F64 => Class::B64,
+        }
+    }
+
+    pub fn bits(self) -> u32 {
+        self.class().bits()
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::S32 | Self::S64)
+    }
+
+    /// The type that treats the same bits as an unsigned integer.
+    pub fn unsigned(self) -> Self {
+        self.class().unsigned()
+    }
+}
+
+impl Class {
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::Pred => 1,
+            Self::B32 => 32,
+            Self::B64 => 64,
+        }
+    }
+
+    /// A value with all of this class's bits set.
+    pub fn ones(self) -> u64 {
+        u64::MAX >> (64 - self.bits())
+    }
+
+    pub fn unsigned(self) -> Type {
+        match self {
+            Self::Pred => Type::Pred,
+            Self::B32 => Type::U32,
+            Self::B64 => Type::U64,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rounding {
+    /// Ties go to even.
+    Nearest,
+    Zero,
+    Down,
+    Up,
+}
+
+/// A comparison, as the set of outcomes for which it is true.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Condition(u8);
+
+impl Condition {
+    pub const LT: Self = Self(1);
+    pub const EQ: Self = Self(2);
+    pub const GT: Self = Self(4);
+    /// One side is NaN.
+    pub const UNORDERED: Self = Self(8);
+    pub const LE: Self = Self::LT.or(Self::EQ);
+    pub const GE: Self = Self::GT.or(Self::EQ);
+    pub const NE: Self = Self::LT.or(Self::GT);
+    pub const ORDERED: Self = Self::NE.or(Self::EQ);
+
+    pub const fn or(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    #[inline(always)]
+    pub fn includes(self, outcome: Self) -> bool {
+        self.0 & outcome.0 != 0
+    }
+
+    /// The condition without its unordered outcome.
+    pub fn ordered(self) -> Self {
+        Self(self.0 & Self::ORDERED.0)
+    }
+}
+
+/// An operator's arguments and result have its op's type, unless it says otherwise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operator {
+    Move,
+    /// `if c { a } else { b }`, where `c` is a predicate.
+    Select,
+    /// Gives a predicate.
+    Compare(Condition),
+    /// Integers wrap; floats round to nearest.
+    Add,
+    Sub,
+    Mul,
+    /// An integer divided by zero has all bits set.
+    Div,
+    /// A float operand that is NaN is ignored, and -0 is less than +0.
+    Min,
+    Max,
+    /// From the type given. Integers are extended as their source type says, or truncated. A float
+    /// becomes an integer by rounding toward zero and clamping, with NaN as 0.
+    Convert(Type, Rounding),
+
+    /// The upper half of the full integer product.
+    MulHigh,
+    /// The remainder after dividing by zero is the dividend.
+    Rem,
+    And,
+    Or,
+    Xor,
+    /// The amount is a `U32`. One beyond the width shifts all bits out.
+    Shl,
+    Shr,
+    /// Gives a `U32`.
+    PopCount,
+    /// Gives a `U32`.
+    LeadingZeros,
+    BitReverse,
+    /// `prmt` in its default mode.
+    Permute,
+
+    /// Flips a float's sign bit.
+    Neg,
+    /// Clears a float's sign bit.
+    Abs,
+    /// Replaces a subnormal by the zero of its sign, and leaves other bits alone.
+    FlushSubnormal,
+    Fma,
+    Sqrt,
+    /// Float arithmetic that does not round to nearest.
+    Directed(Arithmetic, Rounding),
+    RoundToIntegral(Rounding),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Arithmetic {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Fma,
+    Sqrt,
+}
+
+impl Arithmetic {
+    pub fn rounded(self, rounding: Rounding) -> Operator {
+        match (self, rounding) {
+            (Self::Add, Rounding::Nearest) => Operator::Add,
+            (Self::Sub, Rounding::Nearest) => Operator::Sub,
+            (Self::Mul, Rounding::Nearest) => Operator::Mul,
+            (Self::Div, Rounding::Nearest) => Operator::Div,
+            (Self::Fma, Rounding::Nearest) => Operator::Fma,
+            (Self::Sqrt, Rounding::Nearest) => Operator::Sqrt,
+            _ => Operator::Directed(self, rounding),
+        }
+    }
+}
+
+impl Operator {
+    pub fn arity(self) -> usize {
+        use Operator::*;
+        match self {
+            Directed(arithmetic, _) => arithmetic.rounded(Rounding::Nearest).arity(),
+            Move | Convert(..) | PopCount | LeadingZeros | BitReverse | Neg | Abs | Sqrt
+            | FlushSubnormal | RoundToIntegral(_) => 1,
+            Compare(_) | Add | Sub | Mul | Div | Min | Max | MulHigh | Rem | And | Or | Xor
+            | Shl | Shr => 2,
+            Select | Permute | Fma => 3,
+        }
+    }
+
+    /// The type of the argument at `index`, in an op of type `ty`.
+    pub fn argument_type(self, ty: Type, index: usize) -> Type {
+        match (self, index) {
+            (Self::Convert(from, _), _) => from,
+            (Self::Select, 2) => Type::Pred,
+            (Self::Shl | Self::Shr, 1) => Type::U32,
+            _ => ty,
+        }
+    }
+
+    pub fn result_type(self, ty: Type) -> Type {
+        match self {
+            Self::Compare(_) => Type::Pred,
+            Self::PopCount | Self::LeadingZeros => Type::U32,
+            _ => ty,
+        }
+    }
+}

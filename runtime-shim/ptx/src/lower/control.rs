@@ -1,0 +1,176 @@
+//! Branches, calls and the ways out of a function.
+
+use super::scope::Symbol;
+use super::{Body, Builder, Failure, Instr, Lowered, Passed, Transfer, invalid};
+use crate::ir::{
+    Access, BlockId, Class, Condition, Op, Operand, Service, Space, Terminator, Trap, Type, window,
+};
+use crate::scalar::Scalar;
+use crate::syntax::Operand as Syntax;
+
+/// The functions that the device provides, with the classes of their results and parameters.
+const SERVICES: [(&str, Service, &[Class], &[Class]); 4] = [
+    ("vprintf", Service::Print, &[Class::B32], &[Class::B64, Class::B64]),
+    ("malloc", Service::Allocate, &[Class::B64], &[Class::B64]),
+    ("free", Service::Free, &[], &[Class::B64]),
+    ("__assertfail", Service::FailAssertion, &[], &[Class::B64, Class::B64, Class::B32, Class::B64]),
+];
+
+fn label(b: &Builder, name: &str) -> Lowered<BlockId> {
+    b.scopes.label(name).map_or_else(|| invalid(format!("no label `{name}`")), Ok)
+}
+
+pub fn branch(b: &mut Builder, instr: &mut Instr) -> Lowered {
+    instr.take("uni");
+    let [Syntax::Name(name)] = instr.operands()? else { return invalid("expected a label") };
+    b.end(Terminator::Jump(label(b, name)?));
+    Ok(())
+}
+
+pub fn indexed_branch(b: &mut Builder, instr: &mut Instr) -> Lowered {
+    instr.require(&[("idx", ())])?;
+    instr.take("uni");
+    let [index, Syntax::Name(table)] = instr.operands()? else { return invalid("expected a table") };
+    let Symbol::BranchTargets(labels) = b.symbol(table)? else { return invalid("expected a table") };
+    let targets = labels.iter().map(|name| label(b, name)).collect::<Lowered<Vec<_>>>()?;
+    let index = b.read(index, Scalar::U32)?;
+    search(b, index, 0, &targets);
+    Ok(())
+}
+
+/// Jumps to `targets[index - first]` by binary search.
+fn search(b: &mut Builder, index: Operand, first: usize, targets: &[BlockId]) {
+    match targets {
+        [] => b.end(Terminator::Trap(Trap::InvalidTarget)),
+        [only] => b.end(Terminator::Jump(*only)),
+        _ => {
+            let (low, high) = targets.split_at(targets.len() / 2);
+            let middle = first + low.len();
+            let condition = b.compare(Condition::LT, Type::U32, index, Operand::Imm(middle as u64));
+            when(b, condition, |b| search(b, index, first, low));
+            search(b, index, middle, high);
+        }
+    }
+}
+
+/// Branches to what `emit` makes, which must end its block; other lanes go on from here.
+fn when(b: &mut Builder, condition: Operand, emit: impl FnOnce(&mut Builder)) {
+    let (then, otherwise) = (b.new_block(), b.new_block());
+    b.end_and_continue(Terminator::Branch { condition, then, otherwise }, then);
+    emit(b);
+    b.end_and_continue(Terminator::Exit, otherwise);
+}
+
+pub fn leave(b: &mut Builder, instr: &mut Instr) -> Lowered {
+    instr.take("uni");
+    match instr.opcode() {
+        "ret" => b.end_function(),
+        "exit" => b.end(Terminator::Exit),
+        _ => b.end(Terminator::Trap(Trap::Explicit)),
+    }
+    Ok(())
+}
+
+pub fn sleep(b: &mut Builder, instr: &mut Instr) -> Lowered {
+    instr.require(&[("u32", ())])?;
+    let args = vec![b.read(instr.operand(0)?, Scalar::U32)?];
+    b.emit(Op::Service { service: Service::Sleep, dsts: Vec::new(), args });
+    Ok(())
+}
+
+/// The frame offsets and sizes of a call's results, then of its arguments.
+struct Site {
+    variables: Vec<(u32, u32)>,
+    results: usize,
+}
+
+pub fn call(b: &mut Builder, instr: &mut Instr) -> Lowered {
+    instr.take("uni");
+    let (results, rest) = leading_list(instr.all_operands());
+    let [target @ Syntax::Name(name), rest @ ..] = rest else { return invalid("expected a callee") };
+    let mut site = Site { variables: Vec::new(), results: results.len() };
+    for operand in results.iter().chain(leading_list(rest).0) {
+        let Syntax::Name(name) = operand else { return Err(Failure::Unsupported) };
+        let Symbol::InFrame { offset, size } = b.symbol(name)? else {
+            return Err(Failure::Unsupported);
+        };
+        site.variables.push((offset, size));
+    }
+    if let Some(service) = SERVICES.iter().find(|service| service.0 == *name) {
+        return call_service(b, service, &site);
+    }
+
+    let next = b.new_block();
+    if let Symbol::Function(callee) = b.symbol(name)? {
+        let transfer = site.transfer_to(b, callee);
+        let transfer = transfer.map_or_else(|| invalid("the arguments do not fit the callee"), Ok)?;
+        b.end_with_transfer(transfer, Terminator::Jump(next));
+    } else {
+        let pointer = b.read(target, Scalar::U64)?;
+        for &callee in b.module.address_taken() {
+            let Some(transfer) = site.transfer_to(b, callee) else { continue };
+            let address = Operand::Imm(window::function(callee));
+            let condition = b.compare(Condition::EQ, Type::U64, pointer, address);
+            when(b, condition, |b| b.end_with_transfer(transfer, Terminator::Jump(next)));
+        }
+    }
+    b.end_and_continue(Terminator::Trap(Trap::InvalidTarget), next);
+    Ok(())
+}
+
+fn leading_list<'o, 's>(operands: &'o [Syntax<'s>]) -> (&'o [Syntax<'s>], &'o [Syntax<'s>]) {
+    match operands {
+        [Syntax::List(items), rest @ ..] => (items, rest),
+        _ => (&[], operands),
+    }
+}
+
+impl Site {
+    /// The call to `callee`, if it takes what this site passes.
+    fn transfer_to(&self, b: &Builder, callee: usize) -> Option<Transfer> {
+        let function = &b.module.functions[callee];
+        let parameters = &function.signature.parameters;
+        if function.is_kernel
+            || (function.results, parameters.len()) != (self.results, self.variables.len())
+        {
+            return None;
+        }
+        let passed = self.variables.iter().zip(parameters).map(|(&(caller_offset, size), formal)| {
+            (size == formal.size).then_some(Passed {
+                caller_offset,
+                callee_offset: formal.offset,
+                size,
+            })
+        });
+        let mut results: Vec<Passed> = passed.collect::<Option<_>>()?;
+        let arguments = results.split_off(self.results);
+        Some(Transfer::Call { callee, arguments, results })
+    }
+}
+
+fn call_service(
+    b: &mut Builder,
+    &(_, service, results, parameters): &(&str, Service, &[Class], &[Class]),
+    site: &Site,
+) -> Lowered {
+    let (result_variables, argument_variables) = site.variables.split_at(site.results);
+    if argument_variables.len() < parameters.len() {
+        return invalid("too few arguments");
+    }
+    let in_frame = |offset: u32, class: Class| {
+        Access::weak(Space::Local, Operand::Reg(Body::FRAME), offset.into(), class.bits() as u8 / 8)
+    };
+    let mut args = Vec::new();
+    for (&(offset, _), &class) in argument_variables.iter().zip(parameters) {
+        let loaded = b.temporary(class);
+        b.emit(Op::Load { dsts: vec![loaded], access: in_frame(offset, class) });
+        args.push(Operand::Reg(loaded));
+    }
+    let dsts: Vec<_> = results.iter().map(|&class| b.temporary(class)).collect();
+    b.emit(Op::Service { service, dsts: dsts.clone(), args });
+    for (&(offset, _), result) in result_variables.iter().zip(dsts) {
+        let access = in_frame(offset, b.class_of(result));
+        b.emit(Op::Store { values: vec![Operand::Reg(result)], access });
+    }
+    Ok(())
+}

@@ -1,0 +1,185 @@
+//! `f32` and `f64` arithmetic, with flush-to-zero and saturation.
+
+use super::{Builder, Failure, Instr, Lowered};
+use crate::ir::Operator::{self, Abs, And, Div, Or};
+use crate::ir::{Arithmetic, Condition, Operand, Rounding, Type};
+use crate::scalar::Scalar;
+
+/// `value` as an operand of the float type `ty`.
+pub fn literal(ty: Type, value: f64) -> Operand {
+    Operand::Imm(if ty == Type::F32 { (value as f32).to_bits().into() } else { value.to_bits() })
+}
+
+impl Builder<'_> {
+    /// Flushes an `f32`.
+    pub fn flush_if(&mut self, flush: bool, value: Operand) -> Operand {
+        match value {
+            _ if !flush => value,
+            Operand::Imm(bits) if !f32::from_bits(bits as u32).is_subnormal() => value,
+            _ => self.op(Operator::FlushSubnormal, Type::F32, &[value]),
+        }
+    }
+
+    /// Clamps to [0, 1], with NaN as 0.
+    pub fn saturate(&mut self, ty: Type, value: Operand) -> Operand {
+        let one = literal(ty, 1.0);
+        let is_positive = self.compare(Condition::GT, ty, value, Operand::ZERO);
+        let value = self.select(ty, is_positive, value, Operand::ZERO);
+        let is_below_one = self.compare(Condition::LT, ty, value, one);
+        self.select(ty, is_below_one, value, one)
+    }
+
+    pub fn copy_sign(&mut self, ty: Type, magnitude: Operand, sign: Operand) -> Operand {
+        let magnitude = self.op(Abs, ty, &[magnitude]);
+        let sign = self.op(And, ty.unsigned(), &[sign, literal(ty, -0.0)]);
+        self.op(Or, ty.unsigned(), &[magnitude, sign])
+    }
+}
+
+/// An instruction's type, whether it flushes, and its sources, already flushed.
+pub struct Sources {
+    pub scalar: Scalar,
+    pub flush: bool,
+    pub args: Vec<Operand>,
+}
+
+impl Sources {
+    pub fn read(b: &mut Builder, instr: &mut Instr, count: usize) -> Lowered<Self> {
+        let scalar = instr.float()?;
+        let flush = scalar == Scalar::F32 && instr.take("ftz");
+        if instr.all_operands().len() != count + 1 {
+            return Err(Failure::Unsupported);
+        }
+        let mut args = Vec::new();
+        for operand in &instr.all_operands()[1..] {
+            let value = b.read(operand, scalar)?;
+            args.push(b.flush_if(flush, value));
+        }
+        Ok(Self { scalar, flush, args })
+    }
+}
+
+pub fn arithmetic(b: &mut Builder, instr: &mut Instr) -> Lowered {
+    let (arithmetic, count) = match instr.opcode() {
+        "add" => (Arithmetic::Add, 2),
+        "sub" => (Arithmetic::Sub, 2),
+        "mul" => (Arithmetic::Mul, 2),
+        "div" => (Arithmetic::Div, 2),
+        "rcp" => (Arithmetic::Div, 1),
+        "sqrt" => (Arithmetic::Sqrt, 1),
+        _ => (Arithmetic::Fma, 3),
+    };
+    let Sources { scalar, flush, mut args } = Sources::read(b, instr, count)?;
+    let (ty, rounding) = (scalar.ty(), instr.rounding("").unwrap_or(Rounding::Nearest));
+    let approximate = instr.take("approx");
+    instr.take("full");
+    let mut value = match instr.opcode() {
+        "rcp" if ty == Type::F64 && approximate && instr.take("ftz") => {
+            coarse(b, args[0], |b, x| b.op(Div, ty, &[literal(ty, 1.0), x]))
+        }
+        // The reciprocal of a divisor above 2^126 is flushed, so the quotient is zero.
+        "div" if approximate && ty == Type::F32 => {
+            let size = b.op(Abs, ty, &[args[1]]);
+            let is_huge = b.compare(Condition::GT, ty, size, literal(ty, 2f64.powi(126)));
+            let infinity = b.op(Operator::Mul, ty, &[args[1], literal(ty, f64::INFINITY)]);
+            let divisor = b.select(ty, is_huge, infinity, args[1]);
+            b.op(Div, ty, &[args[0], divisor])
+        }
+        opcode => {
+            if opcode == "rcp" {
+                args.insert(0, literal(ty, 1.0));
+            }
+            b.op(arithmetic.rounded(rounding), ty, &args)
+        }
+    };
+    value = b.flush_if(flush, value);
+    if instr.take("sat") {
+        value = b.saturate(ty, value);
+    }
+    b.write(instr.operand(0)?, scalar, value)
+}
+
+pub fn reciprocal_root(b: &mut Builder, instr: &mut Instr) -> Lowered {
+    instr.require(&[("approx", ())])?;
+    let Sources { scalar, args, .. } = Sources::read(b, instr, 1)?;
+    let ty = scalar.ty();
+    let compute = |b: &mut Builder, x| {
+        let root = b.op(Operator::Sqrt, ty, &[x]);
+        b.op(Div, ty, &[literal(ty, 1.0), root])
+    };
+    let value = if instr.take("ftz") { coarse(b, args[0], compute) } else { compute(b, args[0]) };
+    b.write(instr.operand(0)?, scalar, value)
+}
+
+/// The `.approx.ftz.f64` instructions work on the upper 32 bits alone.
+fn coarse(b: &mut Builder, x: Operand, f: impl Fn(&mut Builder, Operand) -> Operand) -> Operand {
+    let upper = |b: &mut Builder, value| {
+        let kept = b.op_imm(And, Type::U64, value, u64::MAX << 32);
+        b.op(Operator::FlushSubnormal, Type::F64, &[kept])
+    };
+    let x = upper(b, x);
+    let result = f(b, x);
+    upper(b, result)
+}
+
+pub fn min_max(b: &mut Builder, instr: &mut Instr) -> Lowered {
+    let Sources { scalar, args, .. } = Sources::read(b, instr, 2)?;
+    let (ty, x, y) = (scalar.ty(), args[0], args[1]);
+    let operator = if instr.opcode() == "min" { Operator::Min } else { Operator::Max };
+    let mut value = if instr.take("xorsign") && instr.take("abs") {
+        let magnitudes = [x, y].map(|arg| b.op(Abs, ty, &[arg]));
+        let magnitude = b.op(operator, ty, &magnitudes);
+        let sign = b.op(Operator::Xor, ty.unsigned(), &args);
+        let signed = b.copy_sign(ty, magnitude, sign);
+        let is_nan = b.compare(Condition::UNORDERED, ty, magnitude, magnitude);
+        b.select(ty, is_nan, magnitude, signed)
+    } else {
+        b.op(operator, ty, &args)
+    };
+    if ty == Type::F32 && instr.take("NaN") {
+        let has_nan = b.compare(Condition::UNORDERED, ty, x, y);
+        value = b.select(ty, has_nan, Operand::Imm(Type::NAN_32.into()), value);
+    }
+    b.write(instr.operand(0)?, scalar, value)
+}
+
+pub fn sign(b: &mut Builder, instr: &mut Instr) -> Lowered {
+    let Sources { scalar, args, .. } = Sources::read(b, instr, 1)?;
+    let operator = if instr.opcode() == "neg" { Operator::Neg } else { Abs };
+    let value = b.op(operator, scalar.ty(), &args);
+    b.write(instr.operand(0)?, scalar, value)
+}
+
+pub fn copy_sign(b: &mut Builder, instr: &mut Instr) -> Lowered {
+    let Sources { scalar, args, .. } = Sources::read(b, instr, 2)?;
+    let value = b.copy_sign(scalar.ty(), args[1], args[0]);
+    b.write(instr.operand(0)?, scalar, value)
+}
+
+pub fn test(b: &mut Builder, instr: &mut Instr) -> Lowered {
+    let Sources { scalar, args, .. } = Sources::read(b, instr, 1)?;
+    let ty = scalar.ty();
+    let least_normal = if ty == Type::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
+    let size = b.op(Abs, ty, &args);
+    let is = |b: &mut Builder, condition, bound| b.compare(condition, ty, size, literal(ty, bound));
+    let against_infinity = instr.take_from(&[
+        ("finite", Condition::LT),
+        ("infinite", Condition::EQ),
+        ("number", Condition::LE),
+        ("notanumber", Condition::UNORDERED),
+    ]);
+    let value = if let Some(condition) = against_infinity {
+        is(b, condition, f64::INFINITY)
+    } else {
+        let bounds = [is(b, Condition::GT, 0.0), is(b, Condition::LT, least_normal)];
+        let subnormal = b.op(And, Type::Pred, &bounds);
+        // Zero counts as normal.
+        if instr.require(&[("normal", true), ("subnormal", false)])? {
+            let finite = is(b, Condition::LT, f64::INFINITY);
+            b.op(Operator::Xor, Type::Pred, &[finite, subnormal])
+        } else {
+            subnormal
+        }
+    };
+    b.write(instr.operand(0)?, Scalar::PRED, value)
+}

@@ -1,0 +1,214 @@
+//! Lowers each function that a kernel reaches to micro-ops.
+//!
+//! To add an instruction, write a function that reads its modifiers and operands through
+//! [`Instr`] and [`Builder`], and name it in [`lowering`]. A modifier that the function does not
+//! take makes the instruction unsupported, so none is ever ignored by accident.
+
+mod approximate;
+mod bits;
+mod builder;
+mod compare;
+mod control;
+mod convert;
+mod float;
+mod instr;
+mod integer;
+mod memory;
+mod operands;
+mod scope;
+mod special;
+mod sync;
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::ir::{Block, BlockId, Class, Location, Reg, SharedVariable};
+use crate::syntax::Declaration;
+use crate::{Error, Module, Result};
+use builder::Builder;
+use instr::Instr;
+
+/// The least alignment of a frame, and the alignment of each parameter in it.
+pub const FRAME_ALIGNMENT: u32 = 16;
+/// A GPU's limit on a thread's local memory.
+pub const MAX_FRAME_SIZE: u32 = 512 << 10;
+/// Far above any GPU's limit, which the launch checks; this one only keeps offsets small.
+const MAX_SHARED_SIZE: u64 = 1 << 30;
+
+type Lowering = fn(&mut Builder, &mut Instr) -> Lowered;
+
+fn lowering(instr: &Instr) -> Option<Lowering> {
+    let float = instr.has_float_type();
+    Some(match instr.opcode() {
+        "add" | "sub" | "mul" | "mad" | "fma" | "div" | "sqrt" | "rcp" if float => float::arithmetic,
+        "min" | "max" if float => float::min_max,
+        "neg" | "abs" if float => float::sign,
+        "copysign" => float::copy_sign,
+        "testp" => float::test,
+        "rsqrt" => float::reciprocal_root,
+        "ex2" | "lg2" | "sin" | "cos" | "tanh" => approximate::function,
+
+        "add" | "sub" | "addc" | "subc" => integer::add_sub,
+        "mul" | "mad" | "madc" | "mul24" | "mad24" => integer::multiply,
+        "div" | "rem" | "min" | "max" => integer::binary,
+        "neg" | "abs" => integer::sign,
+        "sad" => integer::sum_of_differences,
+        "dp4a" | "dp2a" => integer::dot_product,
+
+        "and" | "or" | "xor" => bits::logic,
+        "not" | "cnot" | "popc" | "clz" | "brev" => bits::unary,
+        "lop3" => bits::lookup_table,
+        "shl" | "shr" => bits::shift,
+        "shf" => bits::funnel_shift,
+        "bfind" => bits::find,
+        "bfe" => bits::extract,
+        "bfi" => bits::insert,
+        "bmsk" => bits::mask,
+        "szext" => bits::extend,
+        "prmt" => bits::permute,
+
+        "setp" => compare::set_predicate,
+        "set" => compare::set,
+        "selp" | "slct" => compare::select,
+
+        "mov" => convert::copy,
+        "cvt" => convert::convert,
+
+        "ld" | "ldu" => memory::load,
+        "st" => memory::store,
+        "atom" | "red" => memory::atomic,
+        "cvta" => memory::convert_address,
+        "isspacep" => memory::is_in_space,
+        "alloca" | "stacksave" | "stackrestore" => memory::stack,
+        "prefetch" | "prefetchu" | "pmevent" => |_, instr| instr.ignore_modifiers(),
+
+        "bra" => control::branch,
+        "brx" => control::indexed_branch,
+        "call" => control::call,
+        "ret" | "exit" | "trap" | "brkpt" => control::leave,
+        "nanosleep" => control::sleep,
+
+        "bar" | "barrier" => sync::barrier,
+        "membar" | "fence" => sync::fence,
+        "shfl" => sync::shuffle,
+        "vote" => sync::vote,
+        "match" => sync::match_values,
+        "redux" => sync::reduce,
+        "activemask" => sync::active_mask,
+        _ => return None,
+    })
+}
+
+/// Why one instruction could not be lowered. The builder adds its name and line.
+enum Failure {
+    /// This form of the instruction.
+    Unsupported,
+    /// Something that the instruction names.
+    Missing(String),
+    Invalid(String),
+}
+
+type Lowered<T = ()> = std::result::Result<T, Failure>;
+
+fn invalid<T>(message: impl Into<String>) -> Lowered<T> {
+    Err(Failure::Invalid(message.into()))
+}
+
+/// A kernel and the functions that it reaches, not yet linked.
+#[derive(Default)]
+pub struct Unit {
+    pub kernel: usize,
+    /// By index in the module.
+    pub bodies: BTreeMap<usize, Body>,
+    pub shared_variables: Vec<SharedVariable>,
+    pub shared_size: u32,
+    pub dynamic_shared_alignment: u32,
+    pub locations: Vec<Location>,
+    /// Where each module-level shared variable was placed.
+    shared_offsets: HashMap<usize, u32>,
+}
+
+/// One function, with registers and blocks of its own.
+#[derive(Default)]
+pub struct Body {
+    pub blocks: Vec<Block>,
+    /// Blocks that call before they jump on, or that return in place of their `Exit`.
+    pub transfers: BTreeMap<BlockId, Transfer>,
+    pub classes: Vec<Class>,
+    /// The frame holds the results, the parameters and the local variables, in that order.
+    pub frame_size: u32,
+    pub frame_alignment: u32,
+    pub uses_alloca: bool,
+}
+
+impl Body {
+    /// The local address of the frame.
+    pub const FRAME: Reg = Reg(0);
+    /// The first free local address.
+    pub const STACK_TOP: Reg = Reg(1);
+}
+
+pub enum Transfer {
+    Call { callee: usize, arguments: Vec<Passed>, results: Vec<Passed> },
+    Return,
+}
+
+/// A value's place in the caller's frame and in the callee's.
+#[derive(Clone, Copy)]
+pub struct Passed {
+    pub caller_offset: u32,
+    pub callee_offset: u32,
+    pub size: u32,
+}
+
+pub fn lower_reachable(module: &Module, kernel: usize) -> Result<Unit> {
+    let mut unit = Unit { kernel, dynamic_shared_alignment: 16, ..Unit::default() };
+    let mut wanted = vec![kernel];
+    while let Some(index) = wanted.pop() {
+        if unit.bodies.contains_key(&index) {
+            continue;
+        }
+        let function = &module.functions[index];
+        let undefined = || format!("`{}`, which has no body", function.name);
+        let statements =
+            module.body(function)?.ok_or_else(|| Error::unsupported(function.line, undefined()))?;
+        let body = Builder::new(module, function, &mut unit).lower(&statements)?;
+        wanted.extend(body.callees());
+        unit.bodies.insert(index, body);
+    }
+    Ok(unit)
+}
+
+impl Body {
+    pub fn callees(&self) -> impl Iterator<Item = usize> {
+        self.transfers.values().filter_map(|transfer| match transfer {
+            Transfer::Call { callee, .. } => Some(*callee),
+            Transfer::Return => None,
+        })
+    }
+
+    fn place_local(&mut self, declared: &Declaration) -> Lowered<u32> {
+        // Whole words, so that a call can copy its arguments by words.
+        let alignment = declared.alignment.max(4);
+        let offset = u64::from(self.frame_size).next_multiple_of(alignment.into());
+        let end = offset.saturating_add(declared.size());
+        if end.max(alignment.into()) > MAX_FRAME_SIZE.into() {
+            return invalid("too much local memory");
+        }
+        self.frame_size = (end as u32).next_multiple_of(4);
+        self.frame_alignment = self.frame_alignment.max(alignment);
+        Ok(offset as u32)
+    }
+}
+
+impl Unit {
+    fn place_shared(&mut self, name: &str, size: u64, alignment: u32) -> Lowered<u32> {
+        let start = u64::from(self.shared_size).next_multiple_of(alignment.into());
+        if start.saturating_add(size) > MAX_SHARED_SIZE {
+            return invalid("too much shared memory");
+        }
+        self.shared_size = (start + size) as u32;
+        let bytes = start as u32..self.shared_size;
+        self.shared_variables.push(SharedVariable { name: name.into(), bytes });
+        Ok(start as u32)
+    }
+}

@@ -1,0 +1,60 @@
+//! Special registers. Every block is a cluster of its own.
+
+use super::operands::component_index;
+use super::{Builder, Failure, Lowered, invalid};
+use crate::ir::{Operand, Operator, Special, Type, WARP_SIZE};
+
+/// How many warps a multiprocessor of compute capability 9.0 holds.
+const WARPS_PER_MULTIPROCESSOR: u64 = 64;
+
+impl Builder<'_> {
+    pub fn special_register(&mut self, name: &str, component: &str) -> Lowered<(Operand, Type)> {
+        let axis = component_index(component).map(|axis| axis as u8);
+        let constant = |value| Ok((Operand::Imm(value), Type::U32));
+        let special = match (name, axis) {
+            ("%tid" | "%ntid" | "%ctaid" | "%nctaid", Some(3)) => return constant(0),
+            ("%tid", Some(axis)) => Special::Thread(axis),
+            ("%ntid", Some(axis)) => Special::BlockSize(axis),
+            ("%ctaid" | "%clusterid", Some(axis @ ..3)) => Special::Block(axis),
+            ("%nctaid" | "%nclusterid", Some(axis @ ..3)) => Special::GridSize(axis),
+            ("%cluster_ctaid" | "%cluster_ctarank", _) => return constant(0),
+            ("%cluster_nctaid" | "%cluster_nctarank", _) => return constant(1),
+            ("%is_explicit_cluster", _) => return Ok((Operand::ZERO, Type::Pred)),
+            ("%laneid", _) => Special::Lane,
+            ("%warpid", _) => Special::Warp,
+            ("%nwarpid", _) => return constant(WARPS_PER_MULTIPROCESSOR),
+            ("%warpsize", _) => return constant(WARP_SIZE as u64),
+            ("%smid", _) => Special::Multiprocessor,
+            ("%nsmid", _) => Special::Multiprocessors,
+            ("%gridid", _) => Special::GridId,
+            ("%clock" | "%clock64" | "%globaltimer" | "%globaltimer_lo", _) => Special::Nanoseconds,
+            ("%clock_hi" | "%globaltimer_hi", _) => {
+                let time = self.special(Special::Nanoseconds);
+                return Ok((self.op_imm(Operator::Shr, Type::U64, time, 32), Type::U64));
+            }
+            ("%dynamic_smem_size", _) => Special::DynamicSharedSize,
+            ("%total_smem_size", _) => {
+                let parts = [Special::DynamicSharedOffset, Special::DynamicSharedSize];
+                let parts = parts.map(|part| self.special(part));
+                return Ok((self.op(Operator::Add, Type::U32, &parts), Type::U32));
+            }
+            _ => return self.lane_mask(name).map(|mask| (mask, Type::U32)),
+        };
+        Ok((self.special(special), special.ty()))
+    }
+
+    fn lane_mask(&mut self, name: &str) -> Lowered<Operand> {
+        let (pattern, inverted) = match name {
+            "%lanemask_eq" => (1, false),
+            "%lanemask_ge" => (u32::MAX, false),
+            "%lanemask_gt" => (u32::MAX << 1, false),
+            "%lanemask_lt" => (u32::MAX, true),
+            "%lanemask_le" => (u32::MAX << 1, true),
+            _ if name.starts_with('%') => return Err(Failure::Missing(format!("`{name}`"))),
+            _ => return invalid(format!("`{name}` is not defined")),
+        };
+        let lane = self.special(Special::Lane);
+        let mask = self.op(Operator::Shl, Type::U32, &[Operand::Imm(pattern.into()), lane]);
+        Ok(if inverted { self.not(Type::U32, mask) } else { mask })
+    }
+}
