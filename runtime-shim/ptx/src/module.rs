@@ -160,7 +160,8 @@ impl Module {
     fn item(&mut self, parser: &mut Parser) -> Result<()> {
         let line = parser.line();
         let mut external = false;
-        while let Token::Dotted(linkage @ ("visible" | "extern" | "weak" | "common")) = parser.peek()
+        while let Token::Dotted(linkage @ ("visible" | "extern" | "weak" | "common")) =
+            parser.peek()
         {
             external |= linkage == "extern";
             parser.advance()?;
@@ -200,7 +201,9 @@ impl Module {
                 let target = self.named(target).ok_or_else(|| parser.error("invalid alias"))?;
                 self.names.insert(alias.into(), target);
             }
-            kind @ ("entry" | "func") => self.add_function(parse_function(parser, kind == "entry")?),
+            kind @ ("entry" | "func") => {
+                self.add_function(parse_function(parser, kind == "entry")?)
+            }
             other => return Err(Error::unsupported(line, format!("this `.{other}` directive"))),
         }
         Ok(())

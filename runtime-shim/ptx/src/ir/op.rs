@@ -21,13 +21,33 @@ impl Operand {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     /// Arguments past the operator's arity are zero.
-    Compute { operator: Operator, ty: Type, dst: Reg, args: [Operand; 3] },
-    Special { dst: Reg, special: Special },
+    Compute {
+        operator: Operator,
+        ty: Type,
+        dst: Reg,
+        args: [Operand; 3],
+    },
+    Special {
+        dst: Reg,
+        special: Special,
+    },
     /// Reads consecutive elements, zero-extending narrow ones. Together they must be aligned.
-    Load { dsts: Vec<Reg>, access: Access },
-    Store { values: Vec<Operand>, access: Access },
+    Load {
+        dsts: Vec<Reg>,
+        access: Access,
+    },
+    Store {
+        values: Vec<Operand>,
+        access: Access,
+    },
     /// Gives the old value. Only compare-and-swap uses the second argument, the new value.
-    Atomic { operator: AtomicOp, ty: Type, dst: Option<Reg>, access: Access, args: [Operand; 2] },
+    Atomic {
+        operator: AtomicOp,
+        ty: Type,
+        dst: Option<Reg>,
+        access: Access,
+        args: [Operand; 2],
+    },
     Fence(Scope),
     /// Waits for the lanes in `members`, then combines `value` across them. A shuffle's source
     /// lane and clamp are in `args`. `flag` is the predicate of `shfl` and `match.all`.
@@ -40,7 +60,11 @@ pub enum Op {
         members: Operand,
     },
     /// Anything else. The JIT leaves these to the interpreter.
-    Service { service: Service, dsts: Vec<Reg>, args: Vec<Operand> },
+    Service {
+        service: Service,
+        dsts: Vec<Reg>,
+        args: Vec<Operand>,
+    },
 }
 
 /// A value that depends on the launch or the thread. An axis is 0, 1 or 2.
@@ -67,12 +91,15 @@ pub enum Special {
     Variable(u32),
     /// The 64-bit generic address of the module's constant bank.
     ConstantBank,
+    /// The 64-bit address of a cooperative launch's scratch memory.
+    Workspace,
 }
 
 impl Special {
     pub fn ty(self) -> Type {
         match self {
-            Self::GridId | Self::Nanoseconds | Self::Variable(_) | Self::ConstantBank => Type::U64,
+            Self::GridId | Self::Nanoseconds => Type::U64,
+            Self::Variable(_) | Self::ConstantBank | Self::Workspace => Type::U64,
             _ => Type::U32,
         }
     }

@@ -214,7 +214,13 @@ impl Flattener<'_> {
             self.save(from, at, reg, (frame, place(index)));
         }
         for each in arguments {
-            self.copy(from, at, (own_frame, each.caller_offset), (frame, each.callee_offset), each.size);
+            self.copy(
+                from,
+                at,
+                (own_frame, each.caller_offset),
+                (frame, each.callee_offset),
+                each.size,
+            );
         }
         let callee_frame = callee.reg(Body::FRAME);
         self.set(from, callee_frame, Operand::Reg(frame));
@@ -229,7 +235,13 @@ impl Flattener<'_> {
             self.restore(back, at, reg, (frame, place(index)));
         }
         for each in results {
-            self.copy(back, at, (frame, each.callee_offset), (own_frame, each.caller_offset), each.size);
+            self.copy(
+                back,
+                at,
+                (frame, each.callee_offset),
+                (own_frame, each.caller_offset),
+                each.size,
+            );
         }
         self.end(back, Terminator::Jump(caller.block(next)));
     }
@@ -263,15 +275,29 @@ impl Flattener<'_> {
         for (number, &then) in (0..).zip(returns) {
             let (matches, otherwise) = (self.new_register(Class::Pred), self.new_block());
             let args = [Operand::Reg(instance.caller_number), Operand::Imm(number)];
-            self.push(block, None, Op::compute(Operator::Compare(Condition::EQ), Type::U32, matches, &args));
-            self.end(block, Terminator::Branch { condition: Operand::Reg(matches), then, otherwise });
+            self.push(
+                block,
+                None,
+                Op::compute(Operator::Compare(Condition::EQ), Type::U32, matches, &args),
+            );
+            self.end(
+                block,
+                Terminator::Branch { condition: Operand::Reg(matches), then, otherwise },
+            );
             block = otherwise;
         }
         // Only a thread that overwrote its own stack gets here.
         self.end(block, Terminator::Trap(Trap::InvalidTarget));
     }
 
-    fn copy(&mut self, block: BlockId, at: Option<LocationId>, from: (Reg, u32), to: (Reg, u32), size: u32) {
+    fn copy(
+        &mut self,
+        block: BlockId,
+        at: Option<LocationId>,
+        from: (Reg, u32),
+        to: (Reg, u32),
+        size: u32,
+    ) {
         for word in (0..size).step_by(4) {
             let value = self.new_register(Class::B32);
             self.restore(block, at, value, (from.0, (from.1 + word).into()));
@@ -294,7 +320,11 @@ impl Flattener<'_> {
             let word = self.new_register(Class::B32);
             self.restore(block, at, word, place);
             let is_set = Operator::Compare(Condition::NE);
-            return self.push(block, at, Op::compute(is_set, Type::U32, reg, &[Operand::Reg(word)]));
+            return self.push(
+                block,
+                at,
+                Op::compute(is_set, Type::U32, reg, &[Operand::Reg(word)]),
+            );
         }
         let access = self.local(reg, place);
         self.push(block, at, Op::Load { dsts: vec![reg], access });

@@ -103,7 +103,8 @@ impl Graph {
                 }
             }
         }
-        self.blocks.push(Block { location: location?, ..Block::ending_in(Terminator::Jump(header)) });
+        self.blocks
+            .push(Block { location: location?, ..Block::ending_in(Terminator::Jump(header)) });
         self.blocks[header.index()].header = Some(Loop { latch, polls: false });
         Some(latch.index())
     }

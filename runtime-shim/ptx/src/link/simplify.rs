@@ -13,7 +13,9 @@ pub fn straighten(blocks: &mut [Block]) {
             *next = past_empty_blocks(blocks, *next);
         }
         blocks[index].terminator = match terminator {
-            Terminator::Branch { then, otherwise, .. } if then == otherwise => Terminator::Jump(then),
+            Terminator::Branch { then, otherwise, .. } if then == otherwise => {
+                Terminator::Jump(then)
+            }
             Terminator::Jump(next) if blocks[next.index()].only_exits() => Terminator::Exit,
             other => other,
         };

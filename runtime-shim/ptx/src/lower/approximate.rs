@@ -13,9 +13,20 @@ use crate::ir::{Condition, Operand, Rounding, Type};
 use crate::scalar::Scalar;
 
 /// (2^x - 1) / x on [0, 1], interpolated at Chebyshev nodes; the constant term is first.
-const EXP2: [f64; 6] = [0.693_147_171, 0.240_227_204, 0.055_496_024, 0.009_652_195, 0.001_269_217, 0.000_208_179];
+const EXP2: [f64; 6] =
+    [0.693_147_171, 0.240_227_204, 0.055_496_024, 0.009_652_195, 0.001_269_217, 0.000_208_179];
 /// log2(1 + x) / x on [√½ - 1, √2 - 1], likewise.
-const LOG2: [f64; 9] = [1.442_695_004, -0.721_347_468, 0.480_910_753, -0.360_693_268, 0.287_903_261, -0.239_169_881, 0.216_078_226, -0.205_861_880, 0.123_109_685];
+const LOG2: [f64; 9] = [
+    1.442_695_004,
+    -0.721_347_468,
+    0.480_910_753,
+    -0.360_693_268,
+    0.287_903_261,
+    -0.239_169_881,
+    0.216_078_226,
+    -0.205_861_880,
+    0.123_109_685,
+];
 const FRACTION_BITS: u64 = 23;
 
 pub fn function(b: &mut Builder, instr: &mut Instr) -> Lowered {
@@ -78,7 +89,10 @@ fn log2(b: &mut Builder, x: Operand, flushed: bool) -> Operand {
     } else {
         let is_subnormal = b.compare(Condition::LT, F32, x, single(f32::MIN_POSITIVE.into()));
         let raised = b.op(Mul, F32, &[x, single(2f64.powi(24))]);
-        (b.select(F32, is_subnormal, raised, x), b.select(S32, is_subnormal, Operand::Imm(24), Operand::ZERO))
+        (
+            b.select(F32, is_subnormal, raised, x),
+            b.select(S32, is_subnormal, Operand::Imm(24), Operand::ZERO),
+        )
     };
     // x = 2^exponent × mantissa, with the mantissa between √½ and √2.
     let shifted = b.op(Sub, S32, &[normal, single(FRAC_1_SQRT_2)]);

@@ -13,7 +13,12 @@ const SERVICES: [(&str, Service, &[Class], &[Class]); 4] = [
     ("vprintf", Service::Print, &[Class::B32], &[Class::B64, Class::B64]),
     ("malloc", Service::Allocate, &[Class::B64], &[Class::B64]),
     ("free", Service::Free, &[], &[Class::B64]),
-    ("__assertfail", Service::FailAssertion, &[], &[Class::B64, Class::B64, Class::B32, Class::B64]),
+    (
+        "__assertfail",
+        Service::FailAssertion,
+        &[],
+        &[Class::B64, Class::B64, Class::B32, Class::B64],
+    ),
 ];
 
 fn label(b: &Builder, name: &str) -> Lowered<BlockId> {
@@ -30,8 +35,12 @@ pub fn branch(b: &mut Builder, instr: &mut Instr) -> Lowered {
 pub fn indexed_branch(b: &mut Builder, instr: &mut Instr) -> Lowered {
     instr.require(&[("idx", ())])?;
     instr.take("uni");
-    let [index, Syntax::Name(table)] = instr.operands()? else { return invalid("expected a table") };
-    let Symbol::BranchTargets(labels) = b.symbol(table)? else { return invalid("expected a table") };
+    let [index, Syntax::Name(table)] = instr.operands()? else {
+        return invalid("expected a table");
+    };
+    let Symbol::BranchTargets(labels) = b.symbol(table)? else {
+        return invalid("expected a table");
+    };
     let targets = labels.iter().map(|name| label(b, name)).collect::<Lowered<Vec<_>>>()?;
     let index = b.read(index, Scalar::U32)?;
     search(b, index, 0, &targets);
@@ -87,7 +96,9 @@ struct Site {
 pub fn call(b: &mut Builder, instr: &mut Instr) -> Lowered {
     instr.take("uni");
     let (results, rest) = leading_list(instr.all_operands());
-    let [target @ Syntax::Name(name), rest @ ..] = rest else { return invalid("expected a callee") };
+    let [target @ Syntax::Name(name), rest @ ..] = rest else {
+        return invalid("expected a callee");
+    };
     let mut site = Site { variables: Vec::new(), results: results.len() };
     for operand in results.iter().chain(leading_list(rest).0) {
         let Syntax::Name(name) = operand else { return Err(Failure::Unsupported) };
@@ -103,7 +114,8 @@ pub fn call(b: &mut Builder, instr: &mut Instr) -> Lowered {
     let next = b.new_block();
     if let Symbol::Function(callee) = b.symbol(name)? {
         let transfer = site.transfer_to(b, callee);
-        let transfer = transfer.map_or_else(|| invalid("the arguments do not fit the callee"), Ok)?;
+        let transfer =
+            transfer.map_or_else(|| invalid("the arguments do not fit the callee"), Ok)?;
         b.end_with_transfer(transfer, Terminator::Jump(next));
     } else {
         let pointer = b.read(target, Scalar::U64)?;
@@ -135,13 +147,14 @@ impl Site {
         {
             return None;
         }
-        let passed = self.variables.iter().zip(parameters).map(|(&(caller_offset, size), formal)| {
-            (size == formal.size).then_some(Passed {
-                caller_offset,
-                callee_offset: formal.offset,
-                size,
-            })
-        });
+        let passed =
+            self.variables.iter().zip(parameters).map(|(&(caller_offset, size), formal)| {
+                (size == formal.size).then_some(Passed {
+                    caller_offset,
+                    callee_offset: formal.offset,
+                    size,
+                })
+            });
         let mut results: Vec<Passed> = passed.collect::<Option<_>>()?;
         let arguments = results.split_off(self.results);
         Some(Transfer::Call { callee, arguments, results })

@@ -39,7 +39,9 @@ type Lowering = fn(&mut Builder, &mut Instr) -> Lowered;
 fn lowering(instr: &Instr) -> Option<Lowering> {
     let float = instr.has_float_type();
     Some(match instr.opcode() {
-        "add" | "sub" | "mul" | "mad" | "fma" | "div" | "sqrt" | "rcp" if float => float::arithmetic,
+        "add" | "sub" | "mul" | "mad" | "fma" | "div" | "sqrt" | "rcp" if float => {
+            float::arithmetic
+        }
         "min" | "max" if float => float::min_max,
         "neg" | "abs" if float => float::sign,
         "copysign" => float::copy_sign,

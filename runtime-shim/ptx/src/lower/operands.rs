@@ -57,9 +57,12 @@ impl Builder<'_> {
             return self.special_register(name, component);
         };
         let (base, offset, ty) = self.address_of(&symbol)?;
-        let offset = offset.wrapping_add(if let Syntax::Offset(_, more) = operand { *more } else { 0 });
+        let offset =
+            offset.wrapping_add(if let Syntax::Offset(_, more) = operand { *more } else { 0 });
         let value = match base {
-            Operand::Imm(bits) => Operand::Imm(bits.wrapping_add_signed(offset) & ty.class().ones()),
+            Operand::Imm(bits) => {
+                Operand::Imm(bits.wrapping_add_signed(offset) & ty.class().ones())
+            }
             _ if offset == 0 => base,
             _ => self.op_imm(Operator::Add, ty, base, offset as u64),
         };
@@ -119,7 +122,11 @@ impl Builder<'_> {
             let components = ["x", "y", "z", "w"].into_iter().take(parts.len());
             return Ok(components.map(|component| Syntax::Component(name, component)).collect());
         }
-        Ok(if let Syntax::Vector(elements) = operand { elements.clone() } else { vec![operand.clone()] })
+        Ok(if let Syntax::Vector(elements) = operand {
+            elements.clone()
+        } else {
+            vec![operand.clone()]
+        })
     }
 
     /// Fills the bits above an 8- or 16-bit integer.

@@ -15,7 +15,10 @@ pub enum Symbol<'a> {
     /// A `.v2` or `.v4` register, or the two halves of a `.b128` one.
     Vector(Vec<Reg>),
     /// A local variable, or a parameter of a device function or a call.
-    InFrame { offset: u32, size: u32 },
+    InFrame {
+        offset: u32,
+        size: u32,
+    },
     KernelParameter(u32),
     Shared(u32),
     Constant(u64),
@@ -103,7 +106,8 @@ impl<'a> Builder<'a> {
 
     fn register_symbol(&mut self, declared: &Declaration) -> Symbol<'a> {
         let class = declared.scalar.class();
-        let parts = if declared.scalar == Scalar::new(Kind::Bits, 128) { 2 } else { declared.vector };
+        let parts =
+            if declared.scalar == Scalar::new(Kind::Bits, 128) { 2 } else { declared.vector };
         match parts {
             1 => Symbol::Register(self.new_register(class)),
             _ => Symbol::Vector((0..parts).map(|_| self.new_register(class)).collect()),
@@ -144,7 +148,8 @@ impl<'a> Builder<'a> {
             VariableSpace::Global => Symbol::Late(Special::Variable(index as u32)),
             VariableSpace::Constant(offset) => Symbol::Constant(offset),
             VariableSpace::DynamicShared => {
-                unit.dynamic_shared_alignment = unit.dynamic_shared_alignment.max(variable.alignment);
+                unit.dynamic_shared_alignment =
+                    unit.dynamic_shared_alignment.max(variable.alignment);
                 Symbol::Late(Special::DynamicSharedOffset)
             }
             VariableSpace::Shared => {

@@ -28,10 +28,9 @@ impl Builder<'_> {
             ("%nsmid", _) => Special::Multiprocessors,
             ("%gridid", _) => Special::GridId,
             ("%clock" | "%clock64" | "%globaltimer" | "%globaltimer_lo", _) => Special::Nanoseconds,
-            ("%clock_hi" | "%globaltimer_hi", _) => {
-                let time = self.special(Special::Nanoseconds);
-                return Ok((self.op_imm(Operator::Shr, Type::U64, time, 32), Type::U64));
-            }
+            ("%clock_hi" | "%globaltimer_hi", _) => return Ok(self.upper(Special::Nanoseconds)),
+            ("%envreg1", _) => return Ok(self.upper(Special::Workspace)),
+            ("%envreg2", _) => Special::Workspace,
             ("%dynamic_smem_size", _) => Special::DynamicSharedSize,
             ("%total_smem_size", _) => {
                 let parts = [Special::DynamicSharedOffset, Special::DynamicSharedSize];
@@ -41,6 +40,11 @@ impl Builder<'_> {
             _ => return self.lane_mask(name).map(|mask| (mask, Type::U32)),
         };
         Ok((self.special(special), special.ty()))
+    }
+
+    fn upper(&mut self, special: Special) -> (Operand, Type) {
+        let whole = self.special(special);
+        (self.op_imm(Operator::Shr, Type::U64, whole, 32), Type::U64)
     }
 
     fn lane_mask(&mut self, name: &str) -> Lowered<Operand> {

@@ -33,7 +33,8 @@ pub fn barrier(b: &mut Builder, instr: &mut Instr) -> Lowered {
 }
 
 fn barrier_with_vote(b: &mut Builder, instr: &mut Instr) -> Lowered {
-    let tally = instr.require(&[("popc", Tally::Count), ("and", Tally::All), ("or", Tally::Any)])?;
+    let tally =
+        instr.require(&[("popc", Tally::Count), ("and", Tally::All), ("or", Tally::Any)])?;
     let result = instr.require(&[("u32", Scalar::U32), ("pred", Scalar::PRED)])?;
     let [d, name_and_count @ .., vote] = instr.all_operands() else {
         return invalid("too few operands");
@@ -52,7 +53,12 @@ fn barrier_with_vote(b: &mut Builder, instr: &mut Instr) -> Lowered {
     b.write(d, result, value)
 }
 
-fn pass_barrier(b: &mut Builder, operands: &[Syntax], vote: Option<Operand>, waits: bool) -> Lowered {
+fn pass_barrier(
+    b: &mut Builder,
+    operands: &[Syntax],
+    vote: Option<Operand>,
+    waits: bool,
+) -> Lowered {
     let (name, threads) = match operands {
         [name] => (b.read(name, Scalar::U32)?, None),
         [name, threads] => (b.read(name, Scalar::U32)?, Some(b.read(threads, Scalar::U32)?)),
@@ -145,7 +151,8 @@ pub fn vote(b: &mut Builder, instr: &mut Instr) -> Lowered {
 pub fn match_values(b: &mut Builder, instr: &mut Instr) -> Lowered {
     let scalar = instr.wide_integer()?;
     let ty = scalar.ty();
-    let kind = instr.require(&[("any", Collective::MatchAny(ty)), ("all", Collective::MatchAll(ty))])?;
+    let kind =
+        instr.require(&[("any", Collective::MatchAny(ty)), ("all", Collective::MatchAll(ty))])?;
     let value = b.read(instr.operand(1)?, scalar)?;
     let members = members(b, instr, 2)?;
     flagged(b, instr.operand(0)?, kind, [value, Operand::ZERO, Operand::ZERO, members])

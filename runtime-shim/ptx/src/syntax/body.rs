@@ -42,7 +42,9 @@ impl<'a> Parser<'a> {
     fn statement(&mut self, statements: &mut Vec<Statement<'a>>) -> Result<()> {
         let line = self.line();
         match self.peek() {
-            Token::Punctuation(b'{') => statements.push(Statement::Scope(self.nested(Self::scope)?)),
+            Token::Punctuation(b'{') => {
+                statements.push(Statement::Scope(self.nested(Self::scope)?))
+            }
             Token::Punctuation(b';') | Token::Dotted("pragma") => self.skip_statement()?,
             Token::Dotted("loc") => statements.push(self.location()?),
             Token::Dotted("reg" | "param" | "local" | "shared") => {
@@ -77,7 +79,9 @@ impl<'a> Parser<'a> {
                 Some(Statement::BranchTargets(name, self.list(b';', Self::word)?))
             }
             // An indirect call's own arguments say all that its prototype would.
-            Token::Dotted("callprototype" | "calltargets") => self.skip_statement().map(|()| None)?,
+            Token::Dotted("callprototype" | "calltargets") => {
+                self.skip_statement().map(|()| None)?
+            }
             _ => Some(Statement::Label(name)),
         })
     }

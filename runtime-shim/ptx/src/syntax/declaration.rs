@@ -26,7 +26,12 @@ pub struct Declaration<'a> {
 pub enum Initializer<'a> {
     Constant(Operand<'a>),
     /// `name+4` or `generic(name)+4`; `0xFF00(…)` around it picks one byte, here with a shift of 8.
-    Address { name: &'a str, generic: bool, offset: i64, shift: u32 },
+    Address {
+        name: &'a str,
+        generic: bool,
+        offset: i64,
+        shift: u32,
+    },
 }
 
 impl Declaration<'_> {

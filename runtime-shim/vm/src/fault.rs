@@ -1,0 +1,71 @@
+//! The ways in which a kernel can go wrong.
+
+use std::fmt;
+
+use cleave_ptx::ir::{Location, Space};
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum FaultKind {
+    #[error("illegal {size}-byte access at {} address {address:#x}", name(*.space))]
+    IllegalAddress { space: Space, address: u64, size: u32 },
+    #[error("misaligned {size}-byte access at {} address {address:#x}", name(*.space))]
+    MisalignedAddress { space: Space, address: u64, size: u32 },
+    #[error("the stack overflowed (cudaLimitStackSize sets its size)")]
+    StackOverflow,
+    #[error("trap")]
+    Trap,
+    #[error("a call through a pointer that is not a device function of that type")]
+    InvalidTarget,
+    #[error("an assertion failed")]
+    Assertion,
+    #[error("a barrier's number must be below 16, and its thread count a multiple of 32")]
+    InvalidBarrier,
+    /// With a line for each group of waiting threads.
+    #[error("a barrier can never complete")]
+    Deadlock(String),
+}
+
+/// What ended a launch, and where.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub kind: FaultKind,
+    /// The mangled name.
+    pub kernel: String,
+    pub block: [u32; 3],
+    pub thread: [u32; 3],
+    pub location: Option<Location>,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { kind, kernel, block, thread, location } = self;
+        write!(f, "{kind} in kernel {kernel}, block {}", Triple(*block))?;
+        if let FaultKind::Deadlock(waiting) = kind {
+            return write!(f, ":{waiting}");
+        }
+        write!(f, ", thread {}", Triple(*thread))?;
+        location.iter().try_for_each(|at| write!(f, ", at {}:{}", at.file, at.line))
+    }
+}
+
+impl std::error::Error for Fault {}
+
+/// A block's or a thread's index.
+pub(crate) struct Triple(pub [u32; 3]);
+
+impl fmt::Display for Triple {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let [x, y, z] = self.0;
+        write!(f, "({x},{y},{z})")
+    }
+}
+
+fn name(space: Space) -> &'static str {
+    match space {
+        Space::Generic | Space::Global => "global",
+        Space::Shared => "shared",
+        Space::Local => "local",
+        Space::Constant => "constant",
+        Space::Param => "parameter",
+    }
+}

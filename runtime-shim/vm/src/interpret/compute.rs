@@ -1,0 +1,253 @@
+//! The pure operators. Each is a loop over all 32 lanes, written for the compiler to vectorise.
+
+use cleave_ptx::ir::{Condition, Operand, Operator, Reg, Rounding, Type};
+
+use super::rounding;
+use crate::lanes::{Mask, Registers, Value, each, has, mask_where, members};
+
+/// One op's operands and result.
+struct Step<'r, 'a> {
+    registers: &'r mut Registers<'a>,
+    mask: Mask,
+    dst: Reg,
+    args: [Operand; 3],
+}
+
+/// Replaces any NaN by the one that the IR prescribes.
+pub trait Canonical {
+    fn canonical(self) -> Self;
+}
+
+impl Canonical for f32 {
+    #[inline(always)]
+    fn canonical(self) -> Self {
+        Self::from_bits(if self.is_nan() { Type::NAN_32 } else { self.to_bits() })
+    }
+}
+
+impl Canonical for f64 {
+    #[inline(always)]
+    fn canonical(self) -> Self {
+        Self::from_bits(if self.is_nan() { Type::NAN_64 } else { self.to_bits() })
+    }
+}
+
+macro_rules! integer {
+    ($step:ident, $operator:ident, $int:ty, $double:ty) => {
+        match $operator {
+            Operator::Compare(condition) => $step.compare::<$int>(condition),
+            Operator::Div => {
+                $step.active(|[a, b, _]: [$int; 3]| if b == 0 { !0 } else { a.wrapping_div(b) })
+            }
+            Operator::Rem => {
+                $step.active(|[a, b, _]: [$int; 3]| if b == 0 { a } else { a.wrapping_rem(b) })
+            }
+            Operator::Min => $step.binary(<$int>::min),
+            Operator::Max => $step.binary(<$int>::max),
+            Operator::MulHigh => $step.binary(|a: $int, b: $int| {
+                ((<$double>::from(a) * <$double>::from(b)) >> <$int>::BITS) as $int
+            }),
+            _ => $step.binary(<$int>::unbounded_shr),
+        }
+    };
+}
+
+/// The operators that do not depend on a type's sign, or on whether it is a float.
+macro_rules! bitwise {
+    ($step:ident, $operator:ident, $bits:ty) => {
+        match $operator {
+            Operator::Move => $step.unary(|a: $bits| a),
+            Operator::Select => $step.select::<$bits>(),
+            Operator::Add => $step.binary(<$bits>::wrapping_add),
+            Operator::Sub => $step.binary(<$bits>::wrapping_sub),
+            Operator::Mul => $step.binary(<$bits>::wrapping_mul),
+            Operator::And => $step.binary(|a: $bits, b: $bits| a & b),
+            Operator::Or => $step.binary(|a: $bits, b: $bits| a | b),
+            Operator::Xor => $step.binary(|a: $bits, b: $bits| a ^ b),
+            Operator::Shl => $step.binary(<$bits>::unbounded_shl),
+            Operator::PopCount => $step.unary(<$bits>::count_ones),
+            Operator::LeadingZeros => $step.unary(<$bits>::leading_zeros),
+            Operator::BitReverse => $step.unary(<$bits>::reverse_bits),
+            Operator::Neg => $step.unary(|a: $bits| a ^ !(<$bits>::MAX >> 1)),
+            Operator::Abs => $step.unary(|a: $bits| a & (<$bits>::MAX >> 1)),
+            other => unreachable!("{other:?} is not an integer operator"),
+        }
+    };
+}
+
+macro_rules! float {
+    ($step:ident, $operator:ident, $ty:ident, $float:ty) => {{
+        // Joining the bits of equal values orders -0 below +0.
+        let extreme = |a: $float, b: $float, a_wins: bool, joined: u64| {
+            let chosen = if a_wins || b.is_nan() { a } else { b };
+            if a == b { <$float>::from_raw(joined) } else { chosen.canonical() }
+        };
+        match $operator {
+            Operator::Compare(condition) => $step.compare::<$float>(condition),
+            Operator::Add => $step.binary(|a: $float, b: $float| (a + b).canonical()),
+            Operator::Sub => $step.binary(|a: $float, b: $float| (a - b).canonical()),
+            Operator::Mul => $step.binary(|a: $float, b: $float| (a * b).canonical()),
+            Operator::Div => $step.binary(|a: $float, b: $float| (a / b).canonical()),
+            Operator::Min => $step.binary(|a: $float, b| extreme(a, b, a < b, a.raw() | b.raw())),
+            Operator::Max => $step.binary(|a: $float, b| extreme(a, b, a > b, a.raw() & b.raw())),
+            Operator::Fma => $step.ternary(|a: $float, b, c| a.mul_add(b, c).canonical()),
+            Operator::Sqrt => $step.unary(|a: $float| a.sqrt().canonical()),
+            Operator::FlushSubnormal => $step.unary(|a: $float| {
+                if a.abs() < <$float>::MIN_POSITIVE { (0.0 as $float).copysign(a) } else { a }
+            }),
+            Operator::RoundToIntegral(rounding) => match rounding {
+                Rounding::Nearest => $step.unary(|a: $float| a.round_ties_even().canonical()),
+                Rounding::Zero => $step.unary(|a: $float| a.trunc().canonical()),
+                Rounding::Down => $step.unary(|a: $float| a.floor().canonical()),
+                Rounding::Up => $step.unary(|a: $float| a.ceil().canonical()),
+            },
+            Operator::Directed(arithmetic, mode) => $step.active(|args: [$float; 3]| {
+                let bits = rounding::directed(arithmetic, $ty, mode, args.map(Value::raw));
+                <$float>::from_raw(bits).canonical()
+            }),
+            other => unreachable!("{other:?} is not a float operator"),
+        }
+    }};
+}
+
+/// Conversions that Rust's `as` gets right: to integers, and to floats by rounding to nearest.
+macro_rules! cast {
+    ($step:ident, $to:ident, $from:ty) => {
+        match $to {
+            Type::U32 => $step.unary(|a: $from| a as u32),
+            Type::S32 => $step.unary(|a: $from| a as i32),
+            Type::U64 => $step.unary(|a: $from| a as u64),
+            Type::S64 => $step.unary(|a: $from| a as i64),
+            Type::F32 => $step.unary(|a: $from| (a as f32).canonical()),
+            Type::F64 => $step.unary(|a: $from| (a as f64).canonical()),
+            Type::Pred => unreachable!("nothing converts to a predicate"),
+        }
+    };
+}
+
+/// Runs an operator and writes its result to the lanes in `mask`.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn run(
+    registers: &mut Registers,
+    mask: Mask,
+    operator: Operator,
+    ty: Type,
+    dst: Reg,
+    args: [Operand; 3],
+) {
+    use Operator::*;
+    let step = Step { registers, mask, dst, args };
+    let is_sign_blind = !matches!(operator, Compare(_) | Div | Rem | Min | Max | MulHigh | Shr);
+    let is_arithmetic = ty.is_float() && !matches!(operator, Move | Select | Neg | Abs);
+    match (operator, ty) {
+        (_, Type::Pred) => step.logic(operator),
+        (Convert(from, rounding), _) => convert(step, from, ty, rounding),
+        (Permute, _) => step.ternary(permute),
+        (_, Type::F32) if is_arithmetic => float!(step, operator, ty, f32),
+        (_, Type::F64) if is_arithmetic => float!(step, operator, ty, f64),
+        (_, Type::S32) if !is_sign_blind => integer!(step, operator, i32, i64),
+        (_, Type::U32) if !is_sign_blind => integer!(step, operator, u32, u64),
+        (_, Type::S64) if !is_sign_blind => integer!(step, operator, i64, i128),
+        (_, Type::U64) if !is_sign_blind => integer!(step, operator, u64, u128),
+        (_, Type::U32 | Type::S32 | Type::F32) => bitwise!(step, operator, u32),
+        (_, Type::U64 | Type::S64 | Type::F64) => bitwise!(step, operator, u64),
+    }
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+#[allow(clippy::unnecessary_cast, reason = "the macro covers every pair of types")]
+fn convert(step: Step, from: Type, to: Type, rounding: Rounding) {
+    if to.is_float() && rounding != Rounding::Nearest {
+        let values = step.registers.read_raw(step.args[0]);
+        let converted = each(|lane| rounding::convert(from, to, rounding, values[lane]));
+        return step.registers.write_raw(step.dst, step.mask, converted);
+    }
+    match from {
+        Type::U32 => cast!(step, to, u32),
+        Type::S32 => cast!(step, to, i32),
+        Type::U64 => cast!(step, to, u64),
+        Type::S64 => cast!(step, to, i64),
+        Type::F32 => cast!(step, to, f32),
+        Type::F64 => cast!(step, to, f64),
+        Type::Pred => unreachable!("a predicate converts to nothing"),
+    }
+}
+
+/// Picks four of eight bytes. A selector's top bit asks for the byte's sign in place of the byte.
+#[inline(always)]
+fn permute(low: u32, high: u32, selectors: u32) -> u32 {
+    let mut result = 0;
+    for place in 0..4 {
+        let selector = selectors >> (4 * place);
+        let byte = (if selector & 4 == 0 { low } else { high } >> (8 * (selector & 3))) & 0xff;
+        result |= if selector & 8 == 0 { byte } else { (byte >> 7) * 0xff } << (8 * place);
+    }
+    result
+}
+
+impl Step<'_, '_> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn unary<A: Value, R: Value>(self, f: impl Fn(A) -> R) {
+        let a = self.registers.read(self.args[0]);
+        self.registers.write(self.dst, self.mask, each(|lane| f(a[lane])));
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn binary<A: Value, B: Value>(self, f: impl Fn(A, B) -> A) {
+        let (a, b) = (self.registers.read(self.args[0]), self.registers.read(self.args[1]));
+        self.registers.write(self.dst, self.mask, each(|lane| f(a[lane], b[lane])));
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn ternary<A: Value>(self, f: impl Fn(A, A, A) -> A) {
+        let (a, b) = (self.registers.read(self.args[0]), self.registers.read(self.args[1]));
+        let c = self.registers.read(self.args[2]);
+        self.registers.write(self.dst, self.mask, each(|lane| f(a[lane], b[lane], c[lane])));
+    }
+
+    /// For an operator too slow to run in lanes that do not need it.
+    #[inline(never)]
+    fn active<A: Value>(self, f: impl Fn([A; 3]) -> A) {
+        let [a, b, c] = self.args.map(|arg| self.registers.read::<A>(arg));
+        let mut results = a;
+        members(self.mask).for_each(|lane| results[lane] = f([a[lane], b[lane], c[lane]]));
+        self.registers.write(self.dst, self.mask, results);
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn select<A: Value>(self) {
+        let (a, b) = (self.registers.read::<A>(self.args[0]), self.registers.read(self.args[1]));
+        let chosen = self.registers.predicate(self.args[2]);
+        let values = each(|lane| if has(chosen, lane) { a[lane] } else { b[lane] });
+        self.registers.write(self.dst, self.mask, values);
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn compare<A: Value>(self, condition: Condition) {
+        let (a, b) =
+            (self.registers.read::<A>(self.args[0]), self.registers.read::<A>(self.args[1]));
+        let less = mask_where(|lane| a[lane] < b[lane]);
+        let equal = mask_where(|lane| a[lane] == b[lane]);
+        let greater = mask_where(|lane| a[lane] > b[lane]);
+        let when = |outcome, lanes| if condition.includes(outcome) { lanes } else { 0 };
+        let result = when(Condition::LT, less)
+            | when(Condition::EQ, equal)
+            | when(Condition::GT, greater)
+            | when(Condition::UNORDERED, !(less | equal | greater));
+        self.registers.write_predicate(self.dst, self.mask, result);
+    }
+
+    #[inline(always)]
+    fn logic(self, operator: Operator) {
+        let [a, b, c] = self.args.map(|arg| self.registers.predicate(arg));
+        let result = match operator {
+            Operator::Move => a,
+            Operator::Select => (a & c) | (b & !c),
+            Operator::And => a & b,
+            Operator::Or => a | b,
+            Operator::Xor => a ^ b,
+            other => unreachable!("{other:?} is not a predicate operator"),
+        };
+        self.registers.write_predicate(self.dst, self.mask, result);
+    }
+}

@@ -1,0 +1,115 @@
+//! Runs a kernel written in PTX on the calling thread, without the scheduler.
+
+#![allow(dead_code, reason = "each test binary uses a part")]
+
+use std::sync::{Arc, Mutex};
+
+use cleave_vm::memory::{Kind, Memory};
+use cleave_vm::{Block, Console, Fault, Grid, Launch, Module, Outcome, QUANTUM, Services};
+
+/// Declares registers, and leaves the buffer in `%buffer`, the thread's number within the grid in
+/// `%thread`, and the address of the word with that number in `%mine`.
+const PROLOGUE: &str = "
+    .visible .entry test(.param .u64 buffer) {
+    .reg .pred %p<16>; .reg .b16 %h<16>; .reg .b32 %r<64>, %thread; .reg .b64 %d<32>, %buffer, %mine;
+    ld.param.u64 %buffer, [buffer];
+    { .reg .b32 x, y, width, height, block;
+      mov.u32 x, %tid.x; mov.u32 y, %tid.y; mov.u32 width, %ntid.x; mov.u32 height, %ntid.y;
+      mov.u32 block, %ctaid.x;
+      mad.lo.u32 y, block, height, y;
+      mad.lo.u32 %thread, y, width, x; }
+    mad.wide.u32 %mine, %thread, 4, %buffer;";
+
+/// A module whose kernel `test` runs `body`, after the module-level `declarations`.
+pub fn module_text(declarations: &str, body: &str) -> String {
+    format!(
+        ".version 8.0\n.target sm_90\n.address_size 64\n{declarations}\n{PROLOGUE}\n{body}\nret;\n}}"
+    )
+}
+
+pub struct Rig {
+    pub module: Module,
+    pub services: Arc<Services>,
+    output: Arc<Mutex<Vec<u8>>>,
+}
+
+struct Captured(Arc<Mutex<Vec<u8>>>);
+
+impl Console for Captured {
+    fn print(&self, text: &[u8]) {
+        self.0.lock().unwrap().extend(text);
+    }
+
+    fn report_assertion(&self, line: &str) {
+        self.print(line.as_bytes());
+    }
+}
+
+impl Rig {
+    pub fn new(declarations: &str, body: &str) -> Self {
+        let (memory, output) = (Arc::new(Memory::new().unwrap()), Arc::default());
+        let module = Module::load(module_text(declarations, body), &memory).unwrap();
+        let console = Box::new(Captured(Arc::clone(&output)));
+        let services = Arc::new(Services { memory, textures: Arc::default(), console });
+        Self { module, services, output }
+    }
+
+    /// Runs `blocks` blocks, all resident at once, on a copy of `buffer`, and returns the copy.
+    pub fn launch(
+        &self,
+        blocks: u32,
+        shape: [u32; 2],
+        buffer: &[u32],
+    ) -> Result<Vec<u32>, Box<Fault>> {
+        let address =
+            self.services.memory.allocate(size_of_val(buffer) as u64, Kind::Device).unwrap();
+        // SAFETY: the allocation is as long as the buffer.
+        unsafe { (address as *mut u32).copy_from(buffer.as_ptr(), buffer.len()) };
+        let launch = Launch {
+            grid: [blocks, 1, 1],
+            block: [shape[0], shape[1], 1],
+            stack_size: 1024,
+            parameters: address.to_le_bytes().into(),
+            ..Launch::default()
+        };
+        let grid = Grid::new(self.module.kernel("test").unwrap(), launch, self.services.clone());
+        let result = run_blocks(&grid.unwrap_or_else(|error| panic!("{error}")));
+        // SAFETY: as above, and no block is running any more.
+        let copy =
+            unsafe { std::slice::from_raw_parts(address as *const u32, buffer.len()) }.to_vec();
+        self.services.memory.free(address, &[Kind::Device]);
+        result.map(|()| copy)
+    }
+
+    pub fn output(&self) -> String {
+        String::from_utf8(self.output.lock().unwrap().clone()).unwrap()
+    }
+}
+
+fn run_blocks(grid: &Grid) -> Result<(), Box<Fault>> {
+    let mut resident = std::collections::VecDeque::new();
+    for index in 0..grid.block_count() {
+        resident.push_back(Block::default());
+        resident[index as usize].start(grid, index);
+    }
+    while let Some(mut block) = resident.pop_front() {
+        match block.run(grid, &mut { QUANTUM }) {
+            Outcome::Finished => {}
+            Outcome::Faulted(fault) => return Err(fault),
+            Outcome::Preempted { .. } | Outcome::Sleeping(_) => resident.push_back(block),
+        }
+    }
+    Ok(())
+}
+
+/// Runs one block and returns what each thread left in `%r0`.
+pub fn results(threads: u32, declarations: &str, body: &str) -> Vec<u32> {
+    let rig = Rig::new(declarations, &format!("{body}\nst.global.u32 [%mine], %r0;"));
+    rig.launch(1, [threads, 1], &vec![0; threads as usize])
+        .unwrap_or_else(|fault| panic!("{fault}"))
+}
+
+/// Runs one block that must fault.
+pub fn fault(threads: u32, declarations: &str, body: &str) -> Box<Fault> {
+    Rig::new(declarations, body).launch(1, [threads, 1], &[0; 1024]).unwrap_err()
+}
