@@ -16,7 +16,7 @@ pub fn parse_flags(options: &Options) -> Vec<&'static str> {
     flags.extend(["-O2", "-Xclang", "-disable-llvm-passes"]);
     // The phases need lines for their diagnostics, and drop them if nobody else does.
     flags.push(if options.host_debug { "-g" } else { "-gline-directives-only" });
-    flags.extend(["-fno-caret-diagnostics", "-fno-color-diagnostics", "-ffp-contract=fast"]);
+    flags.extend(["-fno-caret-diagnostics", "-fno-color-diagnostics"]);
     // Programs that work under nvcc shuffle uninitialised values and forget to return.
     flags.extend(["-Xclang", "-no-enable-noundef-analysis", "-fno-strict-return"]);
     flags

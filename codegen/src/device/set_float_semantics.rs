@@ -1,4 +1,5 @@
-//! Replaces the host's floating-point rules, whatever flags it was given, with the device's.
+//! Applies the device's floating-point rules. The parse has only C++'s own, under which a product
+//! and a sum in one expression arrive as `llvm.fmuladd`.
 
 use inkwell::values::InstructionOpcode::{FAdd, FDiv, FMul, FSub};
 
@@ -19,7 +20,7 @@ pub fn run<'ctx>(unit: &Unit<'ctx>, function: Value<'ctx>) -> Outcome {
             divide_approximately(unit, instruction, rules)?;
         } else {
             let can_fuse = [FAdd, FSub, FMul].into_iter().any(|opcode| instruction.is(opcode));
-            instruction.set_fast_math(can_fuse && rules.fused_multiply_add, false);
+            instruction.add_fast_math(can_fuse && rules.fused_multiply_add, false);
         }
     }
     Ok(())
@@ -41,7 +42,7 @@ fn split_multiply_add<'ctx>(unit: &Unit<'ctx>, call: Value<'ctx>, rules: Floatin
     let product = builder.build_float_mul(a, b, "")?;
     let sum = builder.build_float_add(product, c, "")?;
     for result in [product, sum] {
-        Value::of(result).set_fast_math(rules.fused_multiply_add, false);
+        Value::of(result).add_fast_math(rules.fused_multiply_add, false);
     }
     call.replace_uses_with(Value::of(sum));
     call.erase();
@@ -55,7 +56,7 @@ fn divide_approximately<'ctx>(
     rules: FloatingPoint,
 ) -> Outcome {
     if rules.fast_functions {
-        division.set_fast_math(false, true);
+        division.add_fast_math(false, true);
         return Ok(());
     }
     let name = if rules.flush_to_zero { "llvm.nvvm.div.full.ftz" } else { "llvm.nvvm.div.full" };

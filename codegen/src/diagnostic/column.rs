@@ -29,8 +29,15 @@ pub fn original_span(lowered: &[u8], offset: usize, source: &[u8]) -> Option<Ran
     let previous = pairs.iter().rev().find(|&&(ours, _)| ours <= target);
     let index = match previous {
         Some(&(ours, theirs)) if ours == target => theirs,
-        Some(&(_, theirs)) => (theirs + 1).min(source_spans.len() - 1),
-        None => 0,
+        // The nearest name that has no counterpart is the macro, whose arguments may lie between.
+        _ => {
+            let next = previous.map_or(0, |&(_, theirs)| theirs + 1).min(source_words.len().checked_sub(1)?);
+            let is_vanished_name = |&index: &usize| {
+                let first = source_words[index][0];
+                (first.is_ascii_alphabetic() || first == b'_') && pairs.iter().all(|&(_, theirs)| theirs != index)
+            };
+            (0..=next).rev().find(is_vanished_name).unwrap_or(next)
+        }
     };
     let span = source_spans.get(index)?.clone();
     // clang points just past a token to say that something is missing there.
@@ -51,7 +58,12 @@ fn tokenize(text: &[u8]) -> (Vec<Range<usize>>, Vec<&[u8]>) {
 fn span_in_configuration(words: &[&[u8]], target: usize, source: &[u8]) -> Option<Range<usize>> {
     let push = words[..=target].iter().rposition(|word| *word == b"__cudaPushCallConfiguration")?;
     let depth_change = |word: &&[u8]| i32::from(*word == b"(") - i32::from(*word == b")");
-    if target > push + 1 && words[push..target].iter().map(depth_change).sum::<i32>() <= 0 {
+    let mut depth = 0;
+    let is_closed = words[..target].iter().skip(push + 1).any(|word| {
+        depth += depth_change(word);
+        depth == 0
+    });
+    if is_closed {
         return None;
     }
     let statement = source.split(|&byte| byte == b';').next()?;

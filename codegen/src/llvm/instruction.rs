@@ -157,7 +157,7 @@ impl<'ctx> Value<'ctx> {
     }
 
     /// Does nothing to an instruction that takes no such flags.
-    pub fn set_fast_math(self, contract: bool, approximate: bool) {
+    pub fn add_fast_math(self, contract: bool, approximate: bool) {
         use inkwell::llvm_sys::{LLVMFastMathAllowContract, LLVMFastMathApproxFunc};
         let flags = if contract { LLVMFastMathAllowContract } else { 0 }
             | if approximate { LLVMFastMathApproxFunc } else { 0 };

@@ -4,11 +4,16 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::tokens::Tokens;
+use crate::frontend::line_marker;
+
+/// clang stops at as many, and each costs a search for its line.
+const MOST_ERRORS: usize = 20;
 
 #[derive(Default)]
 pub struct Edits {
     by_token: BTreeMap<usize, Edit>,
     dropped_directives: Vec<Range<usize>>,
+    errors: BTreeMap<usize, &'static str>,
 }
 
 #[derive(Default)]
@@ -40,8 +45,11 @@ impl Edits {
     }
 
     /// Has clang report an error at the token. The message holds no quotes or backslashes.
-    pub fn error(&mut self, token: usize, message: &str) {
-        self.insert_before(token, format!("_Pragma(\"GCC error \\\"{message}\\\"\") "));
+    pub fn error(&mut self, token: usize, message: &'static str) {
+        if self.errors.len() < MOST_ERRORS {
+            self.errors.insert(token, message);
+            self.insert_before(token, "");
+        }
     }
 
     /// Removes the tokens and returns them, edited, as one line.
@@ -64,9 +72,13 @@ impl Edits {
         edits.extend(self.dropped_directives.into_iter().map(|span| (span, dropped())));
         edits.sort_by_key(|(span, _)| span.start);
 
+        let errors: BTreeMap<_, _> = self.errors.iter().filter(|(index, _)| **index < tokens.len()).map(|(&index, &message)| (tokens.span(index).start, message)).collect();
         let mut copied = 0;
         for (span, edit) in edits {
             output.extend_from_slice(&tokens.text[copied..span.start]);
+            if let Some(message) = errors.get(&span.start) {
+                write_error(message, &tokens.text[..span.start], output);
+            }
             let original = &tokens.text[span.clone()];
             edit.write(original, output);
             if edit.instead.is_some() {
@@ -77,6 +89,24 @@ impl Edits {
         }
         output.extend_from_slice(&tokens.text[copied..]);
     }
+}
+
+/// A pragma needs a line of its own, so markers before and after it repeat the current number.
+fn write_error(message: &str, preceding: &[u8], output: &mut Vec<u8>) {
+    let mut lines = preceding.rsplit(|&byte| byte == b'\n').enumerate();
+    let marker = lines.find_map(|(distance, text)| Some((distance, text, line_marker(text)?.0 as usize)));
+    let Some((distance, marker, first)) = marker.filter(|&(distance, ..)| distance > 0) else {
+        return output.extend_from_slice(format!("\n#pragma GCC error \"{message}\"\n").as_bytes());
+    };
+    // The file's name, without the flags that would enter or leave it again.
+    let quote = |byte: &u8| *byte == b'"';
+    let name = &marker[marker.iter().position(quote).unwrap_or(0)..=marker.iter().rposition(quote).unwrap_or(0)];
+    let here = [format!("\n# {} ", first + distance - 1).as_bytes(), name, b"\n"].concat();
+    // clang reports the column of the word `error`.
+    let column = output.iter().rev().take_while(|&&byte| byte != b'\n').count();
+    let padding = " ".repeat(column.saturating_sub("#pragma GCC".len()).max(1));
+    let pragma = format!("#pragma GCC{padding}error \"{message}\"");
+    output.extend([&here[..], pragma.as_bytes(), &here].concat());
 }
 
 impl Edit {
