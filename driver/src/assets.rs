@@ -1,8 +1,6 @@
 //! The prelude and the runtime, which this program carries and puts on disk for its tools.
 
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -55,15 +53,11 @@ fn unpack(cache: &Cache, kind: &str, files: &[(&Path, &[u8])]) -> io::Result<Pat
     };
     entry.ensure(
         || files.iter().all(is_intact),
-        || files.iter().try_for_each(|(name, contents)| install(&entry.path.join(name), contents)),
+        || {
+            files
+                .iter()
+                .try_for_each(|(name, contents)| files::install(&entry.path.join(name), contents))
+        },
     )?;
     Ok(entry.keep_until_exit())
-}
-
-pub fn install(path: &Path, contents: &[u8]) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    files::replace(path, |file| {
-        file.set_permissions(Permissions::from_mode(0o644))?;
-        file.write_all(contents)
-    })
 }

@@ -16,13 +16,14 @@ use crate::folders;
 
 const DEFAULT_LIMIT_MIB: u64 = 1024;
 
+#[derive(Clone)]
 pub struct Cache {
     root: PathBuf,
     limit_bytes: u64,
 }
 
-pub struct Entry<'cache> {
-    cache: &'cache Cache,
+pub struct Entry {
+    cache: Cache,
     pub path: PathBuf,
     in_use: File,
 }
@@ -41,13 +42,9 @@ impl Cache {
     }
 
     /// Opens an entry, which is empty if it is new.
-    pub fn entry(&self, name: &str) -> io::Result<Entry<'_>> {
-        DirBuilder::new().recursive(true).mode(0o700).create(self.root.join(name))?;
-        self.existing_entry(name)
-    }
-
-    pub fn existing_entry(&self, name: &str) -> io::Result<Entry<'_>> {
+    pub fn entry(&self, name: &str) -> io::Result<Entry> {
         let path = self.root.join(name);
+        DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
         let in_use = File::open(&path)?;
         in_use.lock_shared()?;
         if in_use.metadata()?.ino() != path.metadata()?.ino() {
@@ -55,7 +52,7 @@ impl Cache {
         }
         // In a read-only cache nothing is removed, so there the time of use does not matter.
         let _ = in_use.set_modified(SystemTime::now());
-        Ok(Entry { cache: self, path, in_use })
+        Ok(Entry { cache: self.clone(), path, in_use })
     }
 
     /// Removes the entries that were used longest ago, until the rest fit the limit.
@@ -82,7 +79,7 @@ impl Cache {
     }
 }
 
-impl Entry<'_> {
+impl Entry {
     /// Calls `make` unless the entry `is_sound`. Others who want it meanwhile wait, and share it.
     pub fn ensure<E: From<io::Error>>(
         &self,

@@ -1,7 +1,8 @@
 //! Reading files, and writing results so that each appears whole or not at all.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -63,12 +64,21 @@ impl Delivery {
 }
 
 /// Fills a new file beside `path`, then gives it that name.
-pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
     interrupt::postponed(|| {
         let mut file =
             tempfile::Builder::new().prefix(".cleavecc-").tempfile_in(folder_of(path))?;
         fill(file.as_file_mut())?;
         file.persist(path).map(drop).map_err(|failure| failure.error)
+    })
+}
+
+/// Writes a file of our own, and the folders above it.
+pub fn install(path: &Path, contents: &[u8]) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    replace(path, |file| {
+        file.set_permissions(Permissions::from_mode(0o644))?;
+        file.write_all(contents)
     })
 }
 

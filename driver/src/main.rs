@@ -10,6 +10,7 @@ mod embedded;
 mod execute;
 mod files;
 mod folders;
+mod headers;
 mod interrupt;
 mod markers;
 mod plan;

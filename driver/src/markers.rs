@@ -1,6 +1,7 @@
 //! The line markers in preprocessed text, such as `# 1 "/usr/include/stdio.h" 1 3`.
 
 use std::ffi::OsString;
+use std::ops::Range;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
@@ -17,6 +18,8 @@ pub enum Step {
 }
 
 pub struct Marker {
+    /// Where the marker's line is in the text, with its newline.
+    pub span: Range<usize>,
     pub step: Step,
     pub is_system: bool,
     name: Vec<u8>,
@@ -25,6 +28,13 @@ pub struct Marker {
 impl Marker {
     pub fn file(&self) -> PathBuf {
         OsString::from_vec(self.name.clone()).into()
+    }
+
+    /// The marker's line in `text`, as one that neither enters nor leaves a file.
+    pub fn without_flags(&self, text: &[u8]) -> Vec<u8> {
+        let line = &text[self.span.clone()];
+        let name_end = line.iter().rposition(|&byte| byte == b'"').expect("a marker names a file");
+        [&line[..=name_end], if self.is_system { b" 3\n" } else { b"\n" }].concat()
     }
 
     /// `<built-in>` and `<command line>`.
@@ -44,6 +54,6 @@ pub fn all(text: &[u8]) -> impl Iterator<Item = Marker> {
             [b' ', b'2', ..] => Step::Return,
             _ => Step::Stay,
         };
-        Some(Marker { step, is_system: flags.contains(&b'3'), name })
+        Some(Marker { span: start..end + 1, step, is_system: flags.contains(&b'3'), name })
     })
 }

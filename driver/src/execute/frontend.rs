@@ -1,15 +1,19 @@
 //! From a CUDA source to each side's bitcode, with as few runs of clang as its text allows.
 
+use std::process::Output;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use anyhow::Result;
 use cleave_codegen::diagnostic::SourceMap;
 use cleave_codegen::{frontend, syntax};
 
+use super::precompiled;
 use super::session::{Session, check_status};
-use crate::files;
+use crate::cache::Cache;
 use crate::plan::{CudaCompilation, Frontend};
 use crate::report::{self, Reported};
+use crate::tools::Invocation;
+use crate::{files, headers};
 
 /// The views that the sides have of one source.
 pub struct Views<'a> {
@@ -90,14 +94,43 @@ fn preprocess(frontend: &Frontend, session: &Session) -> Result<Arc<Vec<u8>>> {
 }
 
 fn parse(frontend: &Frontend, text: &[u8], session: &Session) -> Result<Parsed> {
+    let (lowered, output) = match parse_after_precompiled_headers(frontend, text, session) {
+        Some(parsed) => parsed,
+        None => lower_and_parse(frontend, &frontend.parse, text, session)?,
+    };
+    if !output.stderr.is_empty() {
+        let messages = String::from_utf8_lossy(&output.stderr);
+        let messages: String = messages
+            .split_inclusive('\n')
+            .filter(|line| !line.contains(headers::INCLUDER))
+            .collect();
+        session.say(&SourceMap::new(&lowered, session.colour).render_clang_output(&messages));
+    }
+    check_status(&frontend.parse, &output)?;
+    Ok(Parsed { lowered, bitcode: files::read(&frontend.files.with("bc"))? })
+}
+
+/// Only a success counts, so that the cache can never be why a program is refused.
+fn parse_after_precompiled_headers(
+    frontend: &Frontend,
+    text: &[u8],
+    session: &Session,
+) -> Option<(Vec<u8>, Output)> {
+    // Kept files must stand alone.
+    let cache = Cache::of_user().filter(|_| !session.options.keep)?;
+    let split = headers::split(text)?;
+    let headers = precompiled::obtain(&split.layers, &frontend.parse, &cache, session).ok()?;
+    let parsed = lower_and_parse(frontend, &headers.parse, &split.rest, session).ok();
+    parsed.filter(|(_, output)| output.status.success())
+}
+
+fn lower_and_parse(
+    frontend: &Frontend,
+    parse: &Invocation,
+    text: &[u8],
+    session: &Session,
+) -> Result<(Vec<u8>, Output)> {
     let lowered = session.timings.measure("lower syntax", || syntax::lower(text));
     files::write(&frontend.files.with("ii"), &lowered)?;
-    let command = frontend.parse_command();
-    let output = session.capture("clang: parse", &command)?;
-    if !output.stderr.is_empty() {
-        let map = SourceMap::new(&lowered, session.colour);
-        session.say(&map.render_clang_output(&String::from_utf8_lossy(&output.stderr)));
-    }
-    check_status(&command, &output)?;
-    Ok(Parsed { lowered, bitcode: files::read(&frontend.files.with("bc"))? })
+    Ok((lowered, session.capture("clang: parse", &frontend.with_files(parse))?))
 }

@@ -6,6 +6,7 @@ mod device_link;
 mod frontend;
 mod images;
 mod parallel;
+mod precompiled;
 mod session;
 mod timings;
 

@@ -97,8 +97,9 @@ impl PtxModule {
 }
 
 impl Frontend {
-    pub fn parse_command(&self) -> Invocation {
-        self.parse.clone().arg(self.files.with("ii")).output(&self.files.with("bc"))
+    /// `parse` is this side's command, perhaps with precompiled headers.
+    pub fn with_files(&self, parse: &Invocation) -> Invocation {
+        parse.clone().arg(self.files.with("ii")).output(&self.files.with("bc"))
     }
 }
 

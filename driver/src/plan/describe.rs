@@ -72,7 +72,7 @@ fn describe_cuda(cuda: &CudaCompilation, steps: &mut Vec<String>) {
 fn describe_parse(frontend: &Frontend, is_first: bool, steps: &mut Vec<String>) {
     let condition = if is_first { "" } else { "[unless shared] " };
     steps.push(format!("{condition}[lower] -> {}", frontend.files.with("ii").display()));
-    steps.push(format!("{condition}{}", frontend.parse_command()));
+    steps.push(format!("{condition}{}", frontend.with_files(&frontend.parse)));
 }
 
 fn describe_images(images: &Images, steps: &mut Vec<String>) {

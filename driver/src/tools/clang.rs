@@ -69,3 +69,14 @@ impl Clang<'_> {
             .args(TOLERATE_GCC_FLAGS)
     }
 }
+
+/// Turns a parse command into one that precompiles `text`.
+pub fn precompile(parse: Invocation, text: &Path, output: &Path) -> Invocation {
+    let flags = ["-emit-pch", "-fno-pch-timestamp", "-fpch-instantiate-templates"];
+    parse.args(flags.iter().flat_map(|flag| ["-Xclang", flag])).arg(text).output(output)
+}
+
+/// clang's driver would drop `-include-pch`, because the input is already preprocessed.
+pub fn with_precompiled(parse: Invocation, headers: &Path) -> Invocation {
+    parse.args(["-Xclang", "-include-pch", "-Xclang"]).arg(headers)
+}

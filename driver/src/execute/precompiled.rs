@@ -1,0 +1,79 @@
+//! Precompiled headers, found in the cache or made on the way.
+//!
+//! A layer is keyed by its preprocessed text, so no edit to a header or change of search path can
+//! leave one stale. Whatever goes wrong here, the caller parses the whole text instead.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use cleave_codegen::syntax;
+
+use super::Session;
+use crate::cache::{Cache, Entry, digest};
+use crate::files;
+use crate::tools::{Invocation, clang};
+
+/// The files of an entry. clang reads the text again for its line numbers.
+const TEXT: &str = "headers.ii";
+const PRECOMPILED: &str = "headers.pch";
+const CHECKSUM: &str = "checksum";
+
+pub struct Precompiled {
+    /// The parse command, with the flags that load every layer.
+    pub parse: Invocation,
+    _in_use: Vec<Entry>,
+}
+
+pub fn obtain(
+    layers: &[Vec<u8>],
+    parse: &Invocation,
+    cache: &Cache,
+    session: &Session,
+) -> Result<Precompiled> {
+    let makers = [identity(&std::env::current_exe()?)?, identity(&session.toolchain.llvm.clang())?];
+    let mut below = String::new();
+    let mut command = parse.clone();
+    let mut entries = Vec::new();
+    for layer in layers {
+        let entry =
+            cache.entry(&format!("headers-{}", digest((&makers, &command, &below, layer))))?;
+        entry.ensure(|| is_sound(&entry.path), || make(layer, &command, &entry.path, session))?;
+        // A layer that is made again may come out otherwise, and those above it must follow.
+        below = fs::read_to_string(entry.path.join(CHECKSUM))?;
+        command = clang::with_precompiled(parse.clone(), &entry.path.join(PRECOMPILED));
+        entries.push(entry);
+    }
+    Ok(Precompiled { parse: command, _in_use: entries })
+}
+
+fn make(layer: &[u8], parse: &Invocation, folder: &Path, session: &Session) -> Result<()> {
+    let text = folder.join(TEXT);
+    files::install(&text, &session.timings.measure("lower syntax", || syntax::lower(layer)))?;
+    // Made in the scratch folder, where an interrupted clang leaves nothing behind.
+    let made = tempfile::NamedTempFile::new_in(session.scratch)?;
+    let command = clang::precompile(parse.clone(), &text, made.path());
+    let output = session.capture("clang: precompile", &command)?;
+    // A warning would be lost to everyone who used the layer later.
+    ensure!(output.status.success() && output.stderr.is_empty(), "the headers do not stand alone");
+    files::install(&folder.join(PRECOMPILED), &files::map(made.path())?)?;
+    Ok(files::install(&folder.join(CHECKSUM), checksum(folder)?.as_bytes())?)
+}
+
+fn is_sound(folder: &Path) -> bool {
+    let recorded = fs::read_to_string(folder.join(CHECKSUM));
+    recorded.is_ok_and(|recorded| checksum(folder).is_ok_and(|actual| actual == recorded))
+}
+
+fn checksum(folder: &Path) -> Result<String> {
+    let (text, precompiled) =
+        (files::map(&folder.join(TEXT))?, files::map(&folder.join(PRECOMPILED))?);
+    Ok(digest((&text[..], &precompiled[..])))
+}
+
+/// Changes whenever the program is replaced.
+fn identity(program: &Path) -> Result<(PathBuf, u64, i64, i64)> {
+    let metadata = program.metadata()?;
+    Ok((program.canonicalize()?, metadata.len(), metadata.mtime(), metadata.mtime_nsec()))
+}
