@@ -216,18 +216,18 @@ impl Planner<'_> {
             modules.push(PtxModule { architecture, files, ptx, assemble });
         }
         let fatbin = (options.mode >= Mode::Fatbin).then(|| {
-            let file = place(Mode::Fatbin, self.intermediate(&format!("{stem}.fatbin")));
-            (nvidia::fatbinary(toolkit, &images, &file), file)
+            let file = place(Mode::Fatbin, self.intermediates.join(format!("{stem}.fatbin")));
+            (nvidia::fatbinary(toolkit, self.intermediates, &images, &file), file)
         });
         Images { modules, fatbin }
     }
 
     pub(super) fn host_files(&self, stem: &str) -> SideFiles {
-        SideFiles(self.intermediate(&format!("{stem}-host-x86_64-unknown-linux-gnu")))
+        SideFiles(self.intermediates.join(format!("{stem}-host-x86_64-unknown-linux-gnu")))
     }
 
     fn device_files(&self, stem: &str, architecture: Architecture) -> SideFiles {
-        SideFiles(self.intermediate(&format!("{stem}-cuda-nvptx64-nvidia-cuda-{architecture}")))
+        SideFiles(self.intermediates.join(format!("{stem}-cuda-nvptx64-nvidia-cuda-{architecture}")))
     }
 }
 

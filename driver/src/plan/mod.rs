@@ -17,7 +17,7 @@ use crate::cli::{LinkInput, Mode, Options};
 use crate::dependencies::{self, Rule};
 use crate::files::{self, Delivery};
 use crate::toolchain::Toolchain;
-use crate::tools::{Invocation, host_compiler};
+use crate::tools::{Invocation, host_compiler, nvidia};
 pub use cuda::{CudaCompilation, Frontend, Images, Product, PtxModule, SideFiles};
 use inputs::InputKind;
 pub use link::DeviceLink;
@@ -44,6 +44,8 @@ struct Planner<'a> {
     options: &'a Options,
     toolchain: &'a Toolchain,
     scratch: &'a Path,
+    /// Where the files go that `--keep` keeps.
+    intermediates: &'a Path,
     targets: Targets,
     /// The names given to intermediate files so far.
     stems: HashSet<String>,
@@ -54,7 +56,10 @@ pub fn make(options: &Options, toolchain: &Toolchain, scratch: &Path) -> Result<
     let targets = Targets::resolve(&options.targets, options.mode >= Mode::Fatbin)?;
     let warnings = targets.warnings(options.warnings.allow_old_targets);
     let plan = Plan { warnings, ..Plan::default() };
-    let mut planner = Planner { options, toolchain, scratch, targets, stems: HashSet::new(), plan };
+    let kept = std::path::absolute(Path::new(".").join(&options.keep_directory))?;
+    let intermediates = if options.keep { &kept } else { scratch };
+    let stems = HashSet::new();
+    let mut planner = Planner { options, toolchain, scratch, intermediates, targets, stems, plan };
 
     let files: Vec<_> = options.inputs.iter().filter_map(LinkInput::file).collect();
     let has_libraries = options.inputs.iter().any(|input| matches!(input, LinkInput::Library(_)));
@@ -184,20 +189,11 @@ impl Planner<'_> {
         self.options.output.clone().unwrap_or_else(files::standard_output)
     }
 
-    /// Where the files go that `--keep` keeps.
-    fn intermediate(&self, name: &str) -> PathBuf {
-        if self.options.keep {
-            // The dot keeps a name that starts with a dash from being read as a flag.
-            Path::new(".").join(&self.options.keep_directory).join(name)
-        } else {
-            self.scratch.join(name)
-        }
-    }
-
     /// Two sources may have one base name, and their intermediate files must not.
     fn unique_stem(&mut self, path: &Path) -> String {
         let base = path.file_stem().unwrap_or_default().to_string_lossy();
-        let mut stem = base.to_string();
+        let base = base.replace(nvidia::FORBIDDEN_IN_NAMES, "_");
+        let mut stem = base.clone();
         for number in 2.. {
             if self.stems.insert(stem.clone()) {
                 break;

@@ -9,11 +9,12 @@ use std::process::Command;
 pub struct Invocation {
     program: PathBuf,
     arguments: Vec<OsString>,
+    directory: Option<PathBuf>,
 }
 
 impl Invocation {
     pub fn new(program: impl Into<PathBuf>) -> Self {
-        Self { program: program.into(), arguments: Vec::new() }
+        Self { program: program.into(), arguments: Vec::new(), directory: None }
     }
 
     pub fn arg(self, argument: impl AsRef<OsStr>) -> Self {
@@ -30,6 +31,10 @@ impl Invocation {
         self.arg(OsString::from_iter([flag.as_ref(), path.as_os_str()]))
     }
 
+    pub fn within(self, directory: &Path) -> Self {
+        Self { directory: Some(directory.to_owned()), ..self }
+    }
+
     pub fn output(self, file: &Path) -> Self {
         self.arg("-o").arg(file)
     }
@@ -42,6 +47,9 @@ impl Invocation {
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.args(&self.arguments);
+        if let Some(directory) = &self.directory {
+            command.current_dir(directory);
+        }
         command
     }
 }
@@ -49,6 +57,9 @@ impl Invocation {
 /// A line that a shell would run.
 impl fmt::Display for Invocation {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if let Some(directory) = &self.directory {
+            write!(f, "env -C {} ", quote(directory.as_os_str()))?;
+        }
         f.write_str(&quote(self.program.as_os_str()))?;
         self.arguments.iter().try_for_each(|argument| write!(f, " {}", quote(argument)))
     }

@@ -28,13 +28,19 @@ pub fn ptxas(options: &Options, toolkit: &Toolkit, architecture: &str, ptx: &Pat
         .arg(ptx)
 }
 
+/// What fatbinary cannot take in the path of an image, in any spelling.
+pub const FORBIDDEN_IN_NAMES: [char; 2] = [',', '"'];
+
+/// The images are in `folder`, where the tool runs so that the folder's name does not matter.
 /// The CPU device needs the PTX uncompressed, and knows our code by the identifier.
-pub fn fatbinary(toolkit: &Toolkit, images: &[Image], fatbin: &Path) -> Invocation {
+pub fn fatbinary(toolkit: &Toolkit, folder: &Path, images: &[Image], fatbin: &Path) -> Invocation {
     let command = Invocation::new(toolkit.tool("fatbinary"))
+        .within(folder)
         .args(["-64", "--compress=false", "--ident=cleavecc"])
-        .arg(format!("--create={}", escape(fatbin)));
+        .joined("--create=", fatbin);
     command.args(images.iter().map(|Image { kind, architecture, file }| {
-        format!("--image3=kind={kind},sm={},file={}", version(*architecture), escape(file))
+        let name = file.file_name().unwrap_or_default().display();
+        format!("--image3=kind={kind},sm={},file={name}", version(*architecture))
     }))
 }
 
@@ -43,9 +49,3 @@ pub fn version(architecture: Architecture) -> String {
     architecture.to_string().replace("sm_", "")
 }
 
-/// NVIDIA's tools read commas, quotes and backslashes in a flag's value as their own syntax.
-fn escape(path: &Path) -> String {
-    let escaped =
-        |c| if matches!(c, ',' | '"' | '\\' | '[' | ']') { vec!['\\', c] } else { vec![c] };
-    path.to_string_lossy().chars().flat_map(escaped).collect()
-}
