@@ -3,27 +3,52 @@
 
 namespace __cleave {
 
-#define CLEAVE_READ_ONLY_LOAD(bytes, llvm_type)                                                    \
-    Register<bytes>::type load_read_only(const Register<bytes>::type *, int alignment)             \
-        CLEAVE_NVVM("ldg.global.i." llvm_type ".p0")
-CLEAVE_READ_ONLY_LOAD(1, "i8");
-CLEAVE_READ_ONLY_LOAD(2, "i16");
-CLEAVE_READ_ONLY_LOAD(4, "i32");
-CLEAVE_READ_ONLY_LOAD(8, "i64");
-CLEAVE_READ_ONLY_LOAD(16, "v4i32");
-
 // One instruction can move a type whose size is its alignment.
 template <class Type, class Result>
 using IfOneAccess = If<sizeof(Type) == alignof(Type) && sizeof(Type) <= 16, Result>;
 
 } // namespace __cleave
 
+// `ordering` and the last argument are the qualifier and the clobbers of the asm statement.
+#define CLEAVE_LOAD_FUNCTION(name, hint, ordering, ...)                                            \
+    template <class Type> CLEAVE_DEVICE __cleave::IfOneAccess<Type, Type> name(const Type *ptr) {  \
+        __cleave::Words bits;                                                                      \
+        if (sizeof(Type) <= 4)                                                                     \
+            asm ordering("ld.global." #hint ".u%2 %0, [%1];"                                       \
+                         : "=r"(bits.x)                                                            \
+                         : "l"(ptr), "n"(8 * int(sizeof(Type)))                                    \
+                         : __VA_ARGS__);                                                           \
+        else if (sizeof(Type) == 8)                                                                \
+            asm ordering("ld.global." #hint ".v2.u32 {%0, %1}, [%2];"                              \
+                         : "=r"(bits.x), "=r"(bits.y)                                              \
+                         : "l"(ptr)                                                                \
+                         : __VA_ARGS__);                                                           \
+        else                                                                                       \
+            asm ordering("ld.global." #hint ".v4.u32 {%0, %1, %2, %3}, [%4];"                      \
+                         : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)                  \
+                         : "l"(ptr)                                                                \
+                         : __VA_ARGS__);                                                           \
+        return __cleave::from_words<Type>(bits);                                                   \
+    }
+
+#define CLEAVE_HINTED_LOAD(hint) CLEAVE_LOAD_FUNCTION(__ld##hint, hint, volatile, "memory")
+
+CLEAVE_HINTED_LOAD(ca);
+CLEAVE_HINTED_LOAD(cg);
+CLEAVE_HINTED_LOAD(cs);
+CLEAVE_HINTED_LOAD(lu);
+CLEAVE_HINTED_LOAD(cv);
+
+namespace __cleave {
+
+// What it reads does not change while the kernel runs, so the optimiser may move it.
+CLEAVE_LOAD_FUNCTION(load_read_only, nc, , );
+
+} // namespace __cleave
+
 // Overloads, because programs add a template of their own for other types.
 #define CLEAVE_LDG(Type)                                                                           \
-    CLEAVE_DEVICE Type __ldg(const Type *ptr) {                                                    \
-        auto bits = reinterpret_cast<const __cleave::Bits<Type> *>(ptr);                           \
-        return __builtin_bit_cast(Type, __cleave::load_read_only(bits, sizeof(Type)));             \
-    }
+    CLEAVE_DEVICE Type __ldg(const Type *ptr) { return __cleave::load_read_only(ptr); }
 #define CLEAVE_LDG_INTEGER(Type) CLEAVE_LDG(signed Type) CLEAVE_LDG(unsigned Type)
 #define CLEAVE_LDG_VECTOR(Type) CLEAVE_LDG(Type) CLEAVE_LDG(u##Type)
 
@@ -45,34 +70,6 @@ CLEAVE_LDG_VECTOR(short4);
 CLEAVE_LDG_VECTOR(int2);
 CLEAVE_LDG_VECTOR(int4);
 CLEAVE_LDG_VECTOR(longlong2);
-
-#define CLEAVE_HINTED_LOAD(hint)                                                                   \
-    template <class Type>                                                                          \
-    CLEAVE_DEVICE __cleave::IfOneAccess<Type, Type> __ld##hint(const Type *ptr) {                  \
-        __cleave::Words bits;                                                                      \
-        if (sizeof(Type) <= 4)                                                                     \
-            asm volatile("ld.global." #hint ".u%2 %0, [%1];"                                       \
-                         : "=r"(bits.x)                                                            \
-                         : "l"(ptr), "n"(8 * int(sizeof(Type)))                                    \
-                         : "memory");                                                              \
-        else if (sizeof(Type) == 8)                                                                \
-            asm volatile("ld.global." #hint ".v2.u32 {%0, %1}, [%2];"                              \
-                         : "=r"(bits.x), "=r"(bits.y)                                              \
-                         : "l"(ptr)                                                                \
-                         : "memory");                                                              \
-        else                                                                                       \
-            asm volatile("ld.global." #hint ".v4.u32 {%0, %1, %2, %3}, [%4];"                      \
-                         : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)                  \
-                         : "l"(ptr)                                                                \
-                         : "memory");                                                              \
-        return __cleave::from_words<Type>(bits);                                                   \
-    }
-
-CLEAVE_HINTED_LOAD(ca);
-CLEAVE_HINTED_LOAD(cg);
-CLEAVE_HINTED_LOAD(cs);
-CLEAVE_HINTED_LOAD(lu);
-CLEAVE_HINTED_LOAD(cv);
 
 #define CLEAVE_HINTED_STORE(hint)                                                                  \
     template <class Type>                                                                          \

@@ -1,0 +1,10 @@
+// What the prelude does not support is refused by name, and what CUDA removed is warned about.
+// CHECK-DAG: warning: 'cudaThreadSynchronize' is deprecated: removed from CUDA; use cudaDeviceSynchronize
+// CHECK-DAG: warning: '__shfl<int>' is deprecated: removed from CUDA; use __shfl_sync
+
+__global__ void kernel(int *out, cudaGraphConditionalHandle handle) {
+    *out = __shfl(*out, 0);
+    cudaGraphSetConditional(handle, 1); // ERROR: does not support controlling graphs
+}
+
+int main() { return cudaThreadSynchronize(); }
