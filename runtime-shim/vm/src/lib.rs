@@ -5,6 +5,7 @@
 
 mod barrier;
 mod block;
+pub mod device;
 mod fault;
 mod grid;
 mod interpret;
@@ -12,6 +13,8 @@ mod lanes;
 pub mod memory;
 mod module;
 pub mod observe;
+pub mod schedule;
+pub mod stats;
 pub mod texture;
 mod warp;
 

@@ -1,0 +1,185 @@
+//! The M:N scheduler, after GHC's runtime.
+//!
+//! - A [`Task`] is one operation of a stream or graph. It becomes a job when the tasks before it
+//!   have finished.
+//! - A [`Capability`](capability::Capability) is the right to run device code. There is a fixed
+//!   number of them, and any number of worker threads that take turns holding one.
+//! - A launch hands out its blocks in order, as ranges: sparks. A block costs memory only once a
+//!   capability starts it. One that outlasts its time slice becomes a resident of the run queue.
+//! - A capability without work steals sparks and residents, and at last its thread goes to sleep.
+
+mod capability;
+mod launch;
+mod task;
+mod timer;
+mod worker;
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+
+use crate::Fault;
+use crate::stats::Statistics;
+use capability::{Capability, Victim};
+use launch::{Resident, Running, Spark};
+pub use task::{Task, Work};
+
+/// A function to run in stream order. It is told of the fault that stopped the device, if any.
+pub type Call = Box<dyn FnOnce(Option<&Fault>) + Send>;
+
+/// Work that is ready, and that no capability has looked at yet.
+enum Job {
+    Launch(Arc<Running>),
+    Call(Task, Call),
+    HostCall(Task, Call),
+    Woken(Resident),
+}
+
+pub(crate) struct Scheduler {
+    queues: Mutex<Queues>,
+    /// Where spare threads wait for a capability.
+    offer: Condvar,
+    /// The lengths of three of the queues, for a look without the lock.
+    fresh: AtomicUsize,
+    unclaimed: AtomicUsize,
+    idle: AtomicUsize,
+    /// Capabilities that are spinning in search of work, and so need no waking.
+    searching: AtomicUsize,
+    victims: Vec<Victim>,
+    timers: timer::Timers,
+    failed: AtomicBool,
+    fault: Mutex<Option<Arc<Fault>>>,
+    report: fn(&Fault),
+    pub statistics: Statistics,
+}
+
+#[derive(Default)]
+struct Queues {
+    /// Most urgent first, with the priority.
+    fresh: VecDeque<(i32, Job)>,
+    /// Launches that still have blocks to hand out, most urgent first.
+    unclaimed: VecDeque<Arc<Running>>,
+    idle: Vec<Capability>,
+    /// Capabilities on their way to a thread.
+    offered: Vec<Capability>,
+    spare_threads: usize,
+    stopped: bool,
+}
+
+impl Scheduler {
+    /// Threads start when there is work for them.
+    pub fn new(capabilities: usize, statistics: Statistics, report: fn(&Fault)) -> Arc<Self> {
+        let idle: Vec<_> = (0..capabilities).map(Capability::new).collect();
+        Arc::new(Self {
+            victims: idle.iter().map(Capability::victim).collect(),
+            queues: Mutex::new(Queues { idle, ..Queues::default() }),
+            offer: Condvar::new(),
+            fresh: AtomicUsize::new(0),
+            unclaimed: AtomicUsize::new(0),
+            idle: AtomicUsize::new(capabilities),
+            searching: AtomicUsize::new(0),
+            timers: timer::Timers::default(),
+            failed: AtomicBool::new(false),
+            fault: Mutex::new(None),
+            report,
+            statistics,
+        })
+    }
+
+    pub fn capabilities(&self) -> usize {
+        self.victims.len()
+    }
+
+    /// Lets the threads end once they run out of work.
+    pub fn stop(&self) {
+        lock(&self.queues).stopped = true;
+        self.offer.notify_all();
+        self.timers.stop();
+    }
+
+    #[inline]
+    pub fn fault(&self) -> Option<Arc<Fault>> {
+        self.has_failed().then(|| lock(&self.fault).clone()).flatten()
+    }
+
+    pub fn clear_fault(&self) {
+        let mut fault = lock(&self.fault);
+        self.failed.store(false, Relaxed);
+        *fault = None;
+    }
+
+    #[inline]
+    fn has_failed(&self) -> bool {
+        self.failed.load(Relaxed)
+    }
+
+    /// The first fault stops every kernel: their remaining blocks are retired without running.
+    fn fail(&self, fault: Box<Fault>) {
+        lock(&self.fault).get_or_insert_with(|| {
+            (self.report)(&fault);
+            self.failed.store(true, Relaxed);
+            fault.into()
+        });
+    }
+
+    /// Queues a job but wakes nobody: a capability will come to it itself, and anyone else calls
+    /// [`Scheduler::wake_for_fresh_job`].
+    fn push(&self, priority: i32, job: Job) {
+        let mut queues = lock(&self.queues);
+        let place = queues.fresh.partition_point(|&(other, _)| other <= priority);
+        queues.fresh.insert(place, (priority, job));
+        self.fresh.store(queues.fresh.len(), Relaxed);
+    }
+
+    fn take_fresh(&self) -> Option<Job> {
+        if self.fresh.load(Relaxed) == 0 {
+            return None;
+        }
+        let mut queues = lock(&self.queues);
+        let (_, job) = queues.fresh.pop_front()?;
+        self.fresh.store(queues.fresh.len(), Relaxed);
+        Some(job)
+    }
+
+    /// Claims the first range of a new launch, and offers the rest to all capabilities.
+    fn claim_first(&self, launch: Arc<Running>) -> Option<Spark> {
+        let spark = launch.claim(self);
+        if launch.has_unclaimed() {
+            self.list_unclaimed(&mut lock(&self.queues), launch);
+        }
+        spark
+    }
+
+    /// Claims a range of the most urgent launch that has room. Equals take turns.
+    fn claim(&self) -> Option<Spark> {
+        if self.unclaimed.load(Relaxed) == 0 {
+            return None;
+        }
+        let mut queues = lock(&self.queues);
+        let mut launches = queues.unclaimed.iter().enumerate();
+        let (place, spark) =
+            launches.find_map(|(place, launch)| Some((place, launch.claim(self)?)))?;
+        let launch = queues.unclaimed.remove(place)?;
+        if launch.has_unclaimed() {
+            self.list_unclaimed(&mut queues, launch);
+        } else {
+            self.unclaimed.store(queues.unclaimed.len(), Relaxed);
+        }
+        Some(spark)
+    }
+
+    fn list_unclaimed(&self, queues: &mut Queues, launch: Arc<Running>) {
+        let place = queues.unclaimed.partition_point(|other| other.priority() <= launch.priority());
+        queues.unclaimed.insert(place, launch);
+        self.unclaimed.store(queues.unclaimed.len(), Relaxed);
+    }
+
+    fn has_shared_work(&self) -> bool {
+        self.fresh.load(Relaxed) + self.unclaimed.load(Relaxed) > 0
+    }
+}
+
+/// A panic aborts a program that runs on the device, so poison tells nothing here.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

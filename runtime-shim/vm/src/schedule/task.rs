@@ -1,0 +1,149 @@
+//! Tasks and the order between them. Streams, events and graphs are all built from this.
+
+use std::hint;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::launch::Running;
+use super::{Call, Job, Scheduler, lock};
+use crate::Grid;
+
+/// How long a host thread polls before it sleeps: about the cost of being woken.
+const WAIT_SPIN: Duration = Duration::from_micros(10);
+
+pub enum Work {
+    /// A kernel, and how many of its blocks fit on one multiprocessor.
+    Kernel { grid: Grid, occupancy: u32 },
+    /// Runs on a capability, and must not block: GHC's unsafe foreign call.
+    Call(Call),
+    /// May block, since its thread gives up its capability first: GHC's safe foreign call.
+    HostCall(Call),
+    /// Finishes as soon as the tasks before it have.
+    Join,
+    /// A [`Work::Join`] that notes the time.
+    Timestamp,
+}
+
+#[derive(Clone)]
+pub struct Task(Arc<Shared>);
+
+struct Shared {
+    priority: i32,
+    /// Unfinished tasks before this one, plus one until it is submitted.
+    blockers: AtomicUsize,
+    finished: AtomicBool,
+    state: Mutex<State>,
+    waiters: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    work: Option<Work>,
+    dependents: Vec<Task>,
+    awaited: bool,
+    timestamp: Option<Instant>,
+}
+
+impl Task {
+    pub(crate) fn new(work: Option<Work>, priority: i32) -> Self {
+        Self(Arc::new(Shared {
+            priority,
+            blockers: AtomicUsize::new(1),
+            finished: AtomicBool::new(false),
+            state: Mutex::new(State { work, ..State::default() }),
+            waiters: Condvar::new(),
+        }))
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.0.finished.load(Ordering::Acquire)
+    }
+
+    pub fn wait(&self) {
+        if self.is_finished() {
+            return;
+        }
+        let start = Instant::now();
+        while start.elapsed() < WAIT_SPIN {
+            if self.is_finished() {
+                return;
+            }
+            hint::spin_loop();
+        }
+        let mut state = lock(&self.0.state);
+        state.awaited = true;
+        drop(
+            self.0
+                .waiters
+                .wait_while(state, |_| !self.is_finished())
+                .unwrap_or_else(PoisonError::into_inner),
+        );
+    }
+
+    /// When a [`Work::Timestamp`] finished.
+    pub fn timestamp(&self) -> Option<Instant> {
+        lock(&self.0.state).timestamp
+    }
+
+    pub(super) fn priority(&self) -> i32 {
+        self.0.priority
+    }
+
+    /// Takes one blocker away, and says whether it was the last.
+    fn unblock(&self) -> bool {
+        self.0.blockers.fetch_sub(1, Ordering::AcqRel) == 1
+    }
+
+    /// Returns the tasks that waited only for this one.
+    fn mark_finished(&self) -> Vec<Task> {
+        let mut state = lock(&self.0.state);
+        self.0.finished.store(true, Ordering::Release);
+        let (mut dependents, awaited) = (std::mem::take(&mut state.dependents), state.awaited);
+        drop(state);
+        if awaited {
+            self.0.waiters.notify_all();
+        }
+        dependents.retain(Task::unblock);
+        dependents
+    }
+}
+
+impl Scheduler {
+    pub fn submit(self: &Arc<Self>, task: &Task, after: &[Task]) {
+        for earlier in after.iter().filter(|earlier| !earlier.is_finished()) {
+            let mut state = lock(&earlier.0.state);
+            if !earlier.is_finished() {
+                task.0.blockers.fetch_add(1, Ordering::Relaxed);
+                state.dependents.push(task.clone());
+            }
+        }
+        if task.unblock() {
+            self.start(vec![task.clone()]);
+            self.wake_for_fresh_job();
+        }
+    }
+
+    pub fn finish(&self, task: &Task) {
+        self.start(task.mark_finished());
+    }
+
+    fn start(&self, mut ready: Vec<Task>) {
+        while let Some(task) = ready.pop() {
+            let priority = task.priority();
+            let work = lock(&task.0.state).work.take();
+            match work {
+                Some(Work::Kernel { grid, occupancy }) => {
+                    self.push(priority, Job::Launch(Running::new(task, grid, occupancy, self)));
+                }
+                Some(Work::Call(call)) => self.push(priority, Job::Call(task, call)),
+                Some(Work::HostCall(call)) => self.push(priority, Job::HostCall(task, call)),
+                Some(Work::Timestamp) => {
+                    lock(&task.0.state).timestamp = Some(Instant::now());
+                    ready.append(&mut task.mark_finished());
+                }
+                Some(Work::Join) | None => ready.append(&mut task.mark_finished()),
+            }
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! The threads that hold capabilities, and how capabilities pass between them.
+
+use std::arch::asm;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::{Arc, MutexGuard, PoisonError};
+use std::thread;
+
+use super::capability::{Capability, Pause};
+use super::{Queues, Scheduler, lock};
+
+/// Host callbacks run on these stacks, so they are as large as a C thread's.
+const STACK_SIZE: usize = 8 << 20;
+
+impl Scheduler {
+    /// Makes sure that some capability comes to the jobs that were just pushed.
+    pub fn wake_for_fresh_job(self: &Arc<Self>) {
+        if self.fresh.load(Relaxed) > 0 {
+            self.wake_one();
+        }
+    }
+
+    /// No job is lost by trusting a searcher: before it rests it looks again, under the lock.
+    pub(super) fn wake_one(self: &Arc<Self>) {
+        if self.searching.load(SeqCst) > 0 {
+            return;
+        }
+        let mut queues = lock(&self.queues);
+        if queues.offered.is_empty()
+            && let Some(capability) = self.take_idle(&mut queues)
+        {
+            self.hand_over(queues, capability);
+        }
+    }
+
+    fn take_idle(&self, queues: &mut Queues) -> Option<Capability> {
+        let capability = queues.idle.pop();
+        self.idle.store(queues.idle.len(), Relaxed);
+        capability
+    }
+
+    fn rest(&self, queues: &mut Queues, capability: Capability) {
+        queues.idle.push(capability);
+        self.idle.store(queues.idle.len(), Relaxed);
+    }
+
+    fn hand_over(self: &Arc<Self>, mut queues: MutexGuard<Queues>, capability: Capability) {
+        queues.offered.push(capability);
+        let has_taker = queues.spare_threads >= queues.offered.len();
+        drop(queues);
+        if has_taker {
+            self.offer.notify_one();
+        } else {
+            // If no thread can be had, the offer stands until one of the others is free.
+            let _ = self.spawn_worker();
+        }
+    }
+
+    pub fn spawn_worker(self: &Arc<Self>) -> std::io::Result<()> {
+        let scheduler = self.clone();
+        let builder = thread::Builder::new().name("cleave-worker".into()).stack_size(STACK_SIZE);
+        builder.spawn(move || scheduler.work()).map(drop)
+    }
+
+    fn work(self: &Arc<Self>) {
+        let mut held = self.wait_for_offer(lock(&self.queues));
+        while let Some(mut capability) = held {
+            reset_floating_point_mode();
+            let pause = capability.run(self);
+            let mut queues = lock(&self.queues);
+            held = match pause {
+                Pause::Idle if !queues.fresh.is_empty() => Some(capability),
+                Pause::Idle => {
+                    self.rest(&mut queues, capability);
+                    self.wait_for_offer(queues)
+                }
+                Pause::HostCall(task, call) => {
+                    if capability.has_work() || self.has_shared_work() {
+                        self.hand_over(queues, capability);
+                    } else {
+                        self.rest(&mut queues, capability);
+                        drop(queues);
+                    }
+                    call(self.fault().as_deref());
+                    self.finish(&task);
+                    let mut queues = lock(&self.queues);
+                    self.take_idle(&mut queues).or_else(|| self.wait_for_offer(queues))
+                }
+            };
+        }
+    }
+
+    /// `None` ends the thread: a burst of blocking callbacks has left too many of them.
+    fn wait_for_offer(&self, mut queues: MutexGuard<Queues>) -> Option<Capability> {
+        if queues.offered.is_empty() && queues.spare_threads > self.capabilities() {
+            return None;
+        }
+        queues.spare_threads += 1;
+        let waited =
+            self.offer.wait_while(queues, |queues| queues.offered.is_empty() && !queues.stopped);
+        let mut queues = waited.unwrap_or_else(PoisonError::into_inner);
+        queues.spare_threads -= 1;
+        queues.offered.pop()
+    }
+}
+
+/// A thread inherits its creator's mode, and a host built with `-ffast-math` flushes denormals.
+fn reset_floating_point_mode() {
+    const DEFAULT_MXCSR: u32 = 0x1f80;
+    // SAFETY: this is the mode that Rust code assumes anyway.
+    unsafe { asm!("ldmxcsr [{}]", in(reg) &DEFAULT_MXCSR, options(nostack, readonly)) };
+}
