@@ -1,0 +1,101 @@
+//! Graphs and stream capture.
+
+use super::{
+    Address, Arguments, Handle, In, cudaHostFn_t, cudaMemPoolProps, cudaMemcpy3DParms, dim3,
+};
+
+/// `cudaGraphEdgeData`: all zero for an ordinary edge.
+pub type EdgeData = u64;
+
+declare! {
+    constants {
+        cudaStreamCaptureModeGlobal: u32 = 0;
+        cudaStreamCaptureModeThreadLocal: u32 = 1;
+        cudaStreamCaptureModeRelaxed: u32 = 2;
+
+        cudaStreamCaptureStatusNone: u32 = 0;
+        cudaStreamCaptureStatusActive: u32 = 1;
+        cudaStreamCaptureStatusInvalidated: u32 = 2;
+
+        cudaStreamSetCaptureDependencies: u32 = 1;
+
+        cudaGraphNodeTypeKernel: u32 = 0;
+        cudaGraphNodeTypeMemcpy: u32 = 1;
+        cudaGraphNodeTypeMemset: u32 = 2;
+        cudaGraphNodeTypeHost: u32 = 3;
+        cudaGraphNodeTypeGraph: u32 = 4;
+        cudaGraphNodeTypeEmpty: u32 = 5;
+        cudaGraphNodeTypeWaitEvent: u32 = 6;
+        cudaGraphNodeTypeEventRecord: u32 = 7;
+        cudaGraphNodeTypeMemAlloc: u32 = 10;
+        cudaGraphNodeTypeMemFree: u32 = 11;
+
+        cudaGraphExecUpdateSuccess: u32 = 0;
+        cudaGraphExecUpdateErrorTopologyChanged: u32 = 2;
+        cudaGraphExecUpdateErrorNodeTypeChanged: u32 = 3;
+
+        cudaGraphInstantiateFlagAutoFreeOnLaunch: u64 = 1;
+        cudaGraphInstantiateFlagUpload: u64 = 2;
+        cudaGraphInstantiateFlagDeviceLaunch: u64 = 4;
+        cudaGraphInstantiateFlagUseNodePriority: u64 = 8;
+
+        cudaGraphInstantiateSuccess: u32 = 0;
+        cudaGraphInstantiateError: u32 = 1;
+
+        cudaGraphMemAttrUsedMemCurrent: u32 = 0;
+        cudaGraphMemAttrUsedMemHigh: u32 = 1;
+        cudaGraphMemAttrReservedMemCurrent: u32 = 2;
+        cudaGraphMemAttrReservedMemHigh: u32 = 3;
+
+        cudaUserObjectNoDestructorSync: u32 = 1;
+        cudaGraphUserObjectMove: u32 = 1;
+    }
+
+    struct cudaKernelNodeParams {
+        func: Address,
+        gridDim: dim3,
+        blockDim: dim3,
+        sharedMemBytes: u32,
+        kernelParams: Arguments,
+        extra: In<Address>,
+    }
+
+    struct cudaHostNodeParams {
+        r#fn: Option<cudaHostFn_t>,
+        userData: Address,
+    }
+
+    struct cudaMemcpyNodeParams {
+        flags: i32,
+        reserved: [i32; 3],
+        copyParams: cudaMemcpy3DParms,
+    }
+
+    struct cudaMemAllocNodeParams {
+        poolProps: cudaMemPoolProps,
+        accessDescs: Address,
+        accessDescCount: usize,
+        bytesize: u64,
+        dptr: Address,
+    }
+
+    struct cudaGraphNodeParams {
+        r#type: u32,
+        reserved0: [i32; 3],
+        reserved1: [i64; 29],
+        reserved2: i64,
+    }
+
+    struct cudaGraphInstantiateParams {
+        flags: u64,
+        uploadStream: Handle,
+        errNode_out: Handle,
+        result_out: u32,
+    }
+
+    struct cudaGraphExecUpdateResultInfo {
+        result: u32,
+        errorNode: Handle,
+        errorFromNode: Handle,
+    }
+}

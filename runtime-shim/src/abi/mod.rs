@@ -1,0 +1,99 @@
+//! The types and constants of the CUDA runtime API, under the names that its headers give them.
+//!
+//! Each declaration also states its size, offsets or value as a fact, and a test has the C++
+//! compiler check those facts against the toolkit's headers.
+
+#![allow(non_camel_case_types, non_snake_case)]
+
+/// Declares constants, then structs and unions. `as "…"` spells a type that has no name in C++.
+macro_rules! declare {
+    (
+        constants { $($constant:ident: $constant_type:ty = $value:expr;)* }
+        $($keyword:ident $name:ident $(as $spelling:literal)? { $($field:ident: $type:ty,)* })*
+    ) => {
+        $(pub const $constant: $constant_type = $value;)*
+        $(
+            #[derive(Clone, Copy)]
+            #[repr(C)]
+            pub $keyword $name { $(pub $field: $type,)* }
+
+            impl Default for $name {
+                fn default() -> Self {
+                    // SAFETY: a C struct of numbers, pointers and optional functions may be all zero.
+                    unsafe { std::mem::zeroed() }
+                }
+            }
+        )*
+
+        #[cfg(test)]
+        pub(super) fn facts() -> Vec<(String, i128)> {
+            let mut facts = vec![$((stringify!($constant).to_string(), $constant as i128),)*];
+            $(
+                let name = [$($spelling,)? stringify!($name)][0];
+                facts.push((format!("sizeof({name})"), size_of::<$name>() as i128));
+                $(
+                    let field = stringify!($field).trim_start_matches("r#");
+                    facts.push((format!("offsetof({name}, {field})"), std::mem::offset_of!($name, $field) as i128));
+                    facts.push((format!("sizeof((({name} *)0)->{field})"), size_of::<$type>() as i128));
+                )*
+            )*
+            facts
+        }
+    };
+}
+
+mod error;
+mod execution;
+mod graph;
+mod memory;
+mod pointer;
+mod properties;
+mod texture;
+
+pub use error::{Error, Result, Status};
+pub use execution::*;
+pub use graph::*;
+pub use memory::*;
+pub use pointer::{In, Out};
+pub use properties::*;
+pub use texture::*;
+
+/// A pointer that the runtime does not follow as a C object: device memory, or a program's own.
+pub type Address = u64;
+/// A stream, event, array, graph or the like. Handles are numbers that are never reused, so a stale
+/// or invented one is an error and not a wild pointer.
+pub type Handle = u64;
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::process::{Command, Stdio};
+
+    use super::{attribute_facts, error, execution, graph, memory, properties, texture};
+
+    #[test]
+    fn layouts_and_constants_match_the_toolkits_headers() {
+        let facts = [
+            error::facts,
+            execution::facts,
+            graph::facts,
+            memory::facts,
+            properties::facts,
+            texture::facts,
+        ];
+        let mut source = String::from("#include <cuda_runtime_api.h>\n");
+        for (expression, value) in facts.iter().flat_map(|facts| facts()).chain(attribute_facts()) {
+            source += &format!(
+                "static_assert((long long)({expression}) == {value}, \"{expression}\");\n"
+            );
+        }
+        let mut compiler = Command::new("c++")
+            .args(["-fsyntax-only", "-fpermissive", "-w", "-xc++", "-", "-I"])
+            .arg(crate::test_toolkit().join("include"))
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
+        compiler.stdin.take().unwrap().write_all(source.as_bytes()).unwrap();
+        assert!(compiler.wait().unwrap().success());
+    }
+}

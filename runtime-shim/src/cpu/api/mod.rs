@@ -1,0 +1,23 @@
+//! A function for each export that the CPU device supports, in the order of the C arguments.
+
+// The signatures are NVIDIA's.
+#![allow(clippy::too_many_arguments)]
+
+pub mod array;
+pub mod capture;
+pub mod copy;
+pub mod device;
+pub mod error;
+pub mod event;
+pub mod executable;
+pub mod function;
+pub mod graph;
+pub mod launch;
+pub mod managed;
+pub mod memory;
+pub mod node;
+pub mod pool;
+pub mod register;
+pub mod stream;
+pub mod texture;
+pub mod user_object;

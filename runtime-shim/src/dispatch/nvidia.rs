@@ -1,0 +1,122 @@
+//! Finds and loads NVIDIA's own runtime library.
+
+use std::arch::naked_asm;
+use std::collections::HashMap;
+use std::ffi::{CStr, CString, OsStr, c_char, c_int};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::{env, mem};
+
+use super::{Code, leader};
+use crate::abi::{Error, Status};
+use crate::table::ENTRIES;
+
+const FILE_NAME: &str = "libcudart.so.13";
+
+/// The library's functions, looked up all at once: `dlsym` takes the loader's lock, which another
+/// thread may hold while it waits to register its kernels.
+pub struct Library {
+    functions: HashMap<&'static CStr, usize>,
+}
+
+pub struct ProbeFailure {
+    pub message: String,
+    pub gpu_present: bool,
+}
+
+impl Library {
+    pub fn load() -> Result<Self, String> {
+        let mut reason = format!("{FILE_NAME} was not found (set CUDA_PATH to a CUDA 13 toolkit)");
+        for path in candidates() {
+            match Self::open(&path) {
+                // A toolkit made by `cleavecc --make-toolkit` has the shim under NVIDIA's name.
+                Ok(library)
+                    if library.function(c"cudaGetDeviceCount").is_some_and(leader::is_in_shim) => {}
+                Ok(library) => return Ok(library),
+                Err(error) if path.exists() => {
+                    reason = format!("NVIDIA's runtime did not load: {error}")
+                }
+                Err(_) => {}
+            }
+        }
+        Err(reason)
+    }
+
+    fn open(path: &Path) -> Result<Self, String> {
+        let path = CString::new(path.as_os_str().as_bytes()).map_err(|error| error.to_string())?;
+        // SAFETY: the names are C strings, `dlerror` has a message after a failure, and the
+        // library is never closed.
+        unsafe {
+            let handle = libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_LOCAL);
+            if handle.is_null() {
+                return Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned());
+            }
+            let look_up = |name: &'static CStr| (name, libc::dlsym(handle, name.as_ptr()) as usize);
+            let functions = ENTRIES.iter().map(|entry| look_up(entry.name()));
+            Ok(Self { functions: functions.filter(|&(_, address)| address != 0).collect() })
+        }
+    }
+
+    pub fn function(&self, name: &CStr) -> Option<Code> {
+        self.functions.get(name).map(|&address| address as Code)
+    }
+
+    /// Starts the driver, to learn whether there is a GPU that works.
+    pub fn probe(&self) -> Result<(), ProbeFailure> {
+        let query = |name| {
+            let mut value = 0;
+            // SAFETY: both functions that are asked for below have this signature.
+            let function = unsafe {
+                mem::transmute::<Code, extern "C" fn(&mut c_int) -> Status>(self.function(name)?)
+            };
+            Some((function(&mut value), value))
+        };
+        let status = match query(c"cudaGetDeviceCount") {
+            Some((Status::SUCCESS, 1..)) => return Ok(()),
+            Some((Status::SUCCESS, _)) | None => Error::NoDevice.into(),
+            Some((status, _)) => status,
+        };
+        let has_driver = query(c"cudaDriverGetVersion").is_some_and(|(_, version)| version > 0);
+        let gpu_present = match status.error() {
+            Some(Error::NoDevice | Error::StubLibrary) => false,
+            Some(Error::InsufficientDriver) => has_driver,
+            _ => true,
+        };
+        Err(ProbeFailure {
+            message: format!("{} (error {})", self.describe(status), status.0),
+            gpu_present,
+        })
+    }
+
+    fn describe(&self, status: Status) -> String {
+        type GetErrorString = extern "C" fn(Status) -> *const c_char;
+        let text = self.function(c"cudaGetErrorString").map_or(status.description(), |code| {
+            // SAFETY: this is the function's signature, and it returns a string constant.
+            unsafe { CStr::from_ptr(mem::transmute::<Code, GetErrorString>(code)(status)) }
+        });
+        text.to_string_lossy().into_owned()
+    }
+}
+
+/// The toolkit used at build time, `CUDA_PATH`, the loader's path, then the usual place.
+fn candidates() -> impl Iterator<Item = PathBuf> {
+    let toolkits =
+        build_time_toolkit().into_iter().chain(env::var_os("CUDA_PATH").map(PathBuf::from));
+    toolkits
+        .filter(|toolkit| !toolkit.as_os_str().is_empty())
+        .flat_map(|toolkit| ["lib64", "lib"].map(|folder| toolkit.join(folder).join(FILE_NAME)))
+        .chain([FILE_NAME.into(), Path::new("/usr/local/cuda/lib64").join(FILE_NAME)])
+}
+
+/// The driver records its toolkit in the symbol `__cleave_toolkit`; other links leave it undefined.
+fn build_time_toolkit() -> Option<PathBuf> {
+    // Stable Rust has no weak references of its own.
+    #[unsafe(naked)]
+    extern "C" fn recorded() -> *const c_char {
+        naked_asm!(".weak __cleave_toolkit", "mov rax, [rip + __cleave_toolkit@GOTPCREL]", "ret")
+    }
+
+    let path = recorded();
+    // SAFETY: where the symbol is defined, it is a C string.
+    (!path.is_null()).then(|| OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes()).into())
+}
