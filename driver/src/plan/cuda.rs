@@ -227,7 +227,9 @@ impl Planner<'_> {
     }
 
     fn device_files(&self, stem: &str, architecture: Architecture) -> SideFiles {
-        SideFiles(self.intermediates.join(format!("{stem}-cuda-nvptx64-nvidia-cuda-{architecture}")))
+        SideFiles(
+            self.intermediates.join(format!("{stem}-cuda-nvptx64-nvidia-cuda-{architecture}")),
+        )
     }
 }
 

@@ -48,4 +48,3 @@ pub fn fatbinary(toolkit: &Toolkit, folder: &Path, images: &[Image], fatbin: &Pa
 pub fn version(architecture: Architecture) -> String {
     architecture.to_string().replace("sm_", "")
 }
-
