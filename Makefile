@@ -8,7 +8,7 @@ LLVM := 22
 CUDA_SOURCES = $(shell git ls-files '*.cu' '*.cuh' '*.h' '*.cpp' '*.c')
 SCRIPTS = $(shell git ls-files '*.sh' .ci)
 
-.PHONY: all run test lint clean
+.PHONY: all run test lint clean bench-sass
 
 all:
 	@.ci/install build
@@ -32,3 +32,6 @@ lint: all
 
 clean:
 	$(CARGO) clean
+
+bench-sass: all
+	CLEAVECC=$(CLEAVECC) $(CARGO) bench --locked --package cleave-tests --bench sass

@@ -17,6 +17,7 @@ pub mod phase;
 pub mod prelude;
 mod split;
 pub mod syntax;
+mod tune;
 
 use inkwell::context::Context;
 

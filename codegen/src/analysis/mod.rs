@@ -1,9 +1,11 @@
 //! Facts about a module. The costly ones are computed on demand and cached in [`Analyses`].
 
+pub mod address;
 pub mod device_reach;
 pub mod initializers;
 pub mod kernels;
 pub mod library;
+pub mod loops;
 pub mod marks;
 pub mod reach;
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use inkwell::attributes::AttributeLoc;
 use inkwell::module::Linkage;
 
-use super::set_float_semantics::set_denormal_mode;
+use super::set_float_semantics;
 use crate::analysis::marks::PREFIX;
 use crate::diagnostic::Failure;
 use crate::llvm::Value;
@@ -35,7 +35,7 @@ pub fn run(unit: &mut Unit) -> Outcome {
         // Files may differ in their floating-point flags, so each keeps its own copy.
         function.relink(Linkage::Internal);
         function.remove_properties(|key| !key.starts_with(PREFIX));
-        set_denormal_mode(function, unit.options.floating_point);
+        set_float_semantics::for_library(function, unit.options.floating_point);
     }
     answer_reflection(unit);
     Ok(())

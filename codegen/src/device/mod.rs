@@ -13,7 +13,6 @@ pub mod link_library;
 pub mod lower_kernels;
 pub mod lower_printf;
 pub mod mark_convergent;
-pub mod optimize;
 pub mod read_builtins;
 pub mod restore_inline_ptx;
 pub mod retarget;
@@ -31,6 +30,6 @@ const SHARED: u16 = 3;
 const CONSTANT: u16 = 4;
 
 /// Holds once `lower-kernels` has run.
-fn is_kernel(value: Value) -> bool {
+pub fn is_kernel(value: Value) -> bool {
     value.is_function() && value.function().get_call_conventions() == KERNEL_CONVENTION
 }

@@ -19,14 +19,27 @@ pub fn run<'ctx>(unit: &Unit<'ctx>, function: Value<'ctx>) -> Outcome {
         {
             divide_approximately(unit, instruction, rules)?;
         } else {
-            let can_fuse = [FAdd, FSub, FMul].into_iter().any(|opcode| instruction.is(opcode));
-            instruction.add_fast_math(can_fuse && rules.fused_multiply_add, false);
+            allow_fusing(instruction, rules);
         }
     }
     Ok(())
 }
 
-pub fn set_denormal_mode(function: Value, rules: FloatingPoint) {
+/// libdevice spells out the rounding where it must not be fused, and chooses its own divisions.
+pub fn for_library(function: Value, rules: FloatingPoint) {
+    set_denormal_mode(function, rules);
+    function.instructions().into_iter().for_each(|instruction| allow_fusing(instruction, rules));
+}
+
+fn allow_fusing(instruction: Value, rules: FloatingPoint) {
+    if rules.fused_multiply_add
+        && [FAdd, FSub, FMul].into_iter().any(|opcode| instruction.is(opcode))
+    {
+        instruction.add_fast_math(true, false);
+    }
+}
+
+fn set_denormal_mode(function: Value, rules: FloatingPoint) {
     if rules.flush_to_zero {
         function.set_property("denormal-fp-math-f32", "preserve-sign,preserve-sign");
     }
@@ -42,7 +55,7 @@ fn split_multiply_add<'ctx>(unit: &Unit<'ctx>, call: Value<'ctx>, rules: Floatin
     let product = builder.build_float_mul(a, b, "")?;
     let sum = builder.build_float_add(product, c, "")?;
     for result in [product, sum] {
-        Value::of(result).add_fast_math(rules.fused_multiply_add, false);
+        allow_fusing(Value::of(result), rules);
     }
     call.replace_uses_with(Value::of(sum));
     call.erase();

@@ -31,10 +31,13 @@ pub fn original_span(lowered: &[u8], offset: usize, source: &[u8]) -> Option<Ran
         Some(&(ours, theirs)) if ours == target => theirs,
         // The nearest name that has no counterpart is the macro, whose arguments may lie between.
         _ => {
-            let next = previous.map_or(0, |&(_, theirs)| theirs + 1).min(source_words.len().checked_sub(1)?);
+            let next = previous
+                .map_or(0, |&(_, theirs)| theirs + 1)
+                .min(source_words.len().checked_sub(1)?);
             let is_vanished_name = |&index: &usize| {
                 let first = source_words[index][0];
-                (first.is_ascii_alphabetic() || first == b'_') && pairs.iter().all(|&(_, theirs)| theirs != index)
+                (first.is_ascii_alphabetic() || first == b'_')
+                    && pairs.iter().all(|&(_, theirs)| theirs != index)
             };
             (0..=next).rev().find(is_vanished_name).unwrap_or(next)
         }

@@ -99,7 +99,8 @@ impl<'text> SourceMap<'text> {
             Column::Lowered(column) => {
                 let offset = column.saturating_sub(1) as usize;
                 let mut versions = runs.iter().filter_map(|run| run.line(location.line));
-                let lowered = versions.find(|line| !line.is_empty() && line.len() >= offset);
+                let lowered =
+                    versions.find(|line| !matches!(line, [] | [b'#', ..]) && line.len() >= offset);
                 let lowered = lowered.or(source.lines().next().map(str::as_bytes))?;
                 column::original_span(lowered, offset, source.as_bytes())?
             }

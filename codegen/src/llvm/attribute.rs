@@ -27,7 +27,22 @@ impl<'ctx> Value<'ctx> {
     }
 
     pub fn has_flag(self, place: AttributeLoc, name: &str) -> bool {
-        self.function().get_enum_attribute(place, Attribute::get_named_enum_kind_id(name)).is_some()
+        self.attribute(place, name).is_some()
+    }
+
+    /// One of LLVM's own attributes, by name.
+    pub fn attribute(self, place: AttributeLoc, name: &str) -> Option<Attribute> {
+        let kind = Attribute::get_named_enum_kind_id(name);
+        if self.is_function() {
+            self.function().get_enum_attribute(place, kind)
+        } else {
+            self.call_site().get_enum_attribute(place, kind)
+        }
+    }
+
+    /// The alignment that a function's parameter or a call's argument is known to have.
+    pub fn argument_alignment(self, index: u32) -> u64 {
+        self.attribute(AttributeLoc::Param(index), "align").map_or(1, Attribute::get_enum_value)
     }
 
     pub fn remove_flag(self, place: AttributeLoc, name: &str) {

@@ -109,6 +109,42 @@ impl<'module, 'ctx> Emitter<'module, 'ctx> {
         self.builder.build_store(address.pointer(), value.basic()).map(Value::of)
     }
 
+    /// The address so many bytes on.
+    pub fn offset(&self, address: Value<'ctx>, bytes: Value<'ctx>) -> Built<'ctx> {
+        if bytes.as_integer() == Some(0) {
+            return Ok(address);
+        }
+        let (byte, index) = (self.context.i8_type(), bytes.basic().into_int_value());
+        // SAFETY: one index never steps into the element type, so it cannot be out of range.
+        unsafe { self.builder.build_gep(byte, address.pointer(), &[index], "") }.map(Value::of)
+    }
+
+    /// An integer comparison that holds whenever the given one does not.
+    pub fn inverse_comparison(&self, comparison: Value<'ctx>) -> Value<'ctx> {
+        use inkwell::IntPredicate::*;
+        const OPPOSITES: [[inkwell::IntPredicate; 2]; 5] =
+            [[EQ, NE], [UGT, ULE], [UGE, ULT], [SGT, SLE], [SGE, SLT]];
+        let predicate = comparison.instruction().get_icmp_predicate().expect("a comparison");
+        let index = OPPOSITES
+            .as_flattened()
+            .iter()
+            .position(|&each| each == predicate)
+            .expect("all ten are listed");
+        let operands: Vec<_> = comparison.operands().map(|operand| operand.raw).collect();
+        // SAFETY: the operands are those of a valid comparison.
+        let inverse = unsafe {
+            let predicate = OPPOSITES.as_flattened()[index ^ 1].into();
+            LLVMBuildICmp(
+                self.builder.as_mut_ptr(),
+                predicate,
+                operands[0],
+                operands[1],
+                c"".as_ptr(),
+            )
+        };
+        Value::from_raw(inverse).expect("LLVM returns the instruction")
+    }
+
     /// Stores the values in a new struct on the function's stack, and returns its address.
     pub fn pack(&self, values: &[Value<'ctx>], name: &str) -> Built<'ctx> {
         let fields: Vec<_> = values.iter().map(|value| value.basic_type()).collect();

@@ -39,6 +39,11 @@ impl<'ctx> Value<'ctx> {
         }
     }
 
+    pub fn of_block(block: BasicBlock<'ctx>) -> Self {
+        // SAFETY: any block is a value.
+        Self::from_raw(unsafe { LLVMBasicBlockAsValue(block.as_mut_ptr()) }).expect("a live block")
+    }
+
     pub fn block(self) -> BasicBlock<'ctx> {
         self.instruction().get_parent().expect("instructions are kept in blocks")
     }
@@ -66,10 +71,12 @@ impl<'ctx> Value<'ctx> {
         instructions
     }
 
-    fn live_successors(self) -> Vec<BasicBlock<'ctx>> {
+    /// A terminator's successors, on the terms of [`Self::live_instructions`].
+    pub fn live_successors(self) -> Vec<BasicBlock<'ctx>> {
+        assert!(self.get(LLVMIsATerminatorInst).is_some());
         let is_branch = self.is(InstructionOpcode::Br);
         let condition = self.operand(0).filter(|_| is_branch).and_then(Value::as_integer);
-        // SAFETY: the one caller passes a terminator, and each index is below its count.
+        // SAFETY: it is a terminator, and each index is below its count.
         unsafe {
             let live = match condition {
                 Some(0) => 1..2,
@@ -86,9 +93,7 @@ impl<'ctx> Value<'ctx> {
         let step = |current: &Self| match current.instruction().get_previous_instruction() {
             Some(previous) => Some(Value::of(previous)),
             None => {
-                // SAFETY: any block is a value.
-                let block =
-                    Self::from_raw(unsafe { LLVMBasicBlockAsValue(current.block().as_mut_ptr()) })?;
+                let block = Value::of_block(current.block());
                 <[Self; 1]>::try_from(block.users()).ok().map(|[only]| only)
             }
         };

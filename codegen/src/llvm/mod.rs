@@ -8,6 +8,7 @@ mod attribute;
 mod build;
 mod debug;
 mod global;
+mod hint;
 mod instruction;
 mod session;
 mod target;

@@ -63,7 +63,7 @@ pub enum Point {
 impl Point {
     pub const HOST_UNOPTIMIZED: Point = Point::Before("optimize-host");
     pub const HOST_OPTIMIZED: Point = Point::Before("emit-object");
-    pub const DEVICE_UNOPTIMIZED: Point = Point::Before("optimize-device");
+    pub const DEVICE_UNOPTIMIZED: Point = Point::Before("fold-device");
     pub const DEVICE_OPTIMIZED: Point = Point::Before("emit-ptx");
 }
 

@@ -5,7 +5,7 @@ use super::{Condition, Outcome, Phase, Unit, Work};
 use crate::analysis::{DEVICE_REACH, KERNELS, LIBRARY};
 use crate::llvm::Value;
 use crate::options::DeviceDebug;
-use crate::{device, host, split};
+use crate::{device, host, split, tune};
 
 const BOTH: &[Stage] = &[Host, Device];
 const OBJECTS: &[Stage] = &[Host, HostLink];
@@ -42,10 +42,15 @@ pub static PHASES: &[Phase] = &[
 
     module("internalize", &[DeviceLink], device::internalize::run, "hides all but kernels and registered variables"),
     module("assign-address-spaces", &[DeviceLink], device::assign_address_spaces::run, "moves variables to global, constant or shared memory"),
-    module("simplify-device", &[DeviceLink], device::optimize::simplify, "inlines and folds only what must be")
-        .when("with -G or without optimize-device", |unit| !optimizes_device(unit)),
-    module("optimize-device", &[DeviceLink], device::optimize::run, "runs LLVM's O3 pipeline")
-        .when("without -G", optimizes_device).optional(),
+    module("fold-device", &[DeviceLink], tune::pipeline::fold_what_must_be, "inlines and folds what the backend needs folded"),
+    module("inline-wrappers", &[DeviceLink], tune::pipeline::inline_wrappers, "inlines before anything else is optimised").tuning(),
+    function("copy-written-parameters", &[DeviceLink], tune::copy_written_parameters::run, "copies the struct parameters that a kernel changes").tuning(),
+    module("optimize-device", &[DeviceLink], tune::pipeline::simplify, "runs the first half of LLVM's O3").tuning(),
+    module("widen-block-copies", &[DeviceLink], tune::widen_block_copies::run, "copies large structs in 128-bit pieces").tuning(),
+    function("request-unrolling", &[DeviceLink], tune::request_unrolling::run, "marks counted inner loops for unrolling").tuning(),
+    module("finish-optimizing", &[DeviceLink], tune::pipeline::finish, "runs the second half of LLVM's O3").tuning(),
+    function("share-addresses", &[DeviceLink], tune::share_addresses::run, "computes an address from its neighbour's").tuning(),
+    function("branch-to-loop-heads", &[DeviceLink], tune::branch_to_loop_heads::run, "gives loops the form that ptxas unrolls").tuning(),
     module("check-device-program", &[DeviceLink], device::check_program::run, "rejects undefined symbols and too much shared memory"),
     module("emit-ptx", &[DeviceLink], device::emit_ptx::run, "generates PTX"),
 
@@ -68,11 +73,6 @@ pub static PHASES: &[Phase] = &[
 
 fn wants_lines(unit: &Unit) -> bool {
     unit.options.device_debug != DeviceDebug::None
-}
-
-fn optimizes_device(unit: &Unit) -> bool {
-    unit.options.device_debug != DeviceDebug::Unoptimized
-        && !unit.options.skipped_phases.iter().any(|name| name == "optimize-device")
 }
 
 const fn phase(
@@ -113,6 +113,11 @@ impl Phase {
 
     const fn optional(self) -> Phase {
         Phase { is_required: false, ..self }
+    }
+
+    const fn tuning(self) -> Phase {
+        self.optional()
+            .when("without -G", |unit| unit.options.device_debug != DeviceDebug::Unoptimized)
     }
 
     const fn preserving(self, preserves: &'static [&'static str]) -> Phase {

@@ -72,7 +72,12 @@ impl Edits {
         edits.extend(self.dropped_directives.into_iter().map(|span| (span, dropped())));
         edits.sort_by_key(|(span, _)| span.start);
 
-        let errors: BTreeMap<_, _> = self.errors.iter().filter(|(index, _)| **index < tokens.len()).map(|(&index, &message)| (tokens.span(index).start, message)).collect();
+        let errors: BTreeMap<_, _> = self
+            .errors
+            .iter()
+            .filter(|(index, _)| **index < tokens.len())
+            .map(|(&index, &message)| (tokens.span(index).start, message))
+            .collect();
         let mut copied = 0;
         for (span, edit) in edits {
             output.extend_from_slice(&tokens.text[copied..span.start]);
@@ -94,13 +99,15 @@ impl Edits {
 /// A pragma needs a line of its own, so markers before and after it repeat the current number.
 fn write_error(message: &str, preceding: &[u8], output: &mut Vec<u8>) {
     let mut lines = preceding.rsplit(|&byte| byte == b'\n').enumerate();
-    let marker = lines.find_map(|(distance, text)| Some((distance, text, line_marker(text)?.0 as usize)));
+    let marker =
+        lines.find_map(|(distance, text)| Some((distance, text, line_marker(text)?.0 as usize)));
     let Some((distance, marker, first)) = marker.filter(|&(distance, ..)| distance > 0) else {
         return output.extend_from_slice(format!("\n#pragma GCC error \"{message}\"\n").as_bytes());
     };
     // The file's name, without the flags that would enter or leave it again.
     let quote = |byte: &u8| *byte == b'"';
-    let name = &marker[marker.iter().position(quote).unwrap_or(0)..=marker.iter().rposition(quote).unwrap_or(0)];
+    let name = &marker
+        [marker.iter().position(quote).unwrap_or(0)..=marker.iter().rposition(quote).unwrap_or(0)];
     let here = [format!("\n# {} ", first + distance - 1).as_bytes(), name, b"\n"].concat();
     // clang reports the column of the word `error`.
     let column = output.iter().rev().take_while(|&&byte| byte != b'\n').count();

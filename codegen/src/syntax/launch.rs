@@ -16,7 +16,11 @@ pub fn lower(tokens: &Tokens, edits: &mut Edits) {
             edits.error(opening, "expected a kernel before <<<");
             continue;
         }
-        if !tokens.siblings(opening).take_while(|&at| at < closing).any(|at| matches!(tokens.at(at), b"," | b"...")) {
+        if !tokens
+            .siblings(opening)
+            .take_while(|&at| at < closing)
+            .any(|at| matches!(tokens.at(at), b"," | b"..."))
+        {
             edits.error(opening, "a launch takes <<<grid, block[, shared bytes[, stream]]>>>");
             edits.remove(opening..closing + 3);
             continue;

@@ -1,0 +1,35 @@
+//! Makes each loop continue when its condition is true.
+//!
+//! ptxas unrolls and pipelines only a loop that ends in `@p bra head`. LLVM prefers to leave on
+//! true, and its NVPTX backend cannot reverse a branch once it has chosen one.
+
+use inkwell::values::InstructionOpcode::{Br, ICmp};
+
+use crate::analysis::loops::{self, Loop};
+use crate::llvm::Value;
+use crate::phase::{Outcome, Unit};
+
+pub fn run<'ctx>(unit: &Unit<'ctx>, function: Value<'ctx>) -> Outcome {
+    for Loop { head, latch } in loops::loops(function) {
+        let Some(condition) =
+            latch.operand(0).filter(|condition| latch.is(Br) && condition.is(ICmp))
+        else {
+            continue;
+        };
+        let &[exit, on_false] = latch.live_successors().as_slice() else { continue };
+        if on_false != head || exit == head || condition.users().len() > 1 {
+            continue;
+        }
+        let emitter = unit.before(latch);
+        let inverse = emitter.inverse_comparison(condition);
+        let branch = emitter.builder.build_conditional_branch(
+            inverse.basic().into_int_value(),
+            head,
+            exit,
+        )?;
+        latch.copy_metadata_to(Value::of(branch), "llvm.loop");
+        latch.erase();
+        condition.erase();
+    }
+    Ok(())
+}

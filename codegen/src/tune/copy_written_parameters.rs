@@ -1,0 +1,57 @@
+//! Gives a kernel its own copy of each struct parameter that it may write to.
+//!
+//! The backend would do the same, but too late for the optimiser and a byte at a time.
+
+use std::collections::HashSet;
+
+use inkwell::attributes::AttributeLoc;
+use inkwell::values::InstructionOpcode::{GetElementPtr, Load, Phi, Select};
+
+use crate::device::is_kernel;
+use crate::llvm::{Emitter, Value};
+use crate::phase::{Outcome, Unit};
+
+pub fn run<'ctx>(unit: &Unit<'ctx>, kernel: Value<'ctx>) -> Outcome {
+    let parameters = (0..).zip(kernel.function().get_param_iter()).filter(|_| is_kernel(kernel));
+    for (index, parameter) in parameters {
+        let (parameter, place) = (Value::of(parameter), AttributeLoc::Param(index));
+        let Some(by_value) = kernel.attribute(place, "byval") else { continue };
+        if kernel.function().get_string_attribute(place, "nvvm.grid_constant").is_some()
+            || is_only_read(parameter)
+        {
+            continue;
+        }
+        let size = by_value.get_type_value().into_array_type().len();
+        let alignment = kernel.argument_alignment(index) as u32;
+        let emitter = Emitter::at_entry(&unit.module, kernel);
+        let copy = emitter.alloca(emitter.context.i8_type().array_type(size), "parameter")?;
+        copy.set_alignment(alignment);
+        parameter.replace_uses_with(copy);
+        let size = emitter.i64(size.into()).basic().into_int_value();
+        emitter.builder.build_memcpy(
+            copy.pointer(),
+            alignment,
+            parameter.pointer(),
+            alignment,
+            size,
+        )?;
+    }
+    Ok(())
+}
+
+fn is_only_read(parameter: Value) -> bool {
+    let (mut pending, mut seen) = (vec![parameter], HashSet::new());
+    while let Some(address) = pending.pop() {
+        for user in address.users() {
+            let copies_from =
+                user.callee_name().is_some_and(|name| name.starts_with("llvm.memcpy"))
+                    && user.operand(0) != Some(address);
+            if [GetElementPtr, Phi, Select].into_iter().any(|opcode| user.is(opcode)) {
+                pending.extend(seen.insert(user).then_some(user));
+            } else if !user.is(Load) && !copies_from {
+                return false;
+            }
+        }
+    }
+    true
+}

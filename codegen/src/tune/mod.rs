@@ -1,0 +1,10 @@
+//! The phases that make device code faster. None changes what it computes.
+//!
+//! LLVM's passes do most of the work. The others close the gaps to nvcc that `make bench-sass` shows.
+
+pub mod branch_to_loop_heads;
+pub mod copy_written_parameters;
+pub mod pipeline;
+pub mod request_unrolling;
+pub mod share_addresses;
+pub mod widen_block_copies;

@@ -1,0 +1,133 @@
+//! Expands large copies and fills of a known size into the widest accesses that alignment allows.
+//! The backend would expand them a byte at a time.
+
+use inkwell::IntPredicate;
+use inkwell::builder::BuilderError;
+use inkwell::types::BasicTypeEnum;
+
+use crate::llvm::{Emitter, Value};
+use crate::phase::{Outcome, Unit};
+
+/// The backend does well below this size.
+const FEWEST_BYTES: u64 = 128;
+const WIDEST_ACCESS: u64 = 16;
+/// So many loads are issued before the first of their stores.
+const BATCH: u64 = 16;
+
+#[derive(Clone, Copy)]
+enum Source<'ctx> {
+    Memory(Value<'ctx>),
+    Byte(u8),
+}
+
+pub fn run(unit: &mut Unit) -> Outcome {
+    let mut has_expanded = false;
+    for intrinsic in unit.functions() {
+        let is_fill = intrinsic.name().starts_with("llvm.memset.p");
+        if !is_fill && !intrinsic.name().starts_with("llvm.memcpy.p") {
+            continue;
+        }
+        for call in intrinsic.calls() {
+            let &[target, source, size, volatile] = call.arguments().as_slice() else { continue };
+            let Some(size) = size.as_integer().filter(|&size| size >= FEWEST_BYTES) else {
+                continue;
+            };
+            let alignment =
+                (0..if is_fill { 1 } else { 2 }).map(|index| call.argument_alignment(index));
+            let width = alignment.fold(WIDEST_ACCESS.min(1 << size.trailing_zeros()), u64::min);
+            if width == 1 || volatile.as_integer() != Some(0) || (is_fill && !source.is_constant())
+            {
+                continue;
+            }
+            let fill = source.as_integer().map(|byte| byte as u8);
+            let copier = define_copier(unit, [target, source], fill, size, width)?;
+            unit.before(call).call(&copier.name(), None, &[target, source])?;
+            call.erase();
+            has_expanded = true;
+        }
+    }
+    // A function of its own lets the inliner do what the C API cannot: split a block for the loop.
+    if has_expanded { unit.run_passes("always-inline") } else { Ok(()) }
+}
+
+fn define_copier<'ctx>(
+    unit: &Unit<'ctx>,
+    operands: [Value<'ctx>; 2],
+    fill: Option<u8>,
+    size: u64,
+    width: u64,
+) -> Result<Value<'ctx>, BuilderError> {
+    let emitter = unit.emitter();
+    let signature = emitter
+        .context
+        .void_type()
+        .fn_type(&operands.map(|operand| operand.basic_type().into()), false);
+    let copier = emitter.define("copy", signature);
+    copier.add_flag(inkwell::attributes::AttributeLoc::Function, "alwaysinline");
+    let parameters = copier.function().get_params();
+    let (target, source) = (
+        Value::of(parameters[0]),
+        fill.map_or(Source::Memory(Value::of(parameters[1])), Source::Byte),
+    );
+
+    let (batches, remainder) = (size / width / BATCH, size / width % BATCH);
+    let batch_bytes = BATCH * width;
+    if batches > 0 {
+        let entry = emitter.builder.get_insert_block().ok_or(BuilderError::UnsetPosition)?;
+        let body = emitter.context.insert_basic_block_after(entry, "batch");
+        let done = emitter.context.insert_basic_block_after(body, "rest");
+        let integer = |value: u64| emitter.i64(value).basic().into_int_value();
+        emitter.builder.build_unconditional_branch(body)?;
+        emitter.builder.position_at_end(body);
+        let offset = emitter.builder.build_phi(emitter.context.i64_type(), "offset")?;
+        move_words(&emitter, target, source, Value::of(offset), BATCH, width)?;
+        let next = emitter.builder.build_int_add(
+            offset.as_basic_value().into_int_value(),
+            integer(batch_bytes),
+            "",
+        )?;
+        offset.add_incoming(&[(&integer(0), entry), (&next, body)]);
+        let has_more = emitter.builder.build_int_compare(
+            IntPredicate::NE,
+            next,
+            integer(batches * batch_bytes),
+            "",
+        )?;
+        emitter.builder.build_conditional_branch(has_more, body, done)?;
+        emitter.builder.position_at_end(done);
+    }
+    move_words(&emitter, target, source, emitter.i64(batches * batch_bytes), remainder, width)?;
+    emitter.builder.build_return(None)?;
+    Ok(copier)
+}
+
+fn move_words<'ctx>(
+    emitter: &Emitter<'_, 'ctx>,
+    target: Value<'ctx>,
+    source: Source<'ctx>,
+    start: Value<'ctx>,
+    count: u64,
+    width: u64,
+) -> Result<(), BuilderError> {
+    let lane = if width == 2 { emitter.context.i16_type() } else { emitter.context.i32_type() };
+    let lanes = width.div_ceil(4) as u32;
+    let word: BasicTypeEnum = if lanes == 1 { lane.into() } else { lane.vec_type(lanes).into() };
+    let at =
+        |base, index: u64| emitter.offset(emitter.offset(base, start)?, emitter.i64(index * width));
+    let read = |index| match source {
+        Source::Memory(base) => emitter
+            .load(word, at(base, index)?, "")
+            .inspect(|load| load.set_alignment(width as u32)),
+        Source::Byte(byte) => {
+            let pattern =
+                lane.const_int(u64::from_ne_bytes([byte; 8]) >> (64 - lane.get_bit_width()), false);
+            let splat = || inkwell::types::VectorType::const_vector(&vec![pattern; lanes as usize]);
+            Ok(if lanes == 1 { Value::of(pattern) } else { Value::of(splat()) })
+        }
+    };
+    let words: Vec<_> = (0..count).map(read).collect::<Result<_, _>>()?;
+    for (index, word) in (0..).zip(words) {
+        emitter.store(at(target, index)?, word)?.set_alignment(width as u32);
+    }
+    Ok(())
+}
