@@ -10,6 +10,7 @@ use crate::fault::Triple;
 use crate::interpret::{Executor, LaneFault, Surroundings, location_at, nanoseconds};
 use crate::lanes::{FULL, Mask, Registers, SLOT_SIZE, Slot, first, members};
 use crate::observe::BlockObserver;
+use crate::shuffle::Shuffle;
 use crate::warp::{Pause, Place, State, Warp};
 use crate::{Fault, FaultKind, Grid};
 
@@ -17,6 +18,8 @@ use crate::{Fault, FaultKind, Grid};
 pub const QUANTUM: i64 = 200_000;
 /// The fuel that a warp may use before the next has its turn.
 const SLICE: i64 = 20_000;
+/// The most that it may use under a seed, which is meant to interleave warps finely.
+const SHUFFLED_SLICE: u64 = 200;
 /// A shorter sleep is not worth a timer.
 const SHORTEST_SLEEP: u64 = 50_000;
 
@@ -49,6 +52,7 @@ pub struct Block {
     ready: Mask,
     /// The warp whose turn is next, if it is ready.
     turn: u32,
+    shuffle: Option<Shuffle>,
 }
 
 impl Block {
@@ -56,6 +60,8 @@ impl Block {
         if self.grid_id != grid.id {
             self.make_room(grid);
         }
+        let index = grid.seed.map_or(index, |seed| Shuffle::block(seed, index, grid.block_count()));
+        self.shuffle = grid.seed.map(|seed| Shuffle::new(seed, index));
         (self.index, self.turn) = (index, 0);
         self.live = all_warps(grid);
         self.ready = self.live;
@@ -63,7 +69,9 @@ impl Block {
         for (number, warp) in self.warps[..grid.warp_count()].iter_mut().enumerate() {
             warp.start(grid.lanes_of(number));
         }
-        self.observer = grid.observer.as_ref().map(|observer| observer.start_block(grid, index));
+        if let Some(observer) = &mut self.observer {
+            observer.start(grid, index);
+        }
     }
 
     fn make_room(&mut self, grid: &Grid) {
@@ -71,6 +79,7 @@ impl Block {
             buffer.resize_with(length.max(buffer.len()), T::default);
         }
         self.grid_id = grid.id;
+        self.observer = grid.observer.as_ref().map(|observer| observer.block_observer(grid));
         grow(&mut self.warps, grid.warp_count());
         grow(&mut self.registers, grid.warp_count() * grid.program.slots as usize);
         grow(&mut self.shared, grid.shared_limit as usize / SLOT_SIZE);
@@ -83,6 +92,9 @@ impl Block {
         // The warps that could only wait since another last got anywhere, and until when.
         let (mut idle, mut wake_time): (Mask, u64) = (0, u64::MAX);
         while self.ready & !idle != 0 {
+            if let Some(shuffle) = &mut self.shuffle {
+                self.turn = shuffle.below(grid.warp_count() as u64) as u32;
+            }
             let later = self.ready & FULL.unbounded_shl(self.turn);
             let number = first(if later != 0 { later } else { self.ready });
             self.turn = number as u32 + 1;
@@ -94,28 +106,22 @@ impl Block {
                     (idle, wake_time) = (0, u64::MAX);
                     self.settle(grid, number, pause);
                 }
-                Err(fault) => return self.end(Outcome::Faulted(fault)),
+                Err(fault) => return Outcome::Faulted(fault),
             }
             if *fuel <= 0 && self.ready & !idle != 0 {
                 return Outcome::Preempted { spun: false };
             }
         }
         if self.live == 0 {
-            self.end(Outcome::Finished)
+            Outcome::Finished
         } else if self.ready == 0 {
-            let deadlock = self.deadlock(grid);
-            self.end(Outcome::Faulted(deadlock))
+            Outcome::Faulted(self.deadlock(grid))
         } else {
             match wake_time.saturating_sub(nanoseconds()) {
                 ..SHORTEST_SLEEP => Outcome::Preempted { spun: true },
                 left => Outcome::Sleeping(Duration::from_nanos(left)),
             }
         }
-    }
-
-    fn end(&mut self, outcome: Outcome) -> Outcome {
-        self.observer = None;
-        outcome
     }
 
     fn run_warp(
@@ -137,9 +143,10 @@ impl Block {
             observer: self.observer.as_deref_mut(),
         };
         let mut executor = Executor::new(registers, surroundings);
-        let mut slice = SLICE;
+        let granted = self.shuffle.as_mut().map_or(SLICE, |it| 1 + it.below(SHUFFLED_SLICE) as i64);
+        let mut slice = granted;
         let result = self.warps[number].run(&mut executor, &mut slice);
-        *fuel -= SLICE - slice;
+        *fuel -= granted - slice;
         let place = executor.place;
         result.map_err(|fault| self.fault(grid, number, place, fault))
     }

@@ -54,6 +54,8 @@ pub struct Grid {
     pub(crate) launch: Launch,
     pub(crate) services: Arc<Services>,
     pub(crate) observer: Option<Arc<dyn GridObserver>>,
+    /// Chooses the order of blocks and warps, if given.
+    pub(crate) seed: Option<u64>,
     /// Differs from every other grid's.
     pub(crate) id: u64,
     /// The parameters, aligned for any access.
@@ -92,6 +94,7 @@ impl Grid {
             launch,
             services,
             observer: None,
+            seed: None,
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             parameters,
             threads,

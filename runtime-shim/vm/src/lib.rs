@@ -14,6 +14,7 @@ pub mod memory;
 mod module;
 pub mod observe;
 pub mod schedule;
+mod shuffle;
 pub mod stats;
 pub mod texture;
 mod warp;

@@ -1,24 +1,24 @@
 //! Hooks through which a checker watches a grid run. Without one, each costs a test of a pointer.
 
-use cleave_ptx::ir::{BlockId, LocationId, Order, Scope, Space};
+use cleave_ptx::ir::{Order, Scope, Space};
 
 use crate::Grid;
-pub use crate::lanes::{Lanes, Mask};
+use crate::lanes::{Lanes, Mask, Registers};
+use crate::warp::Place;
 
 pub trait GridObserver: Send + Sync {
-    /// The observer for the block with this linear index. It is dropped when the block ends.
-    fn start_block(&self, grid: &Grid, index: u64) -> Box<dyn BlockObserver>;
+    /// An observer for any number of the grid's blocks, one after another.
+    fn block_observer(&self, grid: &Grid) -> Box<dyn BlockObserver>;
 }
 
 /// Some lanes of a warp, at one micro-op.
-#[derive(Clone, Copy, Debug)]
-pub struct Site {
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
     pub warp: usize,
     pub lanes: Mask,
-    pub block: BlockId,
-    /// The op's index in its block; one past the last for the terminator.
-    pub index: usize,
-    pub location: Option<LocationId>,
+    pub place: Place,
+    /// As they are before the op.
+    pub registers: &'a Registers<'a>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +34,8 @@ pub struct MemoryEvent<'a> {
     /// Never generic: an access that spans spaces is reported once for each.
     pub space: Space,
     pub addresses: &'a Lanes<u64>,
+    /// The host address of the space's address 0.
+    pub host: u64,
     /// Bytes for each lane.
     pub size: u32,
     pub order: Order,
@@ -41,19 +43,34 @@ pub struct MemoryEvent<'a> {
 }
 
 pub trait BlockObserver: Send {
-    /// Called before an access is validated or made. Returns the lanes that are to make it: in the
-    /// others a read gives zero and a write is dropped.
+    /// The block with this linear index starts.
+    fn start(&mut self, grid: &Grid, index: u64);
+
+    /// Whether [`BlockObserver::step`] is wanted. It is asked again after every other call.
+    fn follows_values(&self) -> bool;
+
+    /// Called before each op and each terminator.
+    fn step(&mut self, grid: &Grid, site: Site);
+
+    /// Called before an access is made. Returns the lanes that are to make it: in the others a read
+    /// gives zero and a write is dropped.
     fn access(&mut self, grid: &Grid, site: Site, event: &MemoryEvent) -> Mask;
 
     fn fence(&mut self, grid: &Grid, site: Site, scope: Scope);
 
-    /// The site's lanes ran a warp collective with `present`, having asked for `named`.
+    /// The site's lanes run a warp collective with `present`, having asked for `named`.
     fn warp_sync(&mut self, grid: &Grid, site: Site, named: Mask, present: Mask);
 
     fn reach_barrier(&mut self, grid: &Grid, site: Site, name: u32);
 
     /// The barrier completed: `arrived` are the warps that reached it, whether they waited or not.
     fn release_barrier(&mut self, grid: &Grid, name: u32, arrived: Mask);
+
+    /// The site's one lane got `address` from `malloc`.
+    fn allocated(&mut self, grid: &Grid, site: Site, address: u64);
+
+    /// The site's one lane is about to pass `address` to `free`.
+    fn freeing(&mut self, grid: &Grid, site: Site, address: u64);
 
     fn exit(&mut self, grid: &Grid, site: Site);
 }

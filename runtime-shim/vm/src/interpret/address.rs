@@ -51,10 +51,10 @@ impl Executor<'_> {
             (addresses[lane].wrapping_sub(valid.base) >= valid.length)
                 | (addresses[lane] & (size as u64 - 1) != 0)
         };
-        if mask_where(is_bad) & self.active != 0 || self.around.observer.is_some() {
+        if mask_where(is_bad) & self.active != 0 {
             return self.locate_each(self.active, access, &addresses, size, effect);
         }
-        let lanes = self.active;
+        let lanes = self.admit(self.active, access, space, &addresses, size, effect);
         Ok(if space == Space::Local {
             let pointers = each(|lane| interleave(host, lane, addresses[lane]));
             Located { pointers, lanes, local: lanes, global: 0 }
@@ -67,6 +67,26 @@ impl Executor<'_> {
                 global: if space == Space::Global { lanes } else { 0 },
             }
         })
+    }
+
+    /// Those of `lanes` that the observer, if there is one, lets make an access.
+    #[inline(always)]
+    fn admit(
+        &mut self,
+        lanes: Mask,
+        &Access { order, scope, .. }: &Access,
+        space: Space,
+        addresses: &Lanes<u64>,
+        size: usize,
+        effect: Effect,
+    ) -> Mask {
+        if self.around.observer.is_none() {
+            return lanes;
+        }
+        let (host, size) = (self.extent(space).1, size as u32);
+        let event = MemoryEvent { effect, space, addresses, host, size, order, scope };
+        self.notify(lanes, |observer, grid, site| observer.access(grid, site, &event))
+            .unwrap_or(lanes)
     }
 
     /// The addresses that are surely valid in a space, and the host address of its address 0. The
@@ -105,12 +125,7 @@ impl Executor<'_> {
             let space = resolved[first(unseen)].0;
             let here = unseen & mask_where(|lane| resolved[lane].0 == space);
             unseen &= !here;
-            let (order, scope) = (access.order, access.scope);
-            let event =
-                MemoryEvent { effect, space, addresses: &offsets, size: size as u32, order, scope };
-            let allowed =
-                self.notify(here, |observer, grid, site| observer.access(grid, site, &event));
-            let here = here & allowed.unwrap_or(here);
+            let here = self.admit(here, access, space, &offsets, size, effect);
             for lane in members(here) {
                 let pointer = self.host_pointer(lane, space, offsets[lane], size as u32, effect);
                 located.pointers[lane] = pointer.map_err(|kind| LaneFault { lane, kind })?;

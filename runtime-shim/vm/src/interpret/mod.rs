@@ -44,6 +44,8 @@ pub struct Executor<'a> {
     /// The lanes that a result is written to: all of them if no other live lane is waiting.
     written: Mask,
     votes: u32,
+    /// Whether the observer wants to hear of every op.
+    stepping: bool,
     /// A hash of what volatile loads and atomics have read, and from where; 0 if there were none.
     pub poll_digest: u64,
 }
@@ -77,6 +79,7 @@ impl<'a> Executor<'a> {
     pub fn new(registers: Registers<'a>, around: Surroundings<'a>) -> Self {
         let (window, place) = (around.grid.services.memory.window(), BlockId(0).into());
         Self {
+            stepping: around.observer.as_ref().is_some_and(|observer| observer.follows_values()),
             registers,
             around,
             window,
@@ -122,6 +125,7 @@ impl<'a> Executor<'a> {
     fn run_ops(&mut self, start: Place) -> Result<(), Interrupt> {
         self.place = start;
         for instruction in &self.registers.program[start.block].instructions[start.index..] {
+            self.step();
             match &instruction.op {
                 &Op::Compute { operator, ty, dst, args } => {
                     compute::run(&mut self.registers, self.written, operator, ty, dst, args);
@@ -149,7 +153,15 @@ impl<'a> Executor<'a> {
             }
             self.place.index += 1;
         }
+        self.step();
         Ok(())
+    }
+
+    #[inline(always)]
+    fn step(&mut self) {
+        if self.stepping {
+            self.notify(self.active, |observer, grid, site| observer.step(grid, site));
+        }
     }
 
     /// Tells the observer, if there is one, what `lanes` are doing at the current op.
@@ -160,9 +172,10 @@ impl<'a> Executor<'a> {
         tell: impl FnOnce(&mut dyn BlockObserver, &Grid, Site) -> R,
     ) -> Option<R> {
         let observer = self.around.observer.as_deref_mut()?;
-        let (grid, warp, Place { block, index }) = (self.around.grid, self.around.warp, self.place);
-        let location = location_at(&grid.program, self.place);
-        Some(tell(observer, grid, Site { warp, lanes, block, index, location }))
+        let (warp, place, registers) = (self.around.warp, self.place, &self.registers);
+        let answer = tell(observer, self.around.grid, Site { warp, lanes, place, registers });
+        self.stepping = observer.follows_values();
+        Some(answer)
     }
 
     fn note_poll(&mut self, address: u64, values: u64) {

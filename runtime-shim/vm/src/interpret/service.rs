@@ -23,11 +23,19 @@ impl Executor<'_> {
             Service::Print => {
                 self.in_each_lane(dsts, |this, lane| this.print(lane, args[0][lane], args[1][lane]))
             }
-            Service::Allocate => self.in_each_lane(dsts, |_, lane| {
-                Ok(memory.allocate(args[0][lane], Kind::Heap).unwrap_or(0))
+            Service::Allocate => self.in_each_lane(dsts, |this, lane| {
+                let address = memory.allocate(args[0][lane], Kind::Heap).unwrap_or(0);
+                this.notify(1 << lane, |observer, grid, site| {
+                    observer.allocated(grid, site, address)
+                });
+                Ok(address)
             }),
-            Service::Free => self.in_each_lane(dsts, |_, lane| {
-                memory.free(args[0][lane], &[Kind::Heap]);
+            Service::Free => self.in_each_lane(dsts, |this, lane| {
+                let address = args[0][lane];
+                this.notify(1 << lane, |observer, grid, site| {
+                    observer.freeing(grid, site, address)
+                });
+                memory.free(address, &[Kind::Heap]);
                 Ok(0)
             }),
             Service::FailAssertion => {
