@@ -1,9 +1,12 @@
 //! The prelude and the runtime, which this program carries and puts on disk for its tools.
 
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use object::write::{Object, StandardSection, Symbol, SymbolSection};
+use object::{Architecture, BinaryFormat, Endianness, SectionKind, SymbolFlags, SymbolKind, SymbolScope};
 
 use crate::cache::{Cache, digest};
 use crate::{files, folders};
@@ -60,4 +63,24 @@ fn unpack(cache: &Cache, kind: &str, files: &[(&Path, &[u8])]) -> io::Result<Pat
         },
     )?;
     Ok(entry.keep_until_exit())
+}
+
+/// An object that tells our runtime where to look first for NVIDIA's.
+pub fn toolkit_path_object(root: &Path) -> Result<Vec<u8>> {
+    let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
+    // Without this note, GNU ld makes the whole program's stack executable.
+    object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
+    let section = object.section_id(StandardSection::ReadOnlyData);
+    let symbol = object.add_symbol(Symbol {
+        name: b"__cleave_toolkit".to_vec(),
+        value: 0,
+        size: 0,
+        kind: SymbolKind::Data,
+        scope: SymbolScope::Dynamic,
+        weak: true,
+        section: SymbolSection::Undefined,
+        flags: SymbolFlags::None,
+    });
+    object.add_symbol_data(symbol, section, &[root.as_os_str().as_bytes(), b"\0"].concat(), 1);
+    Ok(object.write()?)
 }

@@ -55,6 +55,14 @@ impl Cache {
         Ok(Entry { cache: self.clone(), path, in_use })
     }
 
+    /// Where it is and how full, if it can be written.
+    pub fn describe(&self) -> io::Result<String> {
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.root)?;
+        tempfile::tempfile_in(&self.root)?;
+        let (used, limit) = (size_of_folder(&self.root) >> 20, self.limit_bytes >> 20);
+        Ok(format!("{}, {used} of {limit} MiB used", self.root.display()))
+    }
+
     /// Removes the entries that were used longest ago, until the rest fit the limit.
     fn trim(&self) -> io::Result<()> {
         let mut entries = Vec::new();

@@ -54,13 +54,16 @@ impl Delivery {
             return io::copy(&mut source, &mut File::create(&self.to)?).map(drop);
         }
         let to = self.to.canonicalize().unwrap_or_else(|_| self.to.clone());
-        fs::rename(&self.from, &to).or_else(|_| {
-            replace(&to, |file| {
-                file.set_permissions(source.metadata()?.permissions())?;
-                io::copy(&mut source, file).map(drop)
-            })
-        })
+        fs::rename(&self.from, &to).or_else(|_| copy(&self.from, &to))
     }
+}
+
+pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    let mut source = File::open(from)?;
+    replace(to, |file| {
+        file.set_permissions(source.metadata()?.permissions())?;
+        io::copy(&mut source, file).map(drop)
+    })
 }
 
 /// Fills a new file beside `path`, then gives it that name.

@@ -22,6 +22,10 @@ pub fn answer(query: &Query, options: &Options) -> Result<()> {
         Query::ToolkitPath => format!("{}\n", toolkit()?.root.display()),
         Query::LlvmPath => format!("{}\n", Llvm::find()?.root.display()),
         Query::ListEmbedded(file) => embedded::list(file)?,
+        Query::ManPage => cli::manual::man_page()?,
+        Query::Completions { shell } => cli::manual::completions(shell),
+        Query::Doctor => return setup::doctor(options),
+        Query::MakeToolkit(folder) => return setup::make_toolkit(folder, options),
         Query::InstallToolkit => return setup::install_toolkit(),
     })
 }

@@ -1,6 +1,8 @@
-//! The table of flags, set for people: as `--help` and as the tables of `docs/flags.md`.
+//! The table of flags, set for people: as `--help`, the man page, completions and the tables of `docs/flags.md`.
 
-use super::table::{Flag, GROUPS, Support, Takes};
+use clap::{Arg, Command, ValueHint};
+
+use super::table::{Flag, GROUPS, Group, Support, Takes};
 
 const HELP_WIDTH: usize = 100;
 const HELP_INDENT: usize = 6;
@@ -17,7 +19,7 @@ pub fn help() -> String {
     );
     for group in GROUPS {
         text += &format!("\n{}:\n", group.title);
-        if group.flags.iter().all(|flag| matches!(flag.support, Support::Honoured(_))) {
+        if is_honoured(group) {
             for flag in group.flags {
                 text += &format!("  {}\n{}", synopsis(flag), wrap(flag.help, HELP_INDENT));
             }
@@ -27,6 +29,44 @@ pub fn help() -> String {
         }
     }
     text
+}
+
+pub fn man_page() -> std::io::Result<String> {
+    let mut page = Vec::new();
+    let man = clap_mangen::Man::new(documented(GROUPS.iter()));
+    man.render_title(&mut page)?;
+    man.render_name_section(&mut page)?;
+    page.extend(b".SH SYNOPSIS\n\\fBcleavecc\\fR [\\fIFLAGS\\fR] \\fIFILE\\fR...\n");
+    man.render_options_section(&mut page)?;
+    Ok(String::from_utf8_lossy(&page).into_owned())
+}
+
+pub fn completions(shell: &str) -> String {
+    let shell: clap_complete::Shell = shell.parse().expect("the table lists only known shells");
+    let mut script = Vec::new();
+    let mut command = documented(GROUPS.iter().filter(|group| is_honoured(group)));
+    clap_complete::generate(shell, &mut command, "cleavecc", &mut script);
+    String::from_utf8_lossy(&script).into_owned()
+}
+
+/// clap has no place for a long name after one dash, so those go at the start of the help.
+fn documented(groups: impl Iterator<Item = &'static Group>) -> Command {
+    let describe = |group: &Group, flag: &Flag| {
+        let argument = super::argument(flag).help_heading(group.title);
+        match flag.short.chars().collect::<Vec<_>>()[..] {
+            [] => argument,
+            [letter] => argument.short(letter),
+            _ => argument.help(format!("(-{}) {}", flag.short, flag.help)),
+        }
+    };
+    let files = Arg::new("FILE").num_args(0..).value_hint(ValueHint::FilePath);
+    super::command()
+        .args(groups.flat_map(|group| group.flags.iter().map(move |flag| describe(group, flag))))
+        .arg(files.help("A CUDA, C or C++ source, an object or a library."))
+}
+
+fn is_honoured(group: &Group) -> bool {
+    group.flags.iter().all(|flag| matches!(flag.support, Support::Honoured(_)))
 }
 
 /// A flag's spellings and its value: `-I, --include-path DIR,...`.

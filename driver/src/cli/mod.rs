@@ -10,7 +10,7 @@ use std::ffi::OsString;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
-use clap::{Arg, ArgAction, Command};
+use clap::{Arg, ArgAction, Command, ValueHint};
 
 pub use options::*;
 use spelling::Argument;
@@ -61,7 +61,6 @@ pub fn parse(words: Vec<String>) -> Result<Options> {
     Ok(options)
 }
 
-/// The flags as clap sees them, after [`spelling`] has reduced each to `--name=value`.
 fn command() -> Command {
     Command::new("cleavecc")
         .version(env!("CARGO_PKG_VERSION"))
@@ -70,9 +69,9 @@ fn command() -> Command {
         .disable_version_flag(true)
         .args_override_self(true)
         .no_binary_name(true)
-        .args(table::flags().map(argument))
 }
 
+/// A flag as clap sees it, after [`spelling`] has reduced it to `--name=value`.
 fn argument(flag: &Flag) -> Arg {
     let argument = Arg::new(flag.long).long(flag.long).help(flag.help);
     match flag.takes {
@@ -81,7 +80,12 @@ fn argument(flag: &Flag) -> Arg {
         Takes::Choice(values) => argument.value_parser(PossibleValuesParser::new(values)),
         Takes::Words => argument.value_name("ARGUMENTS"),
         Takes::One(name) | Takes::List(name) => {
-            argument.value_name(name).value_parser(NonEmptyStringValueParser::new())
+            let hint = match name {
+                "DIR" => ValueHint::DirPath,
+                "FILE" | "PATH" => ValueHint::AnyPath,
+                _ => ValueHint::Other,
+            };
+            argument.value_name(name).value_hint(hint).value_parser(NonEmptyStringValueParser::new())
         }
     }
 }
@@ -91,7 +95,7 @@ fn check_values(arguments: &[Argument]) -> Result<()> {
         Argument::Flag(flag, Some(value)) => Some(format!("--{}={value}", flag.long)),
         _ => None,
     });
-    command().try_get_matches_from(canonical).map(drop).map_err(|error| {
+    command().args(table::flags().map(argument)).try_get_matches_from(canonical).map(drop).map_err(|error| {
         anyhow!("{}", error.render().to_string().trim_start_matches("error: ").trim_end())
     })
 }

@@ -49,6 +49,10 @@ pub enum Query {
     LlvmPath,
     ListEmbedded(PathBuf),
     InstallToolkit,
+    MakeToolkit(PathBuf),
+    Doctor,
+    ManPage,
+    Completions { shell: String },
 }
 
 /// Where compilation stops, earliest first.

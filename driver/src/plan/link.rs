@@ -1,14 +1,9 @@
 //! The jobs after compilation: the device link, and the link or the archive.
 
 use std::collections::BTreeSet;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use object::write::{Object, StandardSection, Symbol, SymbolSection};
-use object::{
-    Architecture, BinaryFormat, Endianness, SectionKind, SymbolFlags, SymbolKind, SymbolScope,
-};
 
 use super::cuda::codegen_options;
 use super::targets::Targets;
@@ -217,32 +212,27 @@ impl Planner<'_> {
             Cudart::None if !names("cudart") => return Ok(()),
             Cudart::Shared | Cudart::None => false,
         };
-        let library = match (self.options.link.runtime, is_static) {
-            (Runtime::Nvidia, true) => "cudart_static".into(),
-            (Runtime::Nvidia, false) => {
-                line.add_run_path(toolkit.library_directory());
-                format!(
-                    ":{}",
-                    toolkit.shared_library("cudart").context("the toolkit has no libcudart.so")?
-                )
+        let mut library = if is_static { "cudart_static" } else { "cudart" }.to_owned();
+        let directory = if self.options.link.runtime == Runtime::Nvidia {
+            let original = toolkit.original();
+            if !is_static {
+                let file = original.shared_library("cudart");
+                library = format!(":{}", file.context("the toolkit has no libcudart.so")?);
             }
-            (Runtime::Cleave, true) => {
-                line.runtime_directory = Some(assets::static_runtime(self.scratch)?);
-                "cudart_static".into()
-            }
-            (Runtime::Cleave, false) => {
-                let directory = assets::shared_runtime()?;
-                line.add_run_path(directory.clone());
-                line.runtime_directory = Some(directory);
-                "cudart".into()
-            }
-        };
-        line.inputs.push(LinkInput::Library(library));
-        if self.options.link.runtime == Runtime::Cleave {
+            original.library_directory()
+        } else if toolkit.has_our_runtime() {
+            toolkit.library_directory()
+        } else {
             let object = self.scratch.join("toolkit-path.o");
-            files::write(&object, toolkit_path_object(&toolkit.root)?)?;
+            files::write(&object, assets::toolkit_path_object(&toolkit.root)?)?;
             line.inputs.push(LinkInput::File(object));
+            if is_static { assets::static_runtime(self.scratch)? } else { assets::shared_runtime()? }
+        };
+        if !is_static {
+            line.add_run_path(directory.clone());
         }
+        line.runtime_directory = Some(directory);
+        line.inputs.push(LinkInput::Library(library));
         Ok(())
     }
 }
@@ -259,22 +249,3 @@ fn common_targets(modules: &[(String, DeviceModule)]) -> Result<Targets> {
     Ok(Targets::of(common))
 }
 
-/// An object that tells our runtime where to look first for NVIDIA's.
-fn toolkit_path_object(root: &Path) -> Result<Vec<u8>> {
-    let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
-    // Without this note, GNU ld makes the whole program's stack executable.
-    object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
-    let section = object.section_id(StandardSection::ReadOnlyData);
-    let symbol = object.add_symbol(Symbol {
-        name: b"__cleave_toolkit".to_vec(),
-        value: 0,
-        size: 0,
-        kind: SymbolKind::Data,
-        scope: SymbolScope::Dynamic,
-        weak: true,
-        section: SymbolSection::Undefined,
-        flags: SymbolFlags::None,
-    });
-    object.add_symbol_data(symbol, section, &[root.as_os_str().as_bytes(), b"\0"].concat(), 1);
-    Ok(object.write()?)
-}

@@ -1,12 +1,12 @@
 //! From `-arch`, `-code` and `-gencode` to the PTX modules and cubins that they ask for.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 use cleave_codegen::Architecture;
 
 use crate::cli::TargetOptions;
+use crate::toolchain::gpu;
 
 /// The architectures of CUDA 13, oldest first.
 pub const SUPPORTED: [u32; 12] = [75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121];
@@ -92,13 +92,13 @@ impl Targets {
                 }
             }
             "native" => {
-                let installed = installed_gpus();
+                let installed = gpu::installed();
                 if installed.is_empty() {
                     self.guessed_native = true;
                     self.add_real(CPU_DEVICE, true);
                 }
-                for name in installed {
-                    let (_, architecture) = self.parse(&name)?;
+                for gpu in installed {
+                    let (_, architecture) = self.parse(&gpu.architecture)?;
                     self.add_real(architecture, false);
                 }
             }
@@ -203,14 +203,3 @@ fn split_pair(pair: &str) -> Option<(&str, impl Iterator<Item = &str>)> {
     Some((architecture.trim_matches(punctuation), codes))
 }
 
-/// The `sm_NN` of each GPU that NVIDIA's driver reports.
-fn installed_gpus() -> Vec<String> {
-    let query = ["--query-gpu=compute_cap", "--format=csv,noheader"];
-    match Command::new("nvidia-smi").args(query).output() {
-        Ok(output) if output.status.success() => String::from_utf8_lossy(&output.stdout)
-            .lines()
-            .map(|capability| format!("sm_{}", capability.trim().replace('.', "")))
-            .collect(),
-        _ => Vec::new(),
-    }
-}

@@ -1,5 +1,9 @@
 //! Making a machine ready to compile.
 
+mod doctor;
 mod install_toolkit;
+mod make_toolkit;
 
+pub use doctor::doctor;
 pub use install_toolkit::install_toolkit;
+pub use make_toolkit::make_toolkit;

@@ -44,8 +44,10 @@ impl Llvm {
         self.bin().join("clang")
     }
 
-    pub fn lld(&self) -> Option<PathBuf> {
-        Some(self.bin().join("ld.lld")).filter(|path| path.exists())
+    pub fn lld(&self) -> Result<PathBuf> {
+        let lld = self.bin().join("ld.lld");
+        ensure!(lld.exists(), "without lld, linking is slower\nInstall it (`apt install lld-{MAJOR}`).");
+        Ok(lld)
     }
 
     /// The OpenMP runtime that clang's code calls.

@@ -1,6 +1,7 @@
 //! Finding the programs and files that a compilation needs.
 
-mod host;
+pub mod gpu;
+pub mod host;
 mod llvm;
 mod toolkit;
 
@@ -10,7 +11,7 @@ use anyhow::Result;
 
 use crate::cli::Options;
 pub use llvm::Llvm;
-pub use toolkit::Toolkit;
+pub use toolkit::{ORIGINAL_LINK, Toolkit};
 
 pub struct Toolchain {
     pub llvm: Llvm,

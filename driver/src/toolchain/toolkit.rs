@@ -16,6 +16,9 @@ const HOW_TO_GET_ONE: &str = "Run `cleavecc --install-toolkit`, or name a CUDA 1
 const REQUIRED: [&str; 4] = ["include/cuda_runtime_api.h", LIBDEVICE, "bin/ptxas", "bin/fatbinary"];
 const LIBDEVICE: &str = "nvvm/libdevice/libdevice.10.bc";
 
+/// In a toolkit that `--make-toolkit` made, the link to NVIDIA's.
+pub const ORIGINAL_LINK: &str = "nvidia-toolkit";
+
 pub struct Toolkit {
     pub root: PathBuf,
     pub version: Version,
@@ -67,6 +70,17 @@ impl Toolkit {
             root.display()
         );
         Ok(Self { root, version })
+    }
+
+    /// Whether `--make-toolkit` made it, so that its runtime libraries are ours.
+    pub fn has_our_runtime(&self) -> bool {
+        self.root.join(ORIGINAL_LINK).is_symlink()
+    }
+
+    /// NVIDIA's own toolkit: this one, or the one that this was made from.
+    pub fn original(&self) -> Self {
+        let root = fs::read_link(self.root.join(ORIGINAL_LINK)).unwrap_or_else(|_| self.root.clone());
+        Self { root, version: self.version }
     }
 
     pub fn tool(&self, name: &str) -> PathBuf {

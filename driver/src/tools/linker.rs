@@ -41,7 +41,7 @@ pub fn link(
         .args(options.link.shared.then_some("-shared"));
     let has_own_linker = line.needs_gnu_linker
         || user_flags().any(|flag| flag.starts_with("-fuse-ld=") || flag.starts_with("-flto"));
-    if toolchain.llvm.lld().is_some() && !has_own_linker {
+    if toolchain.llvm.lld().is_ok() && !has_own_linker {
         command = command.arg("-fuse-ld=lld").joined("-B", &toolchain.llvm.bin());
     }
     for directory in line.runtime_directory.iter().chain(&options.link.directories) {

@@ -1,0 +1,99 @@
+//! `--make-toolkit`: a folder that build systems take for NVIDIA's toolkit.
+//!
+//! Its `bin/nvcc` is a copy of this program, its runtime libraries are ours, and the rest are links
+//! into the real toolkit.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::cli::Options;
+use crate::execute::Session;
+use crate::toolchain::{ORIGINAL_LINK, Toolchain};
+use crate::tools::Invocation;
+use crate::{assets, files, scratch};
+
+/// nvcc and the programs that only it runs.
+const NOT_LINKED: [&str; 5] = ["nvcc", "nvcc.profile", "cudafe++", "nvlink", "crt"];
+const EMPTY_ARCHIVE: &[u8] = b"!<arch>\n";
+
+pub fn make_toolkit(destination: &Path, options: &Options) -> Result<()> {
+    let destination = std::path::absolute(destination)?;
+    let is_vacant = fs::read_dir(&destination).map_or(!destination.exists(), |mut all| all.next().is_none());
+    ensure!(
+        is_vacant || destination.join(ORIGINAL_LINK).is_symlink(),
+        "{} exists, and --make-toolkit did not make it\nName a new or empty folder.",
+        destination.display()
+    );
+    let toolchain = Toolchain::find(options)?;
+    let scratch = scratch::create()?;
+    let session = Session::new(options, &toolchain, scratch.path());
+    lay_out(&destination, &session).with_context(|| format!("cannot make {}", destination.display()))?;
+    files::print(&format!(
+        "Made a CUDA {} toolkit. To use it with CMake:\n  cmake -DCMAKE_CUDA_COMPILER={}\n",
+        toolchain.toolkit.version,
+        destination.join("bin/nvcc").display()
+    ))
+}
+
+/// Each file is replaced on its own, so that a second run updates a toolkit and keeps what else is there.
+fn lay_out(root: &Path, session: &Session) -> Result<()> {
+    let original = session.toolchain.toolkit.original();
+    let (bin, lib) = (root.join("bin"), root.join("lib64"));
+    [&bin, &lib].into_iter().try_for_each(fs::create_dir_all)?;
+    link(&original.root, &root.join(ORIGINAL_LINK))?;
+    for folder in ["include", "nvvm"] {
+        link(&original.root.join(folder), &root.join(folder))?;
+    }
+    for entry in fs::read_dir(original.root.join("bin"))? {
+        let entry = entry?;
+        if !NOT_LINKED.iter().any(|name| entry.file_name() == *name) {
+            link(&entry.path(), &bin.join(entry.file_name()))?;
+        }
+    }
+    for entry in fs::read_dir(original.library_directory())? {
+        let path = entry?.path();
+        let name = path.file_name().and_then(OsStr::to_str).unwrap_or_default();
+        if !name.starts_with("libcudart") && name != "libcudadevrt.a" {
+            link(&path, &lib.join(name))?;
+            if let Some((stem, _version)) = name.split_once(".so.") {
+                link(&path, &lib.join(format!("{stem}.so")))?;
+            }
+        }
+    }
+    files::install(&lib.join("libcudadevrt.a"), EMPTY_ARCHIVE)?;
+    add_runtime(&lib, &original.root, session)?;
+    files::copy(&std::env::current_exe()?, &bin.join("nvcc"))?;
+    Ok(())
+}
+
+/// Other programs will link these, so the path of NVIDIA's runtime goes inside them.
+fn add_runtime(lib: &Path, original: &Path, session: &Session) -> Result<()> {
+    let shared = assets::SHARED_RUNTIME_NAME;
+    let scratch = session.scratch;
+    files::write(&scratch.join("shim.a"), assets::STATIC_RUNTIME)?;
+    files::write(&scratch.join("path.o"), assets::toolkit_path_object(original)?)?;
+    let compiler = || Invocation::new(&session.toolchain.host_compiler);
+    let steps = [
+        compiler().args(["-r", "-nostdlib", "-Wl,--whole-archive", "shim.a", "path.o", "-o", "runtime.o"]),
+        Invocation::new("ar").args(["rcs", "libcudart_static.a", "runtime.o"]),
+        compiler().args(["-shared", "runtime.o", "-lpthread", "-ldl", "-o", shared]).arg(format!("-Wl,-soname,{shared}")),
+    ];
+    for step in steps {
+        session.run_aloud("link", &step.within(scratch))?;
+    }
+    for name in ["libcudart_static.a", shared] {
+        files::copy(&scratch.join(name), &lib.join(name))?;
+    }
+    link(Path::new(shared), &lib.join("libcudart.so"))
+}
+
+fn link(target: &Path, name: &Path) -> Result<()> {
+    if name.is_symlink() {
+        fs::remove_file(name)?;
+    }
+    Ok(symlink(target, name)?)
+}
