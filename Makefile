@@ -4,11 +4,14 @@ CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 CLEAVECC := $(CARGO_TARGET_DIR)/release/cleavecc
 LLVM := 22
+RUN := CLEAVECC=$(CLEAVECC) $(CARGO) run --quiet --release --locked --package cleave-tests --bin
+DIST = cleavecc-$(shell $(CLEAVECC) --version | sed -n 's/^cleavecc //p')-x86_64-linux
+STAGE = $(CARGO_TARGET_DIR)/$(DIST)
 
 CUDA_SOURCES = $(shell git ls-files '*.cu' '*.cuh' '*.h' '*.cpp' '*.c')
 SCRIPTS = $(shell git ls-files '*.sh' .ci)
 
-.PHONY: all run test lint clean bench-sass
+.PHONY: all run test test-install lint dist gpu-bundle bench-compile bench-sass clean
 
 all:
 	@.ci/install build
@@ -23,12 +26,33 @@ test: all
 	@.ci/install test
 	CLEAVECC=$(CLEAVECC) $(CARGO) test --release --locked --workspace --no-fail-fast
 
+test-install: all
+	tests/install.sh
+
 lint: all
 	@.ci/install lint
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	clang-format-$(LLVM) --dry-run --Werror $(CUDA_SOURCES)
 	shellcheck $(SCRIPTS)
+
+dist: all
+	rm -rf $(STAGE)
+	install -D $(CLEAVECC) $(STAGE)/bin/cleavecc
+	cd $(STAGE) && mkdir -p share/doc/cleavecc share/man/man1 share/bash-completion/completions \
+	    share/zsh/site-functions share/fish/vendor_completions.d
+	cp -r README.md docs samples $(STAGE)/share/doc/cleavecc
+	$(CLEAVECC) --man-page > $(STAGE)/share/man/man1/cleavecc.1
+	$(CLEAVECC) --completions bash > $(STAGE)/share/bash-completion/completions/cleavecc
+	$(CLEAVECC) --completions zsh > $(STAGE)/share/zsh/site-functions/_cleavecc
+	$(CLEAVECC) --completions fish > $(STAGE)/share/fish/vendor_completions.d/cleavecc.fish
+	tar -czf $(STAGE).tar.gz -C $(CARGO_TARGET_DIR) $(DIST)
+
+gpu-bundle: all
+	$(RUN) gpu-bundle -- $(CARGO_TARGET_DIR)/gpu-bundle.tar.gz
+
+bench-compile: all
+	$(RUN) bench-compile -- $(ONLY)
 
 clean:
 	$(CARGO) clean

@@ -85,7 +85,10 @@ fn argument(flag: &Flag) -> Arg {
                 "FILE" | "PATH" => ValueHint::AnyPath,
                 _ => ValueHint::Other,
             };
-            argument.value_name(name).value_hint(hint).value_parser(NonEmptyStringValueParser::new())
+            argument
+                .value_name(name)
+                .value_hint(hint)
+                .value_parser(NonEmptyStringValueParser::new())
         }
     }
 }
@@ -95,9 +98,9 @@ fn check_values(arguments: &[Argument]) -> Result<()> {
         Argument::Flag(flag, Some(value)) => Some(format!("--{}={value}", flag.long)),
         _ => None,
     });
-    command().args(table::flags().map(argument)).try_get_matches_from(canonical).map(drop).map_err(|error| {
-        anyhow!("{}", error.render().to_string().trim_start_matches("error: ").trim_end())
-    })
+    command().args(table::flags().map(argument)).try_get_matches_from(canonical).map(drop).map_err(
+        |error| anyhow!("{}", error.render().to_string().trim_start_matches("error: ").trim_end()),
+    )
 }
 
 fn advice_for_unknown(word: &str) -> String {

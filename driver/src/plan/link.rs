@@ -226,7 +226,11 @@ impl Planner<'_> {
             let object = self.scratch.join("toolkit-path.o");
             files::write(&object, assets::toolkit_path_object(&toolkit.root)?)?;
             line.inputs.push(LinkInput::File(object));
-            if is_static { assets::static_runtime(self.scratch)? } else { assets::shared_runtime()? }
+            if is_static {
+                assets::static_runtime(self.scratch)?
+            } else {
+                assets::shared_runtime()?
+            }
         };
         if !is_static {
             line.add_run_path(directory.clone());
@@ -248,4 +252,3 @@ fn common_targets(modules: &[(String, DeviceModule)]) -> Result<Targets> {
     );
     Ok(Targets::of(common))
 }
-

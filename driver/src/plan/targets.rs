@@ -202,4 +202,3 @@ fn split_pair(pair: &str) -> Option<(&str, impl Iterator<Item = &str>)> {
     let codes = codes.split(',').map(move |code| code.trim_matches(punctuation));
     Some((architecture.trim_matches(punctuation), codes))
 }
-

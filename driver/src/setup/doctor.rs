@@ -28,7 +28,8 @@ pub fn doctor(options: &Options) -> Result<()> {
     let mut findings = Findings::default();
     let show = |path: &Path| path.display().to_string();
     let toolkit = Toolkit::find(options.cuda_path.as_deref());
-    findings.required("toolkit", toolkit.map(|t| format!("CUDA {} in {}", t.version, show(&t.root))))?;
+    findings
+        .required("toolkit", toolkit.map(|t| format!("CUDA {} in {}", t.version, show(&t.root))))?;
     match Llvm::find() {
         Ok(llvm) => {
             findings.required("LLVM", Ok(show(&llvm.root)))?;
@@ -44,7 +45,8 @@ pub fn doctor(options: &Options) -> Result<()> {
     let gpus = gpu::installed();
     let driver = gpus.first().map(|gpu| format!("version {}", gpu.driver));
     findings.optional("NVIDIA driver", driver.context("nvidia-smi reports none"))?;
-    let names: Vec<_> = gpus.iter().map(|gpu| format!("{} ({})", gpu.name, gpu.architecture)).collect();
+    let names: Vec<_> =
+        gpus.iter().map(|gpu| format!("{} ({})", gpu.name, gpu.architecture)).collect();
     let names = (!gpus.is_empty()).then(|| names.join(", "));
     findings.optional("GPU", names.context("none, so programs run on the CPU device"))?;
 
@@ -67,7 +69,8 @@ impl Findings {
 }
 
 fn print_row(subject: &str, finding: Result<String>, on_error: &str) -> Result<()> {
-    let (verdict, text) = finding.map_or_else(|error| (on_error, format!("{error:#}")), |text| ("ok", text));
+    let (verdict, text) =
+        finding.map_or_else(|error| (on_error, format!("{error:#}")), |text| ("ok", text));
     let text = text.trim_end().replace('\n', &format!("\n{:22}", ""));
     files::print(&format!("{verdict:6} {subject:14} {text}\n"))
 }
@@ -95,6 +98,11 @@ fn try_program(options: &Options, devices: &[&str]) -> Result<String> {
 
 fn succeed(command: &mut Command) -> Result<()> {
     let output = command.output()?;
-    ensure!(output.status.success(), "{}\n{}", output.status, String::from_utf8_lossy(&output.stderr));
+    ensure!(
+        output.status.success(),
+        "{}\n{}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
     Ok(())
 }

@@ -22,7 +22,8 @@ const EMPTY_ARCHIVE: &[u8] = b"!<arch>\n";
 
 pub fn make_toolkit(destination: &Path, options: &Options) -> Result<()> {
     let destination = std::path::absolute(destination)?;
-    let is_vacant = fs::read_dir(&destination).map_or(!destination.exists(), |mut all| all.next().is_none());
+    let is_vacant =
+        fs::read_dir(&destination).map_or(!destination.exists(), |mut all| all.next().is_none());
     ensure!(
         is_vacant || destination.join(ORIGINAL_LINK).is_symlink(),
         "{} exists, and --make-toolkit did not make it\nName a new or empty folder.",
@@ -31,7 +32,8 @@ pub fn make_toolkit(destination: &Path, options: &Options) -> Result<()> {
     let toolchain = Toolchain::find(options)?;
     let scratch = scratch::create()?;
     let session = Session::new(options, &toolchain, scratch.path());
-    lay_out(&destination, &session).with_context(|| format!("cannot make {}", destination.display()))?;
+    lay_out(&destination, &session)
+        .with_context(|| format!("cannot make {}", destination.display()))?;
     files::print(&format!(
         "Made a CUDA {} toolkit. To use it with CMake:\n  cmake -DCMAKE_CUDA_COMPILER={}\n",
         toolchain.toolkit.version,
@@ -78,9 +80,19 @@ fn add_runtime(lib: &Path, original: &Path, session: &Session) -> Result<()> {
     files::write(&scratch.join("path.o"), assets::toolkit_path_object(original)?)?;
     let compiler = || Invocation::new(&session.toolchain.host_compiler);
     let steps = [
-        compiler().args(["-r", "-nostdlib", "-Wl,--whole-archive", "shim.a", "path.o", "-o", "runtime.o"]),
+        compiler().args([
+            "-r",
+            "-nostdlib",
+            "-Wl,--whole-archive",
+            "shim.a",
+            "path.o",
+            "-o",
+            "runtime.o",
+        ]),
         Invocation::new("ar").args(["rcs", "libcudart_static.a", "runtime.o"]),
-        compiler().args(["-shared", "runtime.o", "-lpthread", "-ldl", "-o", shared]).arg(format!("-Wl,-soname,{shared}")),
+        compiler()
+            .args(["-shared", "runtime.o", "-lpthread", "-ldl", "-o", shared])
+            .arg(format!("-Wl,-soname,{shared}")),
     ];
     for step in steps {
         session.run_aloud("link", &step.within(scratch))?;

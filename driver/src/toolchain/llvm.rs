@@ -46,7 +46,10 @@ impl Llvm {
 
     pub fn lld(&self) -> Result<PathBuf> {
         let lld = self.bin().join("ld.lld");
-        ensure!(lld.exists(), "without lld, linking is slower\nInstall it (`apt install lld-{MAJOR}`).");
+        ensure!(
+            lld.exists(),
+            "without lld, linking is slower\nInstall it (`apt install lld-{MAJOR}`)."
+        );
         Ok(lld)
     }
 

@@ -79,7 +79,8 @@ impl Toolkit {
 
     /// NVIDIA's own toolkit: this one, or the one that this was made from.
     pub fn original(&self) -> Self {
-        let root = fs::read_link(self.root.join(ORIGINAL_LINK)).unwrap_or_else(|_| self.root.clone());
+        let root =
+            fs::read_link(self.root.join(ORIGINAL_LINK)).unwrap_or_else(|_| self.root.clone());
         Self { root, version: self.version }
     }
 

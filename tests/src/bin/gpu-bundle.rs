@@ -1,0 +1,57 @@
+//! `make gpu-bundle`: the samples and the run tests, built for both runtimes, in one archive.
+//!
+//! Unpack it on a machine with a GPU and the CUDA toolkit, and start its `run.sh`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use cleave_tests::{Compiler, Fixture, Kind, repository, succeed};
+use tempfile::TempDir;
+use walkdir::WalkDir;
+
+const NAME: &str = "gpu-bundle";
+const MAX_BYTES: u64 = 50 << 20;
+
+fn main() -> Result<()> {
+    let archive =
+        PathBuf::from(std::env::args_os().nth(1).context("usage: gpu-bundle ARCHIVE.tar.gz")?);
+    let compiler = Compiler::locate()?;
+    let staging = TempDir::new()?;
+    let (bundle, data) = (staging.path().join(NAME), staging.path().join("data"));
+    for folder in ["cleave", "nvidia", "lib"] {
+        fs::create_dir_all(bundle.join(folder))?;
+    }
+
+    for fixture in Fixture::discover()? {
+        if fixture.kind == Kind::Program && fixture.directives("CPU-ONLY").next().is_none() {
+            println!("{}", fixture.name);
+            add_program(&fixture, &compiler, &bundle, &data)?;
+        }
+    }
+    let mut files = WalkDir::new(&data).into_iter().flatten();
+    let runtime = files.find(|file| file.file_name() == "libcleave_runtime.so");
+    let runtime = runtime.context("the compiler unpacked no shared runtime")?;
+    fs::copy(runtime.path(), bundle.join("lib").join(runtime.file_name()))?;
+    fs::copy(repository().join("tests/bundle/run.sh"), bundle.join("run.sh"))?;
+
+    succeed(Command::new("tar").arg("-czf").arg(&archive).arg("-C").arg(staging.path()).arg(NAME))?;
+    let size = archive.metadata()?.len();
+    println!("{}: {:.1} MiB", archive.display(), size as f64 / f64::from(1 << 20));
+    ensure!(size <= MAX_BYTES, "the bundle is over its limit of {} MiB", MAX_BYTES >> 20);
+    Ok(())
+}
+
+fn add_program(fixture: &Fixture, compiler: &Compiler, bundle: &Path, data: &Path) -> Result<()> {
+    // The samples are linked as users link. The tests share one runtime, which keeps the bundle small.
+    let cudart = if fixture.name.starts_with("samples") { "static" } else { "shared" };
+    for runtime in ["cleave", "nvidia"] {
+        let mut command = compiler.command();
+        command.env("XDG_DATA_HOME", data).arg("--cuda-path").arg(&compiler.toolkit);
+        command.arg(&fixture.path).args(fixture.flags()?);
+        command.args(["--runtime", runtime, "-cudart", cudart, "-Xlinker", "--strip-all", "-o"]);
+        succeed(command.arg(bundle.join(runtime).join(fixture.name.replace('/', "-"))))?;
+    }
+    Ok(())
+}
