@@ -34,6 +34,7 @@ lint: all
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	clang-format-$(LLVM) --dry-run --Werror $(CUDA_SOURCES)
+	.ci/tidy $(CLEAVECC)
 	shellcheck $(SCRIPTS)
 
 dist: all

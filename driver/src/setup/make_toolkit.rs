@@ -18,7 +18,8 @@ use crate::{assets, files, scratch};
 
 /// nvcc and the programs that only it runs.
 const NOT_LINKED: [&str; 5] = ["nvcc", "nvcc.profile", "cudafe++", "nvlink", "crt"];
-const EMPTY_ARCHIVE: &[u8] = b"!<arch>\n";
+/// Empty archives. CMake links the first, and 3.25.1 fails without the second, which CUDA 13 dropped.
+const EXPECTED_LIBRARIES: [&str; 2] = ["libcudadevrt.a", "libnvToolsExt.a"];
 
 pub fn make_toolkit(destination: &Path, options: &Options) -> Result<()> {
     let destination = std::path::absolute(destination)?;
@@ -59,14 +60,16 @@ fn lay_out(root: &Path, session: &Session) -> Result<()> {
     for entry in fs::read_dir(original.library_directory())? {
         let path = entry?.path();
         let name = path.file_name().and_then(OsStr::to_str).unwrap_or_default();
-        if !name.starts_with("libcudart") && name != "libcudadevrt.a" {
+        if !name.starts_with("libcudart") && !EXPECTED_LIBRARIES.contains(&name) {
             link(&path, &lib.join(name))?;
             if let Some((stem, _version)) = name.split_once(".so.") {
                 link(&path, &lib.join(format!("{stem}.so")))?;
             }
         }
     }
-    files::install(&lib.join("libcudadevrt.a"), EMPTY_ARCHIVE)?;
+    for name in EXPECTED_LIBRARIES {
+        files::install(&lib.join(name), b"!<arch>\n")?;
+    }
     add_runtime(&lib, &original.root, session)?;
     files::copy(&std::env::current_exe()?, &bin.join("nvcc"))?;
     Ok(())
