@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use crate::cache::Cache;
 use crate::cli::Options;
 use crate::report::Reported;
-use crate::toolchain::{Llvm, Toolkit, gpu, host};
+use crate::toolchain::{HostCompiler, Llvm, Toolkit, gpu};
 use crate::{files, scratch};
 
 const TRIAL_PROGRAM: &str = "__managed__ int answer;
@@ -33,8 +33,8 @@ pub fn doctor(options: &Options) -> Result<()> {
     match Llvm::find() {
         Ok(llvm) => {
             findings.required("LLVM", Ok(show(&llvm.root)))?;
-            let compiler = host::find(options.host.compiler.as_deref(), &llvm);
-            findings.required("host compiler", compiler.map(|path| show(&path)))?;
+            let compiler = HostCompiler::find(options.host.compiler.as_deref(), &llvm);
+            findings.required("host compiler", compiler.map(|found| show(&found.program)))?;
             findings.optional("linker", llvm.lld().map(|path| show(&path)))?;
             findings.optional("OpenMP", llvm.openmp_library().map(|path| show(&path)))?;
         }

@@ -46,7 +46,11 @@ pub fn make_toolkit(destination: &Path, options: &Options) -> Result<()> {
 fn lay_out(root: &Path, session: &Session) -> Result<()> {
     let original = session.toolchain.toolkit.original();
     let (bin, lib) = (root.join("bin"), root.join("lib64"));
-    [&bin, &lib].into_iter().try_for_each(fs::create_dir_all)?;
+    // NVIDIA's installer has these second names, and Rust's cc crate knows no others.
+    let target = root.join("targets/x86_64-linux");
+    [&bin, &lib, &target].into_iter().try_for_each(fs::create_dir_all)?;
+    link(Path::new("../../lib64"), &target.join("lib"))?;
+    link(Path::new("../../include"), &target.join("include"))?;
     link(&original.root, &root.join(ORIGINAL_LINK))?;
     for folder in ["include", "nvvm"] {
         link(&original.root.join(folder), &root.join(folder))?;
@@ -81,7 +85,7 @@ fn add_runtime(lib: &Path, original: &Path, session: &Session) -> Result<()> {
     let scratch = session.scratch;
     files::write(&scratch.join("shim.a"), assets::STATIC_RUNTIME)?;
     files::write(&scratch.join("path.o"), assets::toolkit_path_object(original)?)?;
-    let compiler = || Invocation::new(&session.toolchain.host_compiler);
+    let compiler = || Invocation::new(&session.toolchain.host_compiler.program);
     let steps = [
         compiler().args([
             "-r",

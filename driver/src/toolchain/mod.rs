@@ -1,22 +1,21 @@
 //! Finding the programs and files that a compilation needs.
 
 pub mod gpu;
-pub mod host;
+mod host;
 mod llvm;
 mod toolkit;
-
-use std::path::PathBuf;
 
 use anyhow::Result;
 
 use crate::cli::Options;
+pub use host::HostCompiler;
 pub use llvm::Llvm;
 pub use toolkit::{ORIGINAL_LINK, Toolkit};
 
 pub struct Toolchain {
     pub llvm: Llvm,
     pub toolkit: Toolkit,
-    pub host_compiler: PathBuf,
+    pub host_compiler: HostCompiler,
 }
 
 impl Toolchain {
@@ -24,7 +23,7 @@ impl Toolchain {
         let llvm = Llvm::find()?;
         Ok(Self {
             toolkit: Toolkit::find(options.cuda_path.as_deref())?,
-            host_compiler: host::find(options.host.compiler.as_deref(), &llvm)?,
+            host_compiler: HostCompiler::find(options.host.compiler.as_deref(), &llvm)?,
             llvm,
         })
     }

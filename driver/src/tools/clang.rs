@@ -40,7 +40,14 @@ impl Clang<'_> {
             .arg(prelude_directory)
             .arg("-include")
             .arg(prelude_directory.join(prelude::ENTRY));
-        let command = super::preprocessor_flags(command, options, self.toolchain);
+        let mut command = super::preprocessor_flags(command, options, self.toolchain);
+        let host = &self.toolchain.host_compiler;
+        if let Some(installation) = &host.gcc_installation {
+            command = command.joined("--gcc-install-dir=", installation);
+        }
+        for directory in &host.own_include_directories {
+            command = command.joined("-isystem", directory);
+        }
         self.finish(command.args(&self.host_flags.host_only))
     }
 

@@ -15,7 +15,7 @@ pub fn compile(
 ) -> Invocation {
     let step = if options.mode <= Mode::Preprocess { "-E" } else { "-c" };
     let standard = options.source.standard.as_ref().filter(|_| language == "c++");
-    let command = Invocation::new(&toolchain.host_compiler)
+    let command = Invocation::new(&toolchain.host_compiler.program)
         .args([step, "-x", language])
         .args(standard.map(|standard| format!("-std={standard}")))
         .args(&options.host.flags)

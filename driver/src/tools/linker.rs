@@ -36,7 +36,7 @@ pub fn link(
     output: &Path,
 ) -> Invocation {
     let user_flags = || options.host.flags.iter().chain(&options.link.flags);
-    let mut command = Invocation::new(&toolchain.host_compiler)
+    let mut command = Invocation::new(&toolchain.host_compiler.program)
         .args(user_flags())
         .args(options.link.shared.then_some("-shared"));
     let has_own_linker = line.needs_gnu_linker

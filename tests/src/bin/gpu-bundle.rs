@@ -1,6 +1,6 @@
 //! `make gpu-bundle`: the samples and the run tests, built for both runtimes, in one archive.
 //!
-//! Unpack it on a machine with a GPU and the CUDA toolkit, and start its `run.sh`.
+//! Unpack it on a machine with a GPU and the CUDA toolkit, and start its `run.sh` and `speed.sh`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -20,7 +20,7 @@ fn main() -> Result<()> {
     let compiler = Compiler::locate()?;
     let staging = TempDir::new()?;
     let (bundle, data) = (staging.path().join(NAME), staging.path().join("data"));
-    for folder in ["cleave", "nvidia", "lib"] {
+    for folder in ["cleave", "nvidia", "lib", "speed"] {
         fs::create_dir_all(bundle.join(folder))?;
     }
 
@@ -34,7 +34,10 @@ fn main() -> Result<()> {
     let runtime = files.find(|file| file.file_name() == "libcleave_runtime.so");
     let runtime = runtime.context("the compiler unpacked no shared runtime")?;
     fs::copy(runtime.path(), bundle.join("lib").join(runtime.file_name()))?;
-    fs::copy(repository().join("tests/bundle/run.sh"), bundle.join("run.sh"))?;
+    add_timed_kernels(&compiler, &bundle.join("speed"))?;
+    for script in ["run.sh", "speed.sh"] {
+        fs::copy(repository().join("tests/bundle").join(script), bundle.join(script))?;
+    }
 
     succeed(Command::new("tar").arg("-czf").arg(&archive).arg("-C").arg(staging.path()).arg(NAME))?;
     let size = archive.metadata()?.len();
@@ -54,4 +57,17 @@ fn add_program(fixture: &Fixture, compiler: &Compiler, bundle: &Path, data: &Pat
         succeed(command.arg(bundle.join(runtime).join(fixture.name.replace('/', "-"))))?;
     }
     Ok(())
+}
+
+/// The kernels of `make bench-sass`, from nvcc and from us on each runtime.
+fn add_timed_kernels(compiler: &Compiler, folder: &Path) -> Result<()> {
+    let build = |name: &str, command: &mut Command| {
+        command.arg(repository().join("tests/bench/sass/time.cu"));
+        command.args(["-O3", "-std=c++17", "-arch=sm_90", "-gencode=arch=compute_80,code=sm_80"]);
+        succeed(command.args(["-Xlinker", "--strip-all", "-o"]).arg(folder.join(name))).map(drop)
+    };
+    let toolkit = &compiler.toolkit;
+    build("nvcc", Command::new(toolkit.join("bin/nvcc")).arg("-L").arg(toolkit.join("lib")))?;
+    build("nvidia", compiler.command().arg("--runtime=nvidia"))?;
+    build("cleave", &mut compiler.command())
 }
