@@ -292,7 +292,7 @@ pub fn prepend_to_array<'ctx>(
     module: &Module<'ctx>,
     name: &str,
     element: Value<'ctx>,
-) -> Value<'ctx> {
+) {
     let old = module.get_global(name).map(Value::of);
     let old_elements = old.and_then(Value::initializer).into_iter().flat_map(Value::elements);
     let mut elements: Vec<_> =
@@ -303,5 +303,6 @@ pub fn prepend_to_array<'ctx>(
         LLVMConstArray2(LLVMTypeOf(element.raw), elements.as_mut_ptr(), elements.len() as u64)
     };
     let array = Value::from_raw(array).expect("LLVM returns the array");
-    Emitter::new(module).variable(name, array, Linkage::Appending)
+    let list = Emitter::new(module).variable(name, array, Linkage::Appending);
+    list.global().set_section(name.ends_with(".used").then_some("llvm.metadata"));
 }
