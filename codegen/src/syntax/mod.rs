@@ -7,6 +7,7 @@ mod asm;
 mod edits;
 mod kernel;
 mod launch;
+mod lenience;
 pub(crate) mod lexer;
 mod pragma;
 mod qualifier;
@@ -28,6 +29,7 @@ pub fn lower(preprocessed: &[u8]) -> Vec<u8> {
     pragma::lower(&tokens, &directives, &mut edits);
     qualifier::lower(&tokens, &mut edits);
     asm::lower(&tokens, &mut edits);
+    lenience::lower(&tokens, &mut edits);
     // Last, because a launch moves its configuration along with the edits inside it.
     launch::lower(&tokens, &mut edits);
 
