@@ -100,10 +100,15 @@ fn package(library: &Path, out: &Path) -> Result {
         .args(["-T", "merge.ld", "-o", object])
         .args(exports.iter().map(|name| format!("--undefined={name}")))
         .arg(library))?;
-    run(tool("objcopy").args(["--keep-global-symbols=exports.txt", "--discard-locals", object]))?;
+    // Symbols that only discarded code used are left behind, and a newer libc's would not resolve.
+    let undefined = run(tool("nm").args(["--undefined-only", "--format=just-symbols", object]))?;
+    fs::write(out.join("undefined.txt"), undefined)?;
+    run(tool("objcopy")
+        .args(["--keep-global-symbols=exports.txt", "--strip-unneeded-symbols=undefined.txt"])
+        .args(["--discard-locals", object]))?;
     run(tool("ar").args(["rcsD", ARCHIVE, object]))?;
     run(tool("cc")
-        .args(["-shared", &format!("-Wl,-soname,{SHARED}"), "-o", SHARED, object])
+        .args(["-shared", &format!("-Wl,-soname,{SHARED}"), "-Wl,-z,defs", "-o", SHARED, object])
         .args(["-lpthread", "-ldl", "-lm"]))?;
     Ok(())
 }
