@@ -26,11 +26,11 @@ struct Compiler<'a> {
 }
 
 pub fn compile(compilation: &CudaCompilation, session: &Session, threads: usize) -> Result<()> {
-    let views = Views::new(compilation, session)?;
+    let views = Views::new(compilation, session);
     let libdevice = files::read(&session.toolchain.toolkit.libdevice())?;
     let compiler = Compiler { compilation, session, views, libdevice, threads };
     match &compilation.product {
-        Product::Text(file) => files::write(file, &*compiler.views.first().text)?,
+        Product::Text(file) => files::write(file, &*compiler.views.of(compilation.first_frontend())?.text)?,
         Product::Images(images) => _ = compiler.fatbin(images)?,
         Product::Object { images, back_end: None, file } => {
             compiler.object(images.as_ref(), file)?
@@ -103,7 +103,7 @@ impl Compiler<'_> {
         if let Product::Text(_) = product {
             self.compilation.frontends().try_for_each(|side| self.views.of(side).map(drop))?;
         }
-        let views = self.views.all();
+        let views = self.views.all()?;
         let texts = views.iter().map(|view| &view.text[..]);
         files::write(
             &rule.file,

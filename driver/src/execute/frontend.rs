@@ -1,5 +1,6 @@
 //! From a CUDA source to each side's bitcode, with as few runs of clang as its text allows.
 
+use std::iter::once;
 use std::process::Output;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
@@ -15,13 +16,19 @@ use crate::report::{self, Reported};
 use crate::tools::Invocation;
 use crate::{files, headers};
 
+/// Headers that are known to test `__CUDA_ARCH__`. This is only a hint, for an early start.
+const ARCHITECTURE_DEPENDENT: [&str; 7] =
+    ["<thrust/", "<cub/", "<cuda/", "<cooperative_groups", "<cuda_fp", "<cuda_bf16", "<mma.h"];
+
 /// The views that the sides have of one source.
 pub struct Views<'a> {
+    compilation: &'a CudaCompilation,
     session: &'a Session<'a>,
-    /// Whether each side must be preprocessed to learn what it sees.
-    may_differ: bool,
-    /// The distinct views so far. The first is that of the compilation's first side.
-    known: Mutex<Vec<Arc<View<'a>>>>,
+    /// The sides are expected to differ, so none waits for the first to find out.
+    is_eager: bool,
+    /// The first side's view, and whether the other sides may see something else.
+    first: OnceLock<Option<(Arc<View<'a>>, bool)>>,
+    others: Mutex<Vec<Arc<View<'a>>>>,
 }
 
 /// A preprocessed text with a way of parsing it. Sides that agree on both share one.
@@ -37,43 +44,50 @@ pub struct Parsed {
 }
 
 impl<'a> Views<'a> {
-    pub fn new(compilation: &'a CudaCompilation, session: &'a Session<'a>) -> Result<Self> {
-        let mut frontends = compilation.frontends();
-        let first = frontends.next().expect("a compilation has a side");
-        let text = preprocess(first, session)?;
-        let may_differ = frontends.next().is_some()
-            && (compilation.flags_name_architecture || frontend::depends_on_architecture(&text));
-        Ok(Self { session, may_differ, known: Mutex::new(vec![View::new(first, text)]) })
+    pub fn new(compilation: &'a CudaCompilation, session: &'a Session<'a>) -> Self {
+        let source = files::map(&compilation.source);
+        let is_eager = compilation.flags_name_architecture
+            || source.is_ok_and(|source| {
+                let names = |header: &&str| memchr::memmem::find(&source, header.as_bytes()).is_some();
+                frontend::mentions_device_macros(&source) || ARCHITECTURE_DEPENDENT.iter().any(names)
+            });
+        Self { compilation, session, is_eager, first: OnceLock::new(), others: Mutex::default() }
     }
 
     pub fn of(&self, frontend: &'a Frontend) -> Result<Arc<View<'a>>> {
-        let first = self.first();
-        let text = if self.may_differ && frontend.preprocess != first.frontend.preprocess {
+        let is_first = std::ptr::eq(frontend, self.compilation.first_frontend());
+        let text = if !is_first && (self.is_eager || self.first()?.1) {
             preprocess(frontend, self.session)?
         } else {
-            first.text.clone()
+            self.first()?.0.text.clone()
         };
-        let mut known = self.known();
-        let same = known
-            .iter()
-            .position(|view| view.frontend.parse == frontend.parse && view.text == text);
-        let index = same.unwrap_or_else(|| {
-            known.push(View::new(frontend, text));
-            known.len() - 1
-        });
-        Ok(known[index].clone())
+        let first = &self.first()?.0;
+        let mut others = self.others();
+        let is_same = |view: &&Arc<View>| view.frontend.parse == frontend.parse && view.text == text;
+        if let Some(view) = once(first).chain(others.iter()).find(is_same) {
+            return Ok(view.clone());
+        }
+        let view = View::new(frontend, text);
+        others.push(view.clone());
+        Ok(view)
     }
 
-    pub fn first(&self) -> Arc<View<'a>> {
-        self.known()[0].clone()
+    /// The distinct views that have been asked for.
+    pub fn all(&self) -> Result<Vec<Arc<View<'a>>>> {
+        Ok(once(&self.first()?.0).chain(self.others().iter()).cloned().collect())
     }
 
-    pub fn all(&self) -> Vec<Arc<View<'a>>> {
-        self.known().clone()
+    fn first(&self) -> Result<&(Arc<View<'a>>, bool)> {
+        once_for_all(&self.first, || {
+            let frontend = self.compilation.first_frontend();
+            let text = preprocess(frontend, self.session)?;
+            let may_differ = self.is_eager || frontend::depends_on_architecture(&text);
+            Ok((View::new(frontend, text), may_differ))
+        })
     }
 
-    fn known(&self) -> MutexGuard<'_, Vec<Arc<View<'a>>>> {
-        self.known.lock().expect("nothing panics under this lock")
+    fn others(&self) -> MutexGuard<'_, Vec<Arc<View<'a>>>> {
+        self.others.lock().expect("nothing panics under this lock")
     }
 }
 
@@ -82,11 +96,14 @@ impl<'a> View<'a> {
         Arc::new(Self { frontend, text, parsed: OnceLock::new() })
     }
 
-    /// The first caller parses, and reports a failure. The others wait for it.
     pub fn parsed(&self, session: &Session) -> Result<&Parsed> {
-        let parse = || parse(self.frontend, &self.text, session).inspect_err(report::error).ok();
-        Ok(self.parsed.get_or_init(parse).as_ref().ok_or(Reported)?)
+        once_for_all(&self.parsed, || parse(self.frontend, &self.text, session))
     }
+}
+
+/// The first caller does the work, and reports a failure. The others wait for it.
+fn once_for_all<T>(cell: &OnceLock<Option<T>>, work: impl FnOnce() -> Result<T>) -> Result<&T> {
+    Ok(cell.get_or_init(|| work().inspect_err(report::error).ok()).as_ref().ok_or(Reported)?)
 }
 
 fn preprocess(frontend: &Frontend, session: &Session) -> Result<Arc<Vec<u8>>> {

@@ -86,6 +86,10 @@ impl CudaCompilation {
     pub fn frontends(&self) -> impl Iterator<Item = &Frontend> {
         self.host.iter().chain(self.devices.values().rev())
     }
+
+    pub fn first_frontend(&self) -> &Frontend {
+        self.frontends().next().expect("there is always an architecture")
+    }
 }
 
 impl PtxModule {
