@@ -288,11 +288,7 @@ fn substitute<'ctx>(
 }
 
 /// Adds an element to one of LLVM's special arrays, such as `llvm.global_ctors`, at the front.
-pub fn prepend_to_array<'ctx>(
-    module: &Module<'ctx>,
-    name: &str,
-    element: Value<'ctx>,
-) {
+pub fn prepend_to_array<'ctx>(module: &Module<'ctx>, name: &str, element: Value<'ctx>) {
     let old = module.get_global(name).map(Value::of);
     let old_elements = old.and_then(Value::initializer).into_iter().flat_map(Value::elements);
     let mut elements: Vec<_> =

@@ -1,6 +1,6 @@
 //! PTX's fundamental types, as they are spelled in declarations and modifiers.
 
-use crate::ir::{Class, Type};
+use crate::ir::{Class, Narrow, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -27,6 +27,7 @@ impl Scalar {
     pub const U32: Self = Self::new(Kind::Unsigned, 32);
     pub const S32: Self = Self::new(Kind::Signed, 32);
     pub const U64: Self = Self::new(Kind::Unsigned, 64);
+    pub const S64: Self = Self::new(Kind::Signed, 64);
     pub const F32: Self = Self::new(Kind::Float, 32);
     pub const F64: Self = Self::new(Kind::Float, 64);
 
@@ -70,6 +71,19 @@ impl Scalar {
 
     pub fn is_signed(self) -> bool {
         self.kind == Kind::Signed
+    }
+
+    pub fn narrow(self) -> Option<Narrow> {
+        match self.kind {
+            Kind::Half => Some(Narrow::Half),
+            Kind::BFloat => Some(Narrow::BFloat),
+            _ => None,
+        }
+    }
+
+    /// `f16x2` or `bf16x2`.
+    pub fn is_pair(self) -> bool {
+        self.narrow().is_some() && self.bits == 32
     }
 
     /// The micro-op type that holds values of this type. Narrow ones are computed in 32 bits.

@@ -142,7 +142,9 @@ pub fn readable(name: &str) -> String {
 
 pub fn error_for(fault: &Fault) -> Error {
     match fault.kind {
-        FaultKind::IllegalAddress { .. } => Error::IllegalAddress,
+        FaultKind::IllegalAddress { .. }
+        | FaultKind::InvalidHandle(_)
+        | FaultKind::OutsideSurface => Error::IllegalAddress,
         FaultKind::MisalignedAddress { .. } => Error::MisalignedAddress,
         FaultKind::StackOverflow => Error::HardwareStackError,
         FaultKind::Assertion => Error::Assert,

@@ -10,6 +10,10 @@ pub enum FaultKind {
     IllegalAddress { space: Space, address: u64, size: u32 },
     #[error("misaligned {size}-byte access at {} address {address:#x}", name(*.space))]
     MisalignedAddress { space: Space, address: u64, size: u32 },
+    #[error("{0:#x} is not the handle of a texture or surface object of that kind")]
+    InvalidHandle(u64),
+    #[error("an access outside a surface, in the boundary mode that traps")]
+    OutsideSurface,
     #[error("the stack overflowed (cudaLimitStackSize sets its size)")]
     StackOverflow,
     #[error("trap")]

@@ -8,12 +8,14 @@
 //! - A loop's blocks are contiguous. Only its last block, the latch, jumps backwards.
 //! - Every register is written before it is read.
 
+mod matrix;
 mod op;
 mod operator;
 mod print;
 
 use std::ops::{Index, Range};
 
+pub use matrix::*;
 pub use op::*;
 pub use operator::*;
 
@@ -31,6 +33,18 @@ pub mod window {
     pub const fn function(index: usize) -> u64 {
         FUNCTIONS + 16 * index as u64
     }
+}
+
+/// The fields of an `mbarrier` object, each by its lowest bit.
+pub mod mbarrier {
+    /// The arrivals that the current phase still waits for.
+    pub const PENDING: u64 = 1;
+    /// The arrivals that each later phase will wait for.
+    pub const EXPECTED: u64 = 1 << 20;
+    /// The phase's parity.
+    pub const PHASE: u64 = 1 << 40;
+    /// The bytes still to be copied. It may go below zero, so no field lies above it.
+    pub const TRANSACTIONS: u64 = 1 << 41;
 }
 
 macro_rules! index_type {

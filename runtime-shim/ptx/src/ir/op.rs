@@ -1,6 +1,6 @@
 //! Micro-ops and terminators.
 
-use super::{BlockId, Operator, Reg, Type};
+use super::{BlockId, Narrow, Operator, Product, Reg, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {
@@ -179,6 +179,12 @@ pub enum AtomicOp {
     Decrement,
     Exchange,
     CompareExchange,
+    /// These three work on each 16-bit float in the access.
+    AddHalves(Narrow),
+    MinHalves(Narrow),
+    MaxHalves(Narrow),
+    /// Adds to an [`mbarrier`](super::mbarrier), and starts its next phase if nothing is awaited.
+    Arrive,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -225,6 +231,55 @@ pub enum Service {
     FailAssertion,
     /// `nanosleep(nanoseconds)`
     Sleep,
+    /// `(handle, layer, x, y, z, what the lookup adds) -> four channels`
+    Sample(Geometry, Lookup),
+    /// `(handle, x, y, plane) -> four channels`, with integer coordinates.
+    FetchTexel,
+    /// `(handle, level) -> (width, height, planes)`
+    MeasureImage,
+    /// `(handle, byte, y, plane) -> the address of that many bytes`, or 0 to drop the access.
+    LocateInSurface { boundary: Boundary, length: u8 },
+    /// The atomics of 128 bits, each value in two halves: `(address, first, second) -> old`.
+    ExchangeWide { compares: bool, space: Space, order: Order, scope: Scope },
+    /// `(the elements of A, of B and of C) -> those of D`. It reads all lanes.
+    MultiplyMatrices(Product),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Geometry {
+    Line,
+    Plane,
+    Volume,
+    Cube,
+}
+
+impl Geometry {
+    pub fn axes(self) -> usize {
+        match self {
+            Self::Line => 1,
+            Self::Plane => 2,
+            Self::Volume | Self::Cube => 3,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Lookup {
+    Base,
+    /// Adds the mipmap level.
+    Level,
+    /// Adds the three coordinates' derivatives along x, then along y.
+    Gradients,
+    /// This channel of the four texels around the point.
+    Gather(u8),
+}
+
+/// What becomes of an access outside a surface.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Boundary {
+    Trap,
+    Clamp,
+    Zero,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -332,7 +387,10 @@ impl Op {
         match self {
             Self::Load { access, .. } => access.order != Order::Weak,
             Self::Atomic { dst, .. } => dst.is_some(),
-            Self::Fence(_) | Self::Service { service: Service::Sleep, .. } => true,
+            Self::Fence(_) => true,
+            Self::Service { service, .. } => {
+                matches!(service, Service::Sleep | Service::ExchangeWide { .. })
+            }
             Self::Special { special, .. } => *special == Special::Nanoseconds,
             _ => false,
         }

@@ -78,6 +78,18 @@ pub enum Rounding {
     Up,
 }
 
+/// The 16-bit floats. No operator computes in them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Narrow {
+    Half,
+    BFloat,
+}
+
+impl Narrow {
+    /// What rounding any NaN gives, in either format.
+    pub const NAN: u16 = 0x7fff;
+}
+
 /// A comparison, as the set of outcomes for which it is true.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Condition(u8);
@@ -158,6 +170,10 @@ pub enum Operator {
     /// Float arithmetic that does not round to nearest.
     Directed(Arithmetic, Rounding),
     RoundToIntegral(Rounding),
+    /// The `F32` that equals the `f16` in the lowest 16 bits of a `U32`.
+    FromHalf,
+    /// Rounds an `F32` to the nearest `f16`, and gives its bits as a `U32`.
+    ToHalf,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -190,7 +206,7 @@ impl Operator {
         match self {
             Directed(arithmetic, _) => arithmetic.rounded(Rounding::Nearest).arity(),
             Move | Convert(..) | PopCount | LeadingZeros | BitReverse | Neg | Abs | Sqrt
-            | FlushSubnormal | RoundToIntegral(_) => 1,
+            | FlushSubnormal | RoundToIntegral(_) | FromHalf | ToHalf => 1,
             Compare(_) | Add | Sub | Mul | Div | Min | Max | MulHigh | Rem | And | Or | Xor
             | Shl | Shr => 2,
             Select | Permute | Fma => 3,
@@ -202,7 +218,7 @@ impl Operator {
         match (self, index) {
             (Self::Convert(from, _), _) => from,
             (Self::Select, 2) => Type::Pred,
-            (Self::Shl | Self::Shr, 1) => Type::U32,
+            (Self::Shl | Self::Shr, 1) | (Self::FromHalf, _) => Type::U32,
             _ => ty,
         }
     }
@@ -210,7 +226,7 @@ impl Operator {
     pub fn result_type(self, ty: Type) -> Type {
         match self {
             Self::Compare(_) => Type::Pred,
-            Self::PopCount | Self::LeadingZeros => Type::U32,
+            Self::PopCount | Self::LeadingZeros | Self::ToHalf => Type::U32,
             _ => ty,
         }
     }

@@ -55,16 +55,10 @@ fn polynomial(b: &mut Builder, x: Operand, coefficients: &[f64]) -> Operand {
     terms.reduce(|sum, term| b.op(Fma, F32, &[sum, x, term])).unwrap_or(Operand::ZERO)
 }
 
-/// Replaces `x` by `bound` where `condition` holds between them. NaN stays.
-fn limit(b: &mut Builder, x: Operand, condition: Condition, bound: f64) -> Operand {
-    let is_beyond = b.compare(condition, F32, x, single(bound));
-    b.select(F32, is_beyond, single(bound), x)
-}
-
 fn exp2_flushed(b: &mut Builder, x: Operand) -> Operand {
     // At these limits the exponent field becomes that of zero and of infinity.
-    let x = limit(b, x, Condition::LT, -127.0);
-    let x = limit(b, x, Condition::GT, 128.0);
+    let x = b.limit(x, Condition::LT, -127.0);
+    let x = b.limit(x, Condition::GT, 128.0);
     let whole = b.op(RoundToIntegral(Rounding::Down), F32, &[x]);
     let fraction = b.op(Sub, F32, &[x, whole]);
     let power = polynomial(b, fraction, &[&[1.0], &EXP2[..]].concat());

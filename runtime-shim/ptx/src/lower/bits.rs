@@ -1,5 +1,7 @@
 //! Logic, shifts and bit fields.
 
+use super::compare::COMBINATIONS;
+use super::operands::pair;
 use super::{Builder, Failure, Instr, Lowered, invalid};
 use crate::ir::Operator::{self, Add, And, Min, Or, Shl, Shr, Sub, Xor};
 use crate::ir::{Condition, Operand, Type};
@@ -45,11 +47,17 @@ pub fn unary(b: &mut Builder, instr: &mut Instr) -> Lowered {
 
 pub fn lookup_table(b: &mut Builder, instr: &mut Instr) -> Lowered {
     instr.require(&[("b32", ())])?;
-    let [d, x, y, z, Syntax::Integer(table)] = instr.operands()? else {
+    let [results, x, y, z, Syntax::Integer(table), ..] = instr.all_operands() else {
         return invalid("the table must be a constant");
     };
     let inputs = b.read_all([x, y, z], Scalar::U32)?;
-    let value = truth_table(b, *table as u8, &inputs);
+    let ([d, p], value) = (pair(results), truth_table(b, *table as u8, &inputs));
+    if let Some(operator) = instr.take_from(&COMBINATIONS) {
+        let is_set = b.compare(Condition::NE, Type::U32, value, Operand::ZERO);
+        let other = b.read(instr.operand(5)?, Scalar::PRED)?;
+        let outcome = b.op(operator, Type::Pred, &[is_set, other]);
+        b.write(p, Scalar::PRED, outcome)?;
+    }
     b.write(d, Scalar::U32, value)
 }
 
@@ -123,6 +131,40 @@ pub fn find(b: &mut Builder, instr: &mut Instr) -> Lowered {
     } else {
         b.op(Sub, Type::U32, &[Operand::Imm(top), zeros])
     };
+    b.write(d, Scalar::U32, value)
+}
+
+pub fn find_nth(b: &mut Builder, instr: &mut Instr) -> Lowered {
+    use Type::{S32, U32};
+    instr.require(&[("b32", ())])?;
+    let [d, mask, base, offset] = instr.operands()?;
+    let [mask, base, offset] = b.read_all([mask, base, offset], Scalar::U32)?;
+    // Searching downwards is searching upwards in the mirror image.
+    let is_down = b.compare(Condition::LT, S32, offset, Operand::ZERO);
+    let mirror = b.select(U32, is_down, Operand::Imm(31), Operand::ZERO);
+    let reversed = b.op(Operator::BitReverse, U32, &[mask]);
+    let mask = b.select(U32, is_down, reversed, mask);
+    let start = b.op(Xor, U32, &[base, mirror]);
+    // An offset of zero looks for the first set bit among one.
+    let stays = b.compare(Condition::EQ, U32, offset, Operand::ZERO);
+    let reach = b.select(U32, stays, Operand::Imm(1), ONES);
+    let reach = b.op(Shl, U32, &[reach, start]);
+    let candidates = b.op(And, U32, &[mask, reach]);
+    let wanted = b.distance(S32, offset, Operand::ZERO);
+    let wanted = b.op_imm(Operator::Max, U32, wanted, 1);
+    // The answer is the last position that has too few candidates below it.
+    let mut position = Operand::ZERO;
+    for step in [32, 16, 8, 4, 2, 1] {
+        let further = b.op_imm(Add, U32, position, step);
+        let below = low_bits(b, U32, further);
+        let passed = b.op(And, U32, &[candidates, below]);
+        let count = b.op(Operator::PopCount, U32, &[passed]);
+        let is_too_few = b.compare(Condition::LT, U32, count, wanted);
+        position = b.select(U32, is_too_few, further, position);
+    }
+    let is_found = b.compare(Condition::LT, U32, position, Operand::Imm(32));
+    let position = b.op(Xor, U32, &[position, mirror]);
+    let value = b.select(U32, is_found, position, ONES);
     b.write(d, Scalar::U32, value)
 }
 

@@ -7,7 +7,7 @@ use super::scope::Scopes;
 use super::{Body, FRAME_ALIGNMENT, Failure, Instr, Lowered, Transfer, Unit, lowering};
 use crate::ir::{
     Block, BlockId, Class, Condition, Instruction, Location, LocationId, Op, Operand, Operator,
-    Reg, Rounding, Special, Terminator, Type,
+    Reg, Rounding, Service, Special, Terminator, Type,
 };
 use crate::scalar::Scalar;
 use crate::syntax::{self, SourcePosition, Statement};
@@ -261,6 +261,18 @@ impl<'a> Builder<'a> {
             Operand::Imm(bits) => Operand::Imm((bits as u32).into()),
             Operand::Reg(_) => self.op(Operator::Convert(from, Rounding::Zero), to, &[value]),
         }
+    }
+
+    /// Emits a service, whose results have the given classes.
+    pub fn service(
+        &mut self,
+        service: Service,
+        results: &[Class],
+        args: Vec<Operand>,
+    ) -> Vec<Operand> {
+        let dsts: Vec<Reg> = results.iter().map(|&class| self.temporary(class)).collect();
+        self.emit(Op::Service { service, dsts: dsts.clone(), args });
+        dsts.into_iter().map(Operand::Reg).collect()
     }
 
     pub fn special(&mut self, special: Special) -> Operand {

@@ -83,7 +83,7 @@ pub fn leave(b: &mut Builder, instr: &mut Instr) -> Lowered {
 pub fn sleep(b: &mut Builder, instr: &mut Instr) -> Lowered {
     instr.require(&[("u32", ())])?;
     let args = vec![b.read(instr.operand(0)?, Scalar::U32)?];
-    b.emit(Op::Service { service: Service::Sleep, dsts: Vec::new(), args });
+    b.service(Service::Sleep, &[], args);
     Ok(())
 }
 
@@ -175,15 +175,11 @@ fn call_service(
     };
     let mut args = Vec::new();
     for (&(offset, _), &class) in argument_variables.iter().zip(parameters) {
-        let loaded = b.temporary(class);
-        b.emit(Op::Load { dsts: vec![loaded], access: in_frame(offset, class) });
-        args.push(Operand::Reg(loaded));
+        args.extend(b.load(in_frame(offset, class), 1));
     }
-    let dsts: Vec<_> = results.iter().map(|&class| b.temporary(class)).collect();
-    b.emit(Op::Service { service, dsts: dsts.clone(), args });
-    for (&(offset, _), result) in result_variables.iter().zip(dsts) {
-        let access = in_frame(offset, b.class_of(result));
-        b.emit(Op::Store { values: vec![Operand::Reg(result)], access });
+    let values = b.service(service, results, args);
+    for ((&(offset, _), &class), value) in result_variables.iter().zip(results).zip(values) {
+        b.emit(Op::Store { values: vec![value], access: in_frame(offset, class) });
     }
     Ok(())
 }

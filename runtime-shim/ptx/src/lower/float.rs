@@ -29,6 +29,18 @@ impl Builder<'_> {
         self.select(ty, is_below_one, value, one)
     }
 
+    /// Replaces an `f32` by `bound` where `condition` holds between them. NaN stays.
+    pub fn limit(&mut self, value: Operand, condition: Condition, bound: f64) -> Operand {
+        let bound = literal(Type::F32, bound);
+        let is_beyond = self.compare(condition, Type::F32, value, bound);
+        self.select(Type::F32, is_beyond, bound, value)
+    }
+
+    /// `.relu` on an `f32`.
+    pub fn rectify(&mut self, value: Operand) -> Operand {
+        self.limit(value, Condition::LE, 0.0)
+    }
+
     pub fn copy_sign(&mut self, ty: Type, magnitude: Operand, sign: Operand) -> Operand {
         let magnitude = self.op(Abs, ty, &[magnitude]);
         let sign = self.op(And, ty.unsigned(), &[sign, literal(ty, -0.0)]);
@@ -122,24 +134,47 @@ fn coarse(b: &mut Builder, x: Operand, f: impl Fn(&mut Builder, Operand) -> Oper
     upper(b, result)
 }
 
-pub fn min_max(b: &mut Builder, instr: &mut Instr) -> Lowered {
-    let Sources { scalar, args, .. } = Sources::read(b, instr, 2)?;
-    let (ty, x, y) = (scalar.ty(), args[0], args[1]);
-    let operator = if instr.opcode() == "min" { Operator::Min } else { Operator::Max };
-    let mut value = if instr.take("xorsign") && instr.take("abs") {
-        let magnitudes = [x, y].map(|arg| b.op(Abs, ty, &[arg]));
-        let magnitude = b.op(operator, ty, &magnitudes);
-        let sign = b.op(Operator::Xor, ty.unsigned(), &args);
-        let signed = b.copy_sign(ty, magnitude, sign);
-        let is_nan = b.compare(Condition::UNORDERED, ty, magnitude, magnitude);
-        b.select(ty, is_nan, magnitude, signed)
-    } else {
-        b.op(operator, ty, &args)
-    };
-    if ty == Type::F32 && instr.take("NaN") {
-        let has_nan = b.compare(Condition::UNORDERED, ty, x, y);
-        value = b.select(ty, has_nan, Operand::Imm(Type::NAN_32.into()), value);
+/// `min` or `max`, with its modifiers.
+#[derive(Clone, Copy)]
+pub struct Extreme {
+    operator: Operator,
+    /// `.xorsign.abs`
+    compares_magnitudes: bool,
+    keeps_nan: bool,
+}
+
+impl Extreme {
+    pub fn take(instr: &mut Instr) -> Self {
+        Self {
+            operator: if instr.opcode() == "min" { Operator::Min } else { Operator::Max },
+            compares_magnitudes: instr.take("xorsign") && instr.take("abs"),
+            keeps_nan: !instr.has("f64") && instr.take("NaN"),
+        }
     }
+
+    pub fn of(self, b: &mut Builder, ty: Type, args @ [x, y]: [Operand; 2]) -> Operand {
+        let value = if self.compares_magnitudes {
+            let magnitudes = args.map(|arg| b.op(Abs, ty, &[arg]));
+            let magnitude = b.op(self.operator, ty, &magnitudes);
+            let sign = b.op(Operator::Xor, ty.unsigned(), &args);
+            let signed = b.copy_sign(ty, magnitude, sign);
+            let is_nan = b.compare(Condition::UNORDERED, ty, magnitude, magnitude);
+            b.select(ty, is_nan, magnitude, signed)
+        } else {
+            b.op(self.operator, ty, &args)
+        };
+        if !self.keeps_nan {
+            return value;
+        }
+        let has_nan = b.compare(Condition::UNORDERED, ty, x, y);
+        b.select(ty, has_nan, Operand::Imm(Type::NAN_32.into()), value)
+    }
+}
+
+pub fn min_max(b: &mut Builder, instr: &mut Instr) -> Lowered {
+    let extreme = Extreme::take(instr);
+    let Sources { scalar, args, .. } = Sources::read(b, instr, 2)?;
+    let value = extreme.of(b, scalar.ty(), [args[0], args[1]]);
     b.write(instr.operand(0)?, scalar, value)
 }
 

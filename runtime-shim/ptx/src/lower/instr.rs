@@ -74,13 +74,9 @@ impl<'a> Instr<'a> {
         self.scalar(|scalar| scalar.kind == Kind::Float)
     }
 
-    /// An integer type, `f32` or `f64`.
-    pub fn number(&mut self) -> Lowered<Scalar> {
-        self.scalar(|scalar| scalar.is_integer() || scalar.kind == Kind::Float)
-    }
-
-    pub fn has_float_type(&self) -> bool {
-        self.modifiers.iter().any(|&modifier| matches!(modifier, "f32" | "f64"))
+    /// Whether the modifier is there. It is not taken.
+    pub fn has(&self, modifier: &str) -> bool {
+        self.modifiers.contains(&modifier)
     }
 
     /// `.rn` and its siblings, with `suffix` appended: `i` for rounding to an integer.
@@ -102,6 +98,14 @@ impl<'a> Instr<'a> {
             ("gl", Scope::Device),
             ("sys", Scope::System),
         ])
+    }
+
+    pub fn ignore_cache_hints(&mut self) {
+        self.modifiers.retain(|&modifier| {
+            let is_hint =
+                matches!(modifier, "nc" | "ca" | "cg" | "cs" | "cv" | "lu" | "wb" | "wt" | "mmio");
+            !(is_hint || modifier.starts_with("L1::") || modifier.starts_with("L2::"))
+        });
     }
 
     /// For an instruction that is only a hint.

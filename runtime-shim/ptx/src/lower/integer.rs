@@ -23,10 +23,7 @@ fn accumulate(
     args @ [x, y]: [Operand; 2],
 ) -> Operand {
     if scalar == Scalar::S32 && instr.take("sat") {
-        let wide = args.map(|arg| b.resize(Type::S32, Type::S64, arg));
-        let exact = b.op(operator, Type::S64, &wide);
-        let clamped = b.clamp_integer(exact, Scalar::new(scalar.kind, 64), scalar);
-        return b.resize(Type::S64, Type::S32, clamped);
+        return b.saturating(operator, args);
     }
     let ty = scalar.ty().unsigned();
     let carries_out = scalar.bits >= 32 && instr.take("cc");
@@ -100,18 +97,38 @@ pub fn multiply(b: &mut Builder, instr: &mut Instr) -> Lowered {
 pub fn binary(b: &mut Builder, instr: &mut Instr) -> Lowered {
     let scalar = instr.integer()?;
     let [d, x, y] = instr.operands()?;
-    let operator = match instr.opcode() {
-        "div" => Operator::Div,
-        "rem" => Operator::Rem,
-        "min" => Min,
-        _ => Max,
-    };
     let args = b.read_all([x, y], scalar)?;
-    let mut value = b.op(operator, scalar.ty(), &args);
+    let mut value = b.op(operator_of(instr), scalar.ty(), &args);
     if instr.take("relu") {
         value = b.op_imm(Max, scalar.ty(), value, 0);
     }
     b.write(d, scalar, value)
+}
+
+/// `add`, `min` and `max` on both halves of a word.
+pub fn paired(b: &mut Builder, instr: &mut Instr) -> Lowered {
+    let signed = instr.require(&[("u16x2", false), ("s16x2", true)])?;
+    let (operator, rectify) = (operator_of(instr), instr.take("relu"));
+    let [d, x, y] = instr.operands()?;
+    let words = b.read_all([x, y], Scalar::U32)?;
+    let halves = [0, 16].map(|position| {
+        let args = words.map(|word| b.field(word, position, 16, signed));
+        let value = b.op(operator, Type::S32, &args);
+        let value = if rectify { b.op_imm(Max, Type::S32, value, 0) } else { value };
+        b.field(value, 0, 16, false)
+    });
+    let value = b.join(&halves, 16);
+    b.write(d, Scalar::U32, value)
+}
+
+fn operator_of(instr: &Instr) -> Operator {
+    match instr.opcode() {
+        "add" => Add,
+        "div" => Operator::Div,
+        "rem" => Operator::Rem,
+        "min" => Min,
+        _ => Max,
+    }
 }
 
 pub fn sign(b: &mut Builder, instr: &mut Instr) -> Lowered {
@@ -129,8 +146,7 @@ pub fn sum_of_differences(b: &mut Builder, instr: &mut Instr) -> Lowered {
     let scalar = instr.integer()?;
     let [d, x, y, z] = instr.operands()?;
     let [x, y, z] = b.read_all([x, y, z], scalar)?;
-    let ends = [Max, Min].map(|end| b.op(end, scalar.ty(), &[x, y]));
-    let distance = b.op(Sub, scalar.ty(), &ends);
+    let distance = b.distance(scalar.ty(), x, y);
     let sum = b.op(Add, scalar.ty(), &[distance, z]);
     b.write(d, scalar, sum)
 }
@@ -154,6 +170,19 @@ pub fn dot_product(b: &mut Builder, instr: &mut Instr) -> Lowered {
 }
 
 impl Builder<'_> {
+    /// The sum or difference of two `S32`s, clamped to their range.
+    pub fn saturating(&mut self, operator: Operator, args: [Operand; 2]) -> Operand {
+        let wide = args.map(|arg| self.resize(Type::S32, Type::S64, arg));
+        let exact = self.op(operator, Type::S64, &wide);
+        let clamped = self.clamp_integer(exact, Scalar::S64, Scalar::S32);
+        self.resize(Type::S64, Type::S32, clamped)
+    }
+
+    pub fn distance(&mut self, ty: Type, x: Operand, y: Operand) -> Operand {
+        let ends = [Max, Min].map(|end| self.op(end, ty, &[x, y]));
+        self.op(Sub, ty, &ends)
+    }
+
     /// Clamps an extended value of type `from` to the range of `to`, without resizing it.
     pub fn clamp_integer(&mut self, mut value: Operand, from: Scalar, to: Scalar) -> Operand {
         let (held, wanted) = (from.range(), to.range());

@@ -1,25 +1,10 @@
-//! Loads, stores, atomics and address conversion.
+//! Loads, stores and address conversion.
 
-use super::{Body, Builder, FRAME_ALIGNMENT, Failure, Instr, Lowered, invalid};
+use super::{Body, Builder, FRAME_ALIGNMENT, Instr, Lowered, invalid};
 use crate::ir::Operator::{Add, And, Sub};
-use crate::ir::{
-    Access, AtomicOp, Condition, Op, Operand, Order, Scope, Space, Special, Type, window,
-};
-use crate::scalar::{Kind, Scalar};
+use crate::ir::{Access, Condition, Op, Operand, Order, Scope, Space, Special, Type, window};
+use crate::scalar::Scalar;
 use crate::syntax::Operand as Syntax;
-
-pub const ATOMIC_OPS: [(&str, AtomicOp); 10] = [
-    ("add", AtomicOp::Add),
-    ("min", AtomicOp::Min),
-    ("max", AtomicOp::Max),
-    ("and", AtomicOp::And),
-    ("or", AtomicOp::Or),
-    ("xor", AtomicOp::Xor),
-    ("inc", AtomicOp::Increment),
-    ("dec", AtomicOp::Decrement),
-    ("exch", AtomicOp::Exchange),
-    ("cas", AtomicOp::CompareExchange),
-];
 
 pub fn take_space(b: &Builder, instr: &mut Instr) -> Space {
     let space = instr.take_with(|modifier| match modifier.split("::").next()? {
@@ -50,19 +35,14 @@ pub fn take_access(
         ("release", Order::Release),
         ("acq_rel", Order::AcquireRelease),
     ]);
-    let is_hint = |modifier: &str| {
-        matches!(modifier, "nc" | "ca" | "cg" | "cs" | "lu" | "wb" | "wt" | "mmio")
-            || modifier.starts_with("L1::")
-            || modifier.starts_with("L2::")
-    };
-    while instr.take_with(|modifier| is_hint(modifier).then_some(())).is_some() {}
+    instr.ignore_cache_hints();
     let (space, base, offset) = b.address(address, space)?;
     let (order, scope) = (order.unwrap_or(Order::Weak), instr.scope().unwrap_or(Scope::Device));
     Ok(Access { space, base, offset, width: scalar.bytes() as u8, order, scope })
 }
 
 /// Takes the type and the vector length, and lists the operand's elements.
-fn take_elements<'s>(
+pub fn take_elements<'s>(
     b: &mut Builder,
     instr: &mut Instr,
     operand: &Syntax<'s>,
@@ -84,9 +64,7 @@ fn take_elements<'s>(
 pub fn load(b: &mut Builder, instr: &mut Instr) -> Lowered {
     let (scalar, results) = take_elements(b, instr, instr.operand(0)?)?;
     let access = take_access(b, instr, instr.operand(1)?, scalar)?;
-    let dsts: Vec<_> = results.iter().map(|_| b.temporary(scalar.class())).collect();
-    b.emit(Op::Load { dsts: dsts.clone(), access });
-    for (result, loaded) in results.iter().zip(dsts.into_iter().map(Operand::Reg)) {
+    for (result, loaded) in results.iter().zip(b.load(access, results.len())) {
         let value = if scalar.is_signed() { b.extend_narrow(loaded, scalar) } else { loaded };
         b.write(result, scalar, value)?;
     }
@@ -101,35 +79,11 @@ pub fn store(b: &mut Builder, instr: &mut Instr) -> Lowered {
     Ok(())
 }
 
-fn writable(access: Access) -> Lowered<Access> {
+pub fn writable(access: Access) -> Lowered<Access> {
     match access.space {
         Space::Param | Space::Constant => invalid("this state space is read-only"),
         _ => Ok(access),
     }
-}
-
-pub fn atomic(b: &mut Builder, instr: &mut Instr) -> Lowered {
-    let (operator, scalar) = (instr.require(&ATOMIC_OPS)?, instr.number()?);
-    let supported = match operator {
-        AtomicOp::CompareExchange | AtomicOp::Exchange => true,
-        AtomicOp::Add => scalar.bits >= 32,
-        _ => scalar.bits >= 32 && scalar.kind != Kind::Float,
-    };
-    if !supported {
-        return Err(Failure::Unsupported);
-    }
-    let first = usize::from(instr.opcode() == "atom");
-    let mut access = writable(take_access(b, instr, instr.operand(first)?, scalar)?)?;
-    if access.order == Order::Weak {
-        access.order = Order::Relaxed;
-    }
-    let mut args = [b.read(instr.operand(first + 1)?, scalar)?, Operand::ZERO];
-    if operator == AtomicOp::CompareExchange {
-        args[1] = b.read(instr.operand(first + 2)?, scalar)?;
-    }
-    let dst = (first == 1).then(|| b.temporary(scalar.class()));
-    b.emit(Op::Atomic { operator, ty: scalar.ty(), dst, access, args });
-    dst.map_or(Ok(()), |old| b.write(instr.operand(0)?, scalar, Operand::Reg(old)))
 }
 
 /// The generic address of the space's offset 0.
@@ -179,6 +133,23 @@ pub fn is_in_space(b: &mut Builder, instr: &mut Instr) -> Lowered {
     b.write(d, Scalar::PRED, value)
 }
 
+/// A cluster has one block, of rank 0, so an address in any of its blocks is the address itself.
+pub fn in_cluster(b: &mut Builder, instr: &mut Instr) -> Lowered {
+    instr.take("shared::cluster");
+    let scalar = instr.wide_integer()?;
+    if instr.opcode() == "getctarank" {
+        return b.write(instr.operand(0)?, Scalar::U32, Operand::ZERO);
+    }
+    let address = b.read(instr.operand(1)?, scalar)?;
+    b.write(instr.operand(0)?, scalar, address)
+}
+
+/// A cache policy is opaque, and every access ignores it.
+pub fn create_policy(b: &mut Builder, instr: &mut Instr) -> Lowered {
+    b.write(instr.operand(0)?, Scalar::U64, Operand::ZERO)?;
+    instr.ignore_modifiers()
+}
+
 pub fn stack(b: &mut Builder, instr: &mut Instr) -> Lowered {
     instr.wide_integer()?;
     let (operand, top) = (instr.operand(0)?, Operand::Reg(Body::STACK_TOP));
@@ -201,4 +172,40 @@ pub fn stack(b: &mut Builder, instr: &mut Instr) -> Lowered {
     };
     b.assign(Body::STACK_TOP, new_top);
     Ok(())
+}
+
+impl Builder<'_> {
+    /// Loads `count` elements into new registers.
+    pub fn load(&mut self, access: Access, count: usize) -> Vec<Operand> {
+        let dsts: Vec<_> =
+            (0..count).map(|_| self.temporary(access.element_type().class())).collect();
+        self.emit(Op::Load { dsts: dsts.clone(), access });
+        dsts.into_iter().map(Operand::Reg).collect()
+    }
+
+    pub fn effective_address(&mut self, access: Access) -> Operand {
+        self.op_imm(Add, access.space.address_type(), access.base, access.offset as u64)
+    }
+
+    /// The access `distance` bytes further on, a `U32`.
+    pub fn displaced(&mut self, access: Access, distance: Operand) -> Access {
+        let ty = access.space.address_type();
+        let distance = self.resize(Type::U32, ty, distance);
+        Access { base: self.op(Add, ty, &[access.base, distance]), ..access }
+    }
+
+    /// For `count` elements that are accessed one by one, but must be aligned as a whole.
+    pub fn check_alignment(&mut self, access: Access, count: usize) -> Lowered {
+        if count == 1 {
+            return Ok(());
+        }
+        let (ty, address) = (access.space.address_type(), self.effective_address(access));
+        let excess = self.op_imm(And, ty, address, u64::from(access.width) * count as u64 - 1);
+        let is_misaligned = self.compare(Condition::NE, ty, excess, Operand::ZERO);
+        // Loading them all at once makes the fault.
+        self.only_if(is_misaligned, |b| {
+            b.load(access, count);
+            Ok(())
+        })
+    }
 }

@@ -5,19 +5,29 @@
 //! take makes the instruction unsupported, so none is ever ignored by accident.
 
 mod approximate;
+mod async_copy;
+mod atomic;
 mod bits;
 mod builder;
 mod compare;
 mod control;
 mod convert;
+mod copy;
 mod float;
+mod flow;
+mod fragment;
+mod half;
 mod instr;
 mod integer;
+mod matrix;
 mod memory;
+mod narrow;
 mod operands;
 mod scope;
 mod special;
 mod sync;
+mod texture;
+mod video;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -37,8 +47,14 @@ const MAX_SHARED_SIZE: u64 = 1 << 30;
 type Lowering = fn(&mut Builder, &mut Instr) -> Lowered;
 
 fn lowering(instr: &Instr) -> Option<Lowering> {
-    let float = instr.has_float_type();
+    let has_any = |types: &[&str]| types.iter().any(|name| instr.has(name));
+    let (float, half) = (has_any(&["f32", "f64"]), has_any(&["f16", "f16x2", "bf16", "bf16x2"]));
     Some(match instr.opcode() {
+        "add" | "sub" | "mul" | "fma" if half => half::arithmetic,
+        "min" | "max" if half => half::min_max,
+        "neg" | "abs" if half => half::sign,
+        "ex2" | "tanh" if half => half::function,
+
         "add" | "sub" | "mul" | "mad" | "fma" | "div" | "sqrt" | "rcp" if float => {
             float::arithmetic
         }
@@ -49,6 +65,7 @@ fn lowering(instr: &Instr) -> Option<Lowering> {
         "rsqrt" => float::reciprocal_root,
         "ex2" | "lg2" | "sin" | "cos" | "tanh" => approximate::function,
 
+        "add" | "min" | "max" if has_any(&["u16x2", "s16x2"]) => integer::paired,
         "add" | "sub" | "addc" | "subc" => integer::add_sub,
         "mul" | "mad" | "madc" | "mul24" | "mad24" => integer::multiply,
         "div" | "rem" | "min" | "max" => integer::binary,
@@ -56,12 +73,18 @@ fn lowering(instr: &Instr) -> Option<Lowering> {
         "sad" => integer::sum_of_differences,
         "dp4a" | "dp2a" => integer::dot_product,
 
+        "vadd" | "vsub" | "vabsdiff" | "vmin" | "vmax" | "vshl" | "vshr" | "vset" => video::scalar,
+        "vadd2" | "vsub2" | "vavrg2" | "vabsdiff2" | "vmin2" | "vmax2" | "vset2" => video::vector,
+        "vadd4" | "vsub4" | "vavrg4" | "vabsdiff4" | "vmin4" | "vmax4" | "vset4" => video::vector,
+        "vmad" => video::multiply_add,
+
         "and" | "or" | "xor" => bits::logic,
         "not" | "cnot" | "popc" | "clz" | "brev" => bits::unary,
         "lop3" => bits::lookup_table,
         "shl" | "shr" => bits::shift,
         "shf" => bits::funnel_shift,
         "bfind" => bits::find,
+        "fns" => bits::find_nth,
         "bfe" => bits::extract,
         "bfi" => bits::insert,
         "bmsk" => bits::mask,
@@ -72,16 +95,32 @@ fn lowering(instr: &Instr) -> Option<Lowering> {
         "set" => compare::set,
         "selp" | "slct" => compare::select,
 
-        "mov" => convert::copy,
+        "mov" => copy::copy,
         "cvt" => convert::convert,
 
         "ld" | "ldu" => memory::load,
         "st" => memory::store,
-        "atom" | "red" => memory::atomic,
+        "atom" | "red" => atomic::atomic,
         "cvta" => memory::convert_address,
         "isspacep" => memory::is_in_space,
         "alloca" | "stacksave" | "stackrestore" => memory::stack,
-        "prefetch" | "prefetchu" | "pmevent" => |_, instr| instr.ignore_modifiers(),
+        "mapa" | "getctarank" => memory::in_cluster,
+        "createpolicy" => memory::create_policy,
+        "prefetch" | "prefetchu" | "applypriority" | "discard" | "griddepcontrol" | "pmevent"
+        | "setmaxnreg" => |_, instr| instr.ignore_modifiers(),
+        "cp" => async_copy::copy,
+        "mbarrier" => async_copy::barrier,
+
+        "tex" | "tld4" => texture::sample,
+        "txq" | "suq" => texture::query,
+        "suld" => texture::load,
+        "sust" => texture::store,
+        "sured" => texture::reduce,
+
+        "mma" => matrix::multiply,
+        "wmma" => fragment::wmma,
+        "ldmatrix" | "stmatrix" => fragment::transfer_tiles,
+        "movmatrix" => fragment::move_tile,
 
         "bra" => control::branch,
         "brx" => control::indexed_branch,
@@ -95,6 +134,7 @@ fn lowering(instr: &Instr) -> Option<Lowering> {
         "vote" => sync::vote,
         "match" => sync::match_values,
         "redux" => sync::reduce,
+        "elect" => sync::elect,
         "activemask" => sync::active_mask,
         _ => return None,
     })

@@ -129,6 +129,27 @@ impl Builder<'_> {
         })
     }
 
+    /// The values of the operand's elements, as [`Builder::read_low`] gives them.
+    pub fn read_vector(&mut self, operand: &Syntax, scalar: Scalar) -> Lowered<Vec<Operand>> {
+        self.elements(operand)?.iter().map(|element| self.read_low(element, scalar)).collect()
+    }
+
+    pub fn write_vector(
+        &mut self,
+        operand: &Syntax,
+        scalar: Scalar,
+        values: &[Operand],
+    ) -> Lowered {
+        let elements = self.elements(operand)?;
+        if elements.len() != values.len() && *operand != Syntax::Sink {
+            return invalid(format!("expected {} results", values.len()));
+        }
+        elements
+            .iter()
+            .zip(values)
+            .try_for_each(|(element, &value)| self.write(element, scalar, value))
+    }
+
     /// Fills the bits above an 8- or 16-bit integer.
     pub fn extend_narrow(&mut self, value: Operand, scalar: Scalar) -> Operand {
         if scalar.bits >= 32 {

@@ -1,6 +1,6 @@
 //! Barriers, fences and the instructions that combine a warp's lanes.
 
-use super::memory::ATOMIC_OPS;
+use super::atomic::ATOMIC_OPS;
 use super::operands::pair;
 use super::{Builder, Failure, Instr, Lowered, invalid};
 use crate::ir::{
@@ -25,11 +25,23 @@ pub fn barrier(b: &mut Builder, instr: &mut Instr) -> Lowered {
     }
     instr.take("cta");
     instr.take("aligned");
+    if instr.take("cluster") {
+        return cluster_barrier(b, instr);
+    }
     if instr.take("red") {
         return barrier_with_vote(b, instr);
     }
     let waits = instr.require(&[("sync", true), ("arrive", false)])?;
     pass_barrier(b, instr.all_operands(), None, waits)
+}
+
+/// A cluster is one block. Its threads meet when they wait, which is later than they need to.
+fn cluster_barrier(b: &mut Builder, instr: &mut Instr) -> Lowered {
+    instr.take_from(&[("release", ()), ("relaxed", ()), ("acquire", ())]);
+    match instr.require(&[("arrive", false), ("wait", true)])? {
+        true => pass_barrier(b, &[Syntax::Integer(0)], None, true),
+        false => Ok(()),
+    }
 }
 
 fn barrier_with_vote(b: &mut Builder, instr: &mut Instr) -> Lowered {
@@ -74,6 +86,9 @@ pub fn fence(b: &mut Builder, instr: &mut Instr) -> Lowered {
     if instr.take("proxy") {
         return instr.ignore_modifiers();
     }
+    instr.take_with(|name| {
+        (name == "mbarrier_init" || name.starts_with("sync_restrict")).then_some(())
+    });
     instr.take_from(&[("sc", ()), ("acq_rel", ()), ("acquire", ()), ("release", ())]);
     b.emit(Op::Fence(instr.scope().unwrap_or(Scope::System)));
     Ok(())
@@ -167,8 +182,37 @@ pub fn reduce(b: &mut Builder, instr: &mut Instr) -> Lowered {
     b.write(instr.operand(0)?, scalar, total)
 }
 
+/// Elects the lowest lane.
+pub fn elect(b: &mut Builder, instr: &mut Instr) -> Lowered {
+    let members = members(b, instr, 1)?;
+    let present = collective(b, Collective::Ballot, Operand::Imm(1), members);
+    let reversed = b.op(Operator::BitReverse, Type::U32, &[present]);
+    let leader = b.op(Operator::LeadingZeros, Type::U32, &[reversed]);
+    let lane = b.special(Special::Lane);
+    let is_leader = b.compare(Condition::EQ, Type::U32, lane, leader);
+    let [d, p] = pair(instr.operand(0)?);
+    b.write(d, Scalar::U32, leader)?;
+    b.write(p, Scalar::PRED, is_leader)
+}
+
 pub fn active_mask(b: &mut Builder, instr: &mut Instr) -> Lowered {
     instr.require(&[("b32", ())])?;
     let mask = b.special(Special::ActiveMask);
     b.write(instr.operand(0)?, Scalar::U32, mask)
+}
+
+const WHOLE_WARP: Operand = Operand::Imm(u32::MAX as u64);
+
+impl Builder<'_> {
+    pub fn converge_warp(&mut self) {
+        collective(self, Collective::Sync, Operand::ZERO, WHOLE_WARP);
+    }
+
+    /// Waits for the whole warp, and gives the word that `value` is in `lane`.
+    pub fn read_lane(&mut self, value: Operand, lane: Operand) -> Operand {
+        let (kind, dst) = (Collective::Shuffle(Shuffle::Index), self.temporary(Class::B32));
+        let (args, members) = ([lane, Operand::Imm(31)], WHOLE_WARP);
+        self.emit(Op::Collective { kind, dst: Some(dst), flag: None, value, args, members });
+        Operand::Reg(dst)
+    }
 }

@@ -16,6 +16,8 @@ pub enum Operand<'a> {
     Double(u64),
     /// `!p`.
     Not(Box<Operand<'a>>),
+    /// `-a`, in `vmad`.
+    Negated(Box<Operand<'a>>),
     /// `{a, b}`.
     Vector(Vec<Operand<'a>>),
     /// `[a+4]`, or `[texture, {x, y}]`.
@@ -90,6 +92,9 @@ impl<'a> Parser<'a> {
     }
 
     fn unary(&mut self) -> Result<Operand<'a>> {
+        if let Token::Word(_) = self.peek() {
+            return self.single_operand();
+        }
         Ok(match self.advance()? {
             Token::Integer(value) => Operand::Integer(value as i64),
             Token::Single(bits) => Operand::Single(bits),
@@ -106,6 +111,9 @@ impl<'a> Parser<'a> {
                     (b'-', Operand::Integer(value)) => Operand::Integer(value.wrapping_neg()),
                     (b'-', Operand::Single(bits)) => Operand::Single(bits ^ (1 << 31)),
                     (b'-', Operand::Double(bits)) => Operand::Double(bits ^ (1 << 63)),
+                    (b'-', name @ (Operand::Name(_) | Operand::Component(..))) => {
+                        Operand::Negated(Box::new(name))
+                    }
                     _ => return Err(self.error("invalid constant")),
                 }
             }

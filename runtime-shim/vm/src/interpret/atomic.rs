@@ -2,12 +2,13 @@
 
 use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
 
-use cleave_ptx::ir::{Access, AtomicOp, Operand, Reg, Type, WARP_SIZE};
+use cleave_ptx::ir::{Access, AtomicOp, Narrow, Operand, Reg, Type, WARP_SIZE, mbarrier};
+use portable_atomic::AtomicU128;
 
 use super::address::Located;
 use super::compute::Canonical;
-use super::{Executor, LaneFault};
-use crate::lanes::{Value, first, has, mask_where, members};
+use super::{Executor, LaneFault, rounding};
+use crate::lanes::{Lanes, Value, first, has, mask_where, members};
 use crate::observe::Effect;
 
 impl Executor<'_> {
@@ -51,6 +52,32 @@ impl Executor<'_> {
         }
         Ok(())
     }
+
+    pub(super) fn exchange_wide(
+        &mut self,
+        compares: bool,
+        access: &Access,
+        dsts: &[Reg],
+        args: &[Lanes<u64>],
+    ) -> Result<(), LaneFault> {
+        let located = self.locate_each(self.active, access, &args[0], 16, Effect::Update)?;
+        let mut olds = [0u128; WARP_SIZE];
+        for lane in members(located.lanes) {
+            let [first, second] = [1, 3]
+                .map(|low| u128::from(args[low][lane]) | u128::from(args[low + 1][lane]) << 64);
+            olds[lane] = located.update_wide(lane, |old| match compares {
+                true if old == first => second,
+                true => old,
+                false => first,
+            });
+        }
+        for (&dst, shift) in dsts.iter().zip([0, 64]) {
+            let halves = olds.map(|old| (old >> shift) as u64);
+            self.registers.write_raw(dst, self.written, halves);
+            self.note_polled(&located, &halves);
+        }
+        Ok(())
+    }
 }
 
 impl Located {
@@ -75,6 +102,19 @@ impl Located {
             4 => update!(AtomicU32),
             _ => update!(AtomicU64),
         }
+    }
+
+    /// The same for 16 bytes. Returns the value that was replaced.
+    fn update_wide(&self, lane: usize, change: impl Fn(u128) -> u128) -> u128 {
+        if !has(self.global, lane) {
+            let mut bytes = [0; 16];
+            self.read(lane, &mut bytes);
+            self.write(lane, &change(u128::from_le_bytes(bytes)).to_le_bytes());
+            return u128::from_le_bytes(bytes);
+        }
+        // SAFETY: the pointer is valid and aligned for 16 bytes.
+        let atomic = unsafe { AtomicU128::from_ptr(self.byte(lane, 0).cast()) };
+        atomic.fetch_update(SeqCst, SeqCst, |old| Some(change(old))).unwrap_or_else(|old| old)
     }
 }
 
@@ -102,5 +142,32 @@ pub fn combine(operator: AtomicOp, ty: Type, old: u64, [arg, replacement]: [u64;
         (AtomicOp::Exchange, _) => arg,
         (AtomicOp::CompareExchange, _) if old == arg => replacement,
         (AtomicOp::Min | AtomicOp::Max | AtomicOp::CompareExchange, _) => old,
+        (AtomicOp::AddHalves(format), _) => combine_halves(format, old, arg, |a, b| a + b),
+        (AtomicOp::MinHalves(format), _) => {
+            combine_halves(format, old, arg, |a, b| -greater(-a, -b))
+        }
+        (AtomicOp::MaxHalves(format), _) => combine_halves(format, old, arg, greater),
+        (AtomicOp::Arrive, _) => complete_phase(old.wrapping_add(arg)),
     }
+}
+
+fn combine_halves(format: Narrow, old: u64, arg: u64, combine: fn(f32, f32) -> f32) -> u64 {
+    let half = |shift: u32| {
+        let [a, b] = [old, arg].map(|pair| rounding::widen(format, (pair >> shift) as u16));
+        u64::from(rounding::narrow(format, combine(a, b))) << shift
+    };
+    half(0) | half(16)
+}
+
+/// Like `f32::max`, but +0 is greater than -0.
+fn greater(a: f32, b: f32) -> f32 {
+    if a == b { f32::from_bits(a.to_bits() & b.to_bits()) } else { a.max(b) }
+}
+
+fn complete_phase(state: u64) -> u64 {
+    use mbarrier::{EXPECTED, PHASE, TRANSACTIONS};
+    if !state.is_multiple_of(EXPECTED) || state >= TRANSACTIONS {
+        return state;
+    }
+    (state ^ PHASE) + state % PHASE / EXPECTED
 }

@@ -1,6 +1,6 @@
 //! The pure operators. Each is a loop over all 32 lanes, written for the compiler to vectorise.
 
-use cleave_ptx::ir::{Condition, Operand, Operator, Reg, Rounding, Type};
+use cleave_ptx::ir::{Condition, Narrow, Operand, Operator, Reg, Rounding, Type};
 
 use super::rounding;
 use crate::lanes::{Mask, Registers, Value, each, has, mask_where, members};
@@ -142,6 +142,8 @@ pub fn run(
     match (operator, ty) {
         (_, Type::Pred) => step.logic(operator),
         (Convert(from, rounding), _) => convert(step, from, ty, rounding),
+        (FromHalf, _) => step.unary(|bits: u32| rounding::widen(Narrow::Half, bits as u16)),
+        (ToHalf, _) => step.unary(|a: f32| u32::from(rounding::narrow(Narrow::Half, a))),
         (Permute, _) => step.ternary(permute),
         (_, Type::F32) if is_arithmetic => float!(step, operator, ty, f32),
         (_, Type::F64) if is_arithmetic => float!(step, operator, ty, f64),

@@ -4,6 +4,8 @@ mod address;
 mod atomic;
 mod collective;
 mod compute;
+mod image;
+mod matrix;
 mod printf;
 mod rounding;
 mod service;

@@ -1,8 +1,9 @@
-//! Float arithmetic and conversion under the rounding modes that Rust does not offer.
+//! Float arithmetic and conversion in the rounding modes and formats that Rust lacks.
 
 use std::cmp::Ordering;
 
-use cleave_ptx::ir::{Arithmetic, Rounding, Type};
+use cleave_ptx::ir::{Arithmetic, Narrow, Rounding, Type};
+use half::{bf16, f16};
 use rustc_apfloat::ieee::{Double, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
 
@@ -55,7 +56,25 @@ pub fn convert(from: Type, to: Type, rounding: Rounding, bits: u64) -> u64 {
     }
 }
 
-pub fn mode(rounding: Rounding) -> Round {
+#[inline(always)]
+pub fn widen(format: Narrow, bits: u16) -> f32 {
+    match format {
+        Narrow::Half => f16::from_bits(bits).to_f32().canonical(),
+        Narrow::BFloat => bf16::from_bits(bits).to_f32().canonical(),
+    }
+}
+
+/// Rounds to nearest.
+#[inline(always)]
+pub fn narrow(format: Narrow, value: f32) -> u16 {
+    match format {
+        _ if value.is_nan() => Narrow::NAN,
+        Narrow::Half => f16::from_f32(value).to_bits(),
+        Narrow::BFloat => bf16::from_f32(value).to_bits(),
+    }
+}
+
+fn mode(rounding: Rounding) -> Round {
     match rounding {
         Rounding::Nearest => Round::NearestTiesToEven,
         Rounding::Zero => Round::TowardZero,

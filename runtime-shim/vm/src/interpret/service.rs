@@ -1,6 +1,6 @@
-//! What device code asks of the device: output, the heap and sleep. Each runs in place.
+//! What device code asks of the device: output, the heap, sleep and more. Each runs in place.
 
-use cleave_ptx::ir::{Operand, Reg, Service, WARP_SIZE};
+use cleave_ptx::ir::{Access, Operand, Reg, Service, WARP_SIZE};
 
 use super::{Executor, Interrupt, LaneFault, nanoseconds};
 use crate::FaultKind;
@@ -47,6 +47,20 @@ impl Executor<'_> {
             Service::Sleep => {
                 let longest = members(self.active).map(|lane| args[0][lane]).max().unwrap_or(0);
                 Err(Interrupt::Sleep { until: nanoseconds() + longest.min(MAX_SLEEP) })
+            }
+            Service::Sample(geometry, lookup) => Ok(self.sample(geometry, lookup, dsts, &args)?),
+            Service::FetchTexel => Ok(self.fetch_texel(dsts, &args)?),
+            Service::MeasureImage => Ok(self.measure_image(dsts, &args)?),
+            Service::LocateInSurface { boundary, length } => {
+                Ok(self.locate_in_surface(boundary, length.into(), dsts, &args)?)
+            }
+            Service::ExchangeWide { compares, space, order, scope } => {
+                let access = Access { order, scope, ..Access::weak(space, Operand::ZERO, 0, 8) };
+                Ok(self.exchange_wide(compares, &access, dsts, &args)?)
+            }
+            Service::MultiplyMatrices(product) => {
+                self.multiply_matrices(product, dsts, &args);
+                Ok(())
             }
         }
     }
