@@ -30,7 +30,9 @@ pub fn compile(compilation: &CudaCompilation, session: &Session, threads: usize)
     let libdevice = files::read(&session.toolchain.toolkit.libdevice())?;
     let compiler = Compiler { compilation, session, views, libdevice, threads };
     match &compilation.product {
-        Product::Text(file) => files::write(file, &*compiler.views.of(compilation.first_frontend())?.text)?,
+        Product::Text(file) => {
+            files::write(file, &*compiler.views.of(compilation.first_frontend())?.text)?
+        }
         Product::Images(images) => _ = compiler.fatbin(images)?,
         Product::Object { images, back_end: None, file } => {
             compiler.object(images.as_ref(), file)?

@@ -48,8 +48,10 @@ impl<'a> Views<'a> {
         let source = files::map(&compilation.source);
         let is_eager = compilation.flags_name_architecture
             || source.is_ok_and(|source| {
-                let names = |header: &&str| memchr::memmem::find(&source, header.as_bytes()).is_some();
-                frontend::mentions_device_macros(&source) || ARCHITECTURE_DEPENDENT.iter().any(names)
+                let names =
+                    |header: &&str| memchr::memmem::find(&source, header.as_bytes()).is_some();
+                frontend::mentions_device_macros(&source)
+                    || ARCHITECTURE_DEPENDENT.iter().any(names)
             });
         Self { compilation, session, is_eager, first: OnceLock::new(), others: Mutex::default() }
     }
@@ -63,7 +65,8 @@ impl<'a> Views<'a> {
         };
         let first = &self.first()?.0;
         let mut others = self.others();
-        let is_same = |view: &&Arc<View>| view.frontend.parse == frontend.parse && view.text == text;
+        let is_same =
+            |view: &&Arc<View>| view.frontend.parse == frontend.parse && view.text == text;
         if let Some(view) = once(first).chain(others.iter()).find(is_same) {
             return Ok(view.clone());
         }
