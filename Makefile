@@ -9,6 +9,8 @@ DIST = cleavecc-$(shell $(CLEAVECC) --version | sed -n 's/^cleavecc //p')-x86_64
 STAGE = $(CARGO_TARGET_DIR)/$(DIST)
 
 CUDA_SOURCES = $(shell git ls-files '*.cu' '*.cuh' '*.h' '*.cpp' '*.c')
+PAGE_SOURCES = $(shell git ls-files '*.js' '*.css')
+PAGE_TOOLS := tests/page/node_modules/.bin
 SCRIPTS = $(shell git ls-files '*.sh' .ci)
 
 .PHONY: all run test test-install lint dist gpu-bundle bench-compile bench-sass clean
@@ -25,6 +27,8 @@ run: all
 test: all
 	@.ci/install test
 	CLEAVECC=$(CLEAVECC) $(CARGO) test --release --locked --workspace --no-fail-fast
+	$(MAKE) $(PAGE_TOOLS)
+	CLEAVECC=$(CLEAVECC) node --test tests/page/page.test.js
 
 test-install: all
 	tests/install.sh
@@ -36,6 +40,13 @@ lint: all
 	clang-format-$(LLVM) --dry-run --Werror $(CUDA_SOURCES)
 	.ci/tidy $(CLEAVECC)
 	shellcheck $(SCRIPTS)
+	$(MAKE) $(PAGE_TOOLS)
+	$(PAGE_TOOLS)/prettier --check --print-width 100 $(PAGE_SOURCES)
+	$(PAGE_TOOLS)/eslint --config tests/page/eslint.config.js $(filter %.js,$(PAGE_SOURCES))
+	$(PAGE_TOOLS)/tsc --project tests/page
+
+$(PAGE_TOOLS): tests/page/package-lock.json
+	npm ci --prefix tests/page --no-audit --no-fund
 
 dist: all
 	rm -rf $(STAGE)
@@ -55,8 +66,8 @@ gpu-bundle: all
 bench-compile: all
 	$(RUN) bench-compile -- $(ONLY)
 
+bench-sass: all
+	$(RUN) bench-sass
+
 clean:
 	$(CARGO) clean
-
-bench-sass: all
-	CLEAVECC=$(CLEAVECC) $(CARGO) bench --locked --package cleave-tests --bench sass

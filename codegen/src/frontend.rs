@@ -39,6 +39,8 @@ pub const SILENCED_WARNINGS: &[&str] = &[
     // nvcc with GCC accepts these.
     "-Wno-c++11-narrowing",
     "-Wno-register",
+    "-Wno-address-of-temporary",
+    "-Wno-return-mismatch",
     "-Wno-reserved-user-defined-literal",
     "-Wno-missing-template-arg-list-after-template-kw",
     "-Wno-invalid-constexpr",

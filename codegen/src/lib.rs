@@ -11,6 +11,7 @@ mod device;
 pub mod diagnostic;
 pub mod frontend;
 mod host;
+pub mod listing;
 mod llvm;
 mod options;
 pub mod phase;

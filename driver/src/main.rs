@@ -11,6 +11,7 @@ mod execute;
 mod files;
 mod folders;
 mod headers;
+mod inspect;
 mod interrupt;
 mod markers;
 mod plan;
@@ -46,7 +47,7 @@ fn run() -> Result<()> {
     if let Some(query) = &options.query {
         return query::answer(query, &options);
     }
-    match compile(&options)? {
+    match compile(options)? {
         // The program takes this process's place, so its signals and exit status are its own.
         Some(program) => Err(program.command().exec()).context(format!("cannot run {program}")),
         None => Ok(()),
@@ -54,11 +55,17 @@ fn run() -> Result<()> {
 }
 
 /// Returns the program to run, if `--run` asks for one.
-fn compile(options: &Options) -> Result<Option<Invocation>> {
+fn compile(mut options: Options) -> Result<Option<Invocation>> {
     query::check_phase_names(&options.phases)?;
-    let toolchain = Toolchain::find(options)?;
+    let toolchain = Toolchain::find(&options)?;
     let scratch = scratch::create()?;
+    if options.inspect.is_some() {
+        inspect::prepare(&mut options, scratch.path());
+    }
+    let options = &options;
     let plan = plan::make(options, &toolchain, scratch.path())?;
+    let find_subject = |page| inspect::Subject::find(&plan, page, scratch.path());
+    let subject = options.inspect.as_deref().map(find_subject).transpose()?;
 
     for warning in plan.warnings.iter().filter(|_| !options.warnings.silent) {
         if options.warnings.all_are_errors() {
@@ -73,6 +80,8 @@ fn compile(options: &Options) -> Result<Option<Invocation>> {
         plan.steps().iter().for_each(|line| report::step(line));
         return Ok(None);
     }
-    execute::build(&plan, &Session::new(options, &toolchain, scratch.path()))?;
+    let session = Session::new(options, &toolchain, scratch.path());
+    execute::build(&plan, &session)?;
+    subject.map_or(Ok(()), |subject| subject.write_page(&session))?;
     Ok(plan.run)
 }

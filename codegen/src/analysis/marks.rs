@@ -98,7 +98,11 @@ impl Value<'_> {
 
     /// The name that the user knows, in quotes.
     pub fn quoted(self) -> String {
-        format!("'{}'", readable(&self.name()))
+        // The prelude binds intrinsics such as `__clz` straight to libdevice's `__nv_clz`.
+        let name = self.name();
+        let intrinsic =
+            name.strip_prefix("__nv_").filter(|_| self.is_declaration() && self.has_mark("device"));
+        format!("'{}'", intrinsic.map_or_else(|| readable(&name), |rest| format!("__{rest}")))
     }
 
     /// Where an instruction is, or where a function or a marked variable is defined.

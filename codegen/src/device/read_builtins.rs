@@ -1,8 +1,6 @@
 //! Replaces `threadIdx` and its like, which are plain variables to clang, with a local copy of the
 //! special registers. The optimiser keeps only the members that are read.
 
-use std::collections::HashMap;
-
 use inkwell::builder::BuilderError;
 
 use crate::llvm::{self, Emitter, Value};
@@ -13,16 +11,7 @@ const WARP_SIZE: u32 = 32;
 pub fn run(unit: &mut Unit) -> Outcome {
     for variable in unit.variables().into_iter().filter(|variable| variable.is_builtin_variable()) {
         let name = variable.name();
-        let mut copies = HashMap::new();
-        llvm::expand_uses(&unit.module, variable, |_, user| {
-            let function = user.enclosing_function();
-            if let Some(&copy) = copies.get(&function) {
-                return Ok(copy);
-            }
-            let copy = read(&Emitter::at_entry(&unit.module, function), &name)?;
-            copies.insert(function, copy);
-            Ok(copy)
-        })?;
+        llvm::expand_uses(&unit.module, variable, |at_use| read(at_use, &name))?;
         variable.erase_global();
     }
     Ok(())

@@ -30,7 +30,7 @@ pub fn redirect<'ctx>(
         })?;
         emitter.builder.build_return(Some(&emitter.load(pointer, slot, "")?.basic()))?;
     }
-    let holders = llvm::expand_uses(&unit.module, variable, |at_use, _| {
+    let holders = llvm::expand_uses(&unit.module, variable, |at_use| {
         at_use.call(&accessor_name, Some(pointer.into()), &[])
     })?;
     if holders.iter().any(|holder| holder.space().is_none() && !holder.name().starts_with("llvm."))

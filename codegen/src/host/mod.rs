@@ -7,3 +7,4 @@ pub mod emit_object;
 mod managed;
 pub mod register;
 pub mod remove_device_code;
+pub mod wrap_products;

@@ -48,7 +48,7 @@ pub fn run(unit: &mut Unit) -> Outcome {
     }
     for variable in unit.variables() {
         if variable.is_builtin_variable() || variable.space() == Some(Space::Shared) {
-            llvm::expand_uses(&unit.module, variable, |emitter, _| {
+            llvm::expand_uses(&unit.module, variable, |emitter| {
                 abort(emitter, &variable.quoted()).map(|()| emitter.null())
             })?;
             variable.erase_global();

@@ -234,7 +234,7 @@ impl<'module, 'ctx> Emitter<'module, 'ctx> {
 pub fn expand_uses<'module, 'ctx>(
     module: &'module Module<'ctx>,
     global: Value<'ctx>,
-    mut compute: impl FnMut(&Emitter<'module, 'ctx>, Value<'ctx>) -> Built<'ctx>,
+    mut compute: impl FnMut(&Emitter<'module, 'ctx>) -> Built<'ctx>,
 ) -> Result<Vec<Value<'ctx>>, BuilderError> {
     let (mut instructions, mut holders) = (Vec::new(), Vec::new());
     let mut dependent = HashSet::from([global]);
@@ -254,7 +254,7 @@ pub fn expand_uses<'module, 'ctx>(
                 continue;
             };
             let emitter = Emitter::before(module, evaluation_point(user, index));
-            let address = compute(&emitter, user)?;
+            let address = compute(&emitter)?;
             user.set_operand(index, substitute(&emitter, operand, &dependent, (global, address)));
         }
     }

@@ -1,9 +1,12 @@
-//! What instructions promise and request: no-wrap flags, alignment and loop metadata.
+//! What instructions promise and request: no-wrap flags, order, alignment and loop metadata.
 
+use inkwell::AtomicOrdering;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
 use inkwell::values::BasicMetadataValueEnum;
-use inkwell::values::InstructionOpcode::{Add, Alloca, Load, Mul, Or, Shl, Store, Sub, ZExt};
+use inkwell::values::InstructionOpcode::{
+    Add, Alloca, AtomicRMW, Load, Mul, Or, Shl, Store, Sub, ZExt,
+};
 
 use super::value::{Value, text};
 
@@ -16,6 +19,19 @@ impl<'ctx> Value<'ctx> {
         // SAFETY: these opcodes have both flags.
         [Add, Sub, Mul, Shl].into_iter().any(|opcode| self.is(opcode))
             && unsafe { flag(self.raw) != 0 }
+    }
+
+    pub fn allow_signed_wrap(self) {
+        if self.never_wraps(true) {
+            // SAFETY: it has the flag.
+            unsafe { LLVMSetNSW(self.raw, 0) }
+        }
+    }
+
+    pub fn update_ordering(self) -> AtomicOrdering {
+        assert!(self.is(AtomicRMW));
+        // SAFETY: an `atomicrmw` has an ordering.
+        unsafe { LLVMGetOrdering(self.raw) }.into()
     }
 
     pub fn is_disjoint_or(self) -> bool {

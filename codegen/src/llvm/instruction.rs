@@ -48,10 +48,6 @@ impl<'ctx> Value<'ctx> {
         self.instruction().get_parent().expect("instructions are kept in blocks")
     }
 
-    pub fn enclosing_function(self) -> Self {
-        Value::of(self.block().get_parent().expect("blocks are kept in functions"))
-    }
-
     /// A snapshot of a function's instructions, so that the caller may change them.
     pub fn instructions(self) -> Vec<Self> {
         let blocks = self.function().get_basic_block_iter();

@@ -30,7 +30,7 @@ pub static PHASES: &[Phase] = &[
     module("read-builtin-variables", &[Device], device::read_builtins::run, "reads threadIdx and its like from special registers"),
     function("restore-inline-ptx", &[Device], device::restore_inline_ptx::run, "puts back the PTX that was hidden from clang"),
     function("lower-printf", &[Device], device::lower_printf::run, "packs printf's arguments for vprintf"),
-    function("scope-atomics", &[Device], device::scope_atomics::run, "narrows atomics to the block or the device"),
+    function("scope-atomics", &[Device], device::scope_atomics::run, "gives atomics their scope and their fences"),
     function("set-float-semantics", &[Device], device::set_float_semantics::run, "applies -fmad, -ftz and -prec-div"),
     function("allow-type-punning", &[Device], device::allow_type_punning::run, "removes type-based alias information"),
     function("mark-convergent", &[Device], device::mark_convergent::run, "keeps passes from moving barriers and warp operations"),
@@ -59,6 +59,8 @@ pub static PHASES: &[Phase] = &[
     module("register-module", &[Host], host::register::own_module, "adds the constructor that registers kernels and variables"),
     module("remove-device-code", &[Host], host::remove_device_code::run, "replaces what only a device can run with an abort"),
     module("register-linked-modules", &[HostLink], host::register::linked_modules, "adds the constructor for separately compiled files"),
+    function("wrap-host-products", &[Host], host::wrap_products::run, "lets signed products overflow, as under GCC")
+        .when("with -O", |unit| unit.options.host_optimization > 0).optional(),
     module("strip-marks", &[Host], split::strip::marks, "removes CUDA's qualifiers").optional(),
     module("strip-host-lines", &[Host], split::strip::debug_info, "removes source positions")
         .when("without -g", |unit| !unit.options.host_debug && !unit.options.host_bitcode),

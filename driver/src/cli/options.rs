@@ -29,6 +29,8 @@ pub struct Options {
     pub threads: usize,
     pub verbose: bool,
     pub dry_run: bool,
+    /// The page to write.
+    pub inspect: Option<PathBuf>,
     pub keep: bool,
     pub keep_directory: PathBuf,
 }

@@ -242,6 +242,8 @@ pub const GROUPS: &[Group] = &[
             |o, _| o.keep = true),
         flag("keep-dir", "keep-dir", One("DIR"), "Where `--keep` puts them. The default is the current folder.",
             |o, dir| o.keep_directory = dir.into()),
+        flag("inspect", "", One("PAGE"), "Write an HTML page of the source beside its IR, PTX and SASS, with each phase's work.",
+            |o, page| o.inspect = Some(page.into())),
         flag("list-embedded", "", One("FILE"), "List the device images and kernels in an object, library, executable or fatbin.",
             |o, file| o.query = Some(Query::ListEmbedded(file.into()))),
         flag("print-phases", "", Nothing, "List the compiler's phases in order.",

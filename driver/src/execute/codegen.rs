@@ -9,6 +9,7 @@ use cleave_codegen::diagnostic::SourceMap;
 use cleave_codegen::phase::{Observer, Point};
 
 use super::Session;
+use crate::inspect::Recorder;
 use crate::plan::SideFiles;
 use crate::report::{self, Reported};
 use crate::{files, scratch};
@@ -20,10 +21,14 @@ pub fn run<T>(
     lowered: &[u8],
     generate: impl FnOnce(&dyn Observer) -> Result<T, Failure>,
 ) -> Result<T> {
-    let watcher = Watcher { session, side, kept: RefCell::default() };
+    let recorder = session.options.inspect.is_some().then(RefCell::default);
+    let watcher = Watcher { session, side, kept: RefCell::default(), recorder };
     let result = generate(&watcher);
     for (extension, ir) in watcher.kept.take() {
         files::write(&side.with(extension), ir)?;
+    }
+    if let Some(recorder) = watcher.recorder {
+        session.phase_records.add(side, recorder.take());
     }
     result.map_err(|failure| {
         match failure {
@@ -43,6 +48,7 @@ struct Watcher<'a> {
     side: &'a SideFiles,
     /// The IR for `--keep`, each with its file's extension.
     kept: RefCell<Vec<(&'static str, String)>>,
+    recorder: Option<RefCell<Recorder>>,
 }
 
 impl Watcher<'_> {
@@ -69,15 +75,23 @@ impl Watcher<'_> {
 impl Observer for Watcher<'_> {
     fn finished(&self, phase: &'static str, time: Duration) {
         self.session.timings.add(phase, time);
+        if let Some(recorder) = &self.recorder {
+            recorder.borrow_mut().finished(phase, time);
+        }
     }
 
     fn wants_ir(&self, point: Point) -> bool {
-        self.kept_as(point).is_some() || self.dump_title(point).is_some()
+        self.kept_as(point).is_some()
+            || self.dump_title(point).is_some()
+            || self.recorder.as_ref().is_some_and(|recorder| recorder.borrow().wants_ir(point))
     }
 
     fn ir(&self, point: Point, text: String) {
         if let Some(title) = self.dump_title(point) {
             report::verbatim(&format!("{title}\n{text}\n"));
+        }
+        if let Some(recorder) = &self.recorder {
+            recorder.borrow_mut().ir(point, &text);
         }
         self.kept.borrow_mut().extend(self.kept_as(point).map(|extension| (extension, text)));
     }

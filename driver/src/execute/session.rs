@@ -12,16 +12,17 @@ use anyhow::{Context, Result, bail};
 
 use super::timings::Timings;
 use crate::cli::Options;
-use crate::interrupt;
 use crate::report::{self, Reported};
 use crate::toolchain::Toolchain;
 use crate::tools::Invocation;
+use crate::{inspect, interrupt};
 
 pub struct Session<'a> {
     pub options: &'a Options,
     pub toolchain: &'a Toolchain,
     pub scratch: &'a Path,
     pub timings: Timings,
+    pub phase_records: inspect::Records,
     pub colour: bool,
     /// The host's parse and each device's would otherwise repeat one another.
     said: Mutex<HashSet<String>>,
@@ -36,6 +37,7 @@ impl<'a> Session<'a> {
             scratch,
             colour,
             timings: Timings::default(),
+            phase_records: inspect::Records::default(),
             said: Mutex::default(),
         }
     }

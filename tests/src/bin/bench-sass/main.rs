@@ -14,7 +14,7 @@ use listing::Kernel;
 
 fn main() -> Result<()> {
     let compiler = Compiler::locate()?;
-    let arguments = std::env::args().skip(1).filter(|argument| argument != "--bench");
+    let arguments = std::env::args().skip(1);
     let (flags, mut sources): (Vec<_>, Vec<_>) =
         arguments.partition(|argument| argument.starts_with('-'));
     if sources.is_empty() {

@@ -1,0 +1,115 @@
+//! `--inspect`: one page that shows a source beside everything that was made from it.
+
+mod kernels;
+mod occupancy;
+mod phases;
+mod sources;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use cleave_codegen::listing;
+use serde::Serialize;
+
+use crate::cli::{Mode, Options};
+use crate::execute::Session;
+use crate::files::{self, Delivery};
+use crate::plan::{Compilation, CudaCompilation, Plan, Product, PtxModule};
+pub use phases::{Recorder, Records};
+use sources::Sources;
+
+/// Longer lines are data, such as the fatbin.
+const LONGEST_LINE: usize = 400;
+
+/// What the page's script reads. `page.js` declares the same shapes.
+#[derive(Serialize)]
+struct Page {
+    architecture: String,
+    sources: Vec<sources::Source>,
+    functions: Vec<kernels::Function>,
+    host: Vec<HostLine>,
+    phases: Vec<phases::Record>,
+}
+
+#[derive(Serialize)]
+struct HostLine {
+    text: String,
+    note: Option<&'static str>,
+}
+
+/// The page needs line information and the intermediate files. Without `-o`, it is all that is made.
+pub fn prepare(options: &mut Options, scratch: &Path) {
+    options.device.line_info = true;
+    if !options.keep {
+        (options.keep, options.keep_directory) = (true, scratch.join("inspected"));
+    }
+    if options.output.is_none() && !options.run && options.mode == Mode::Link {
+        (options.mode, options.output) = (Mode::Object, Some(scratch.join("inspected.object")));
+    }
+}
+
+/// What the page is about. Finding it fails before any work is done.
+pub struct Subject<'a> {
+    compilation: &'a CudaCompilation,
+    module: &'a PtxModule,
+    delivery: Delivery,
+}
+
+impl<'a> Subject<'a> {
+    pub fn find(plan: &'a Plan, page: &Path, scratch: &Path) -> Result<Self> {
+        let mut cuda = plan.compilations.iter().filter_map(|compilation| match compilation {
+            Compilation::Cuda(cuda) => Some(&**cuda),
+            Compilation::Host(_) => None,
+        });
+        let (Some(compilation), None) = (cuda.next(), cuda.next()) else {
+            bail!("`--inspect` takes exactly one CUDA source");
+        };
+        let Product::Object { images: Some(images), .. } = &compilation.product else {
+            bail!(
+                "`--inspect` shows a whole compilation\nLeave out `-rdc`, `-dc`, `-ptx` and their like."
+            );
+        };
+        let module = images.modules.last().context("there is no device code to inspect")?;
+        let delivery = Delivery { from: scratch.join("page.html"), to: page.to_owned() };
+        delivery.check(&[&compilation.source])?;
+        Ok(Subject { compilation, module, delivery })
+    }
+
+    /// Call it after the build.
+    pub fn write_page(&self, session: &Session) -> Result<()> {
+        let host = self.compilation.host.as_ref().context("there is no host code to inspect")?;
+        let host_ir = listing::without_metadata(&read_text(host.files.with("ll"))?);
+        let host_line =
+            |line| HostLine { text: shorten(line), note: listing::explain_host_line(line) };
+        let mut sources = Sources::new(&self.compilation.source, &session.toolchain.toolkit.root)?;
+        let page = Page {
+            architecture: self.module.architecture.to_string(),
+            functions: kernels::describe(self.module, session, &mut sources)?,
+            sources: sources.into_list(),
+            host: host_ir.lines().map(host_line).collect(),
+            phases: session.phase_records.take([&host.files, &self.module.files]),
+        };
+        // Escaped, a `<` in the user's text cannot end the element that holds the data.
+        let data = serde_json::to_string(&page)?.replace('<', "\\u003c");
+        let html = include_str!("page.html")
+            .replace("/* style */", include_str!("page.css"))
+            .replace("/* script */", include_str!("page.js"))
+            .replace("/* data */", &data);
+        files::write(&self.delivery.from, html)?;
+        self.delivery.deliver()
+    }
+}
+
+fn read_text(file: PathBuf) -> Result<String> {
+    Ok(String::from_utf8_lossy(&files::read(&file)?).into_owned())
+}
+
+fn shorten(line: &str) -> String {
+    let characters: Vec<_> = line.chars().collect();
+    if characters.len() <= LONGEST_LINE {
+        return line.to_owned();
+    }
+    let (start, end) =
+        (&characters[..LONGEST_LINE / 2], &characters[characters.len() - LONGEST_LINE / 8..]);
+    format!("{} … {}", String::from_iter(start), String::from_iter(end))
+}
