@@ -15,6 +15,8 @@ mod inspect;
 mod interrupt;
 mod markers;
 mod plan;
+#[cfg(test)]
+mod properties;
 mod query;
 mod report;
 mod scratch;

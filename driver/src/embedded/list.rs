@@ -25,7 +25,8 @@ pub fn list(path: &Path) -> Result<String> {
     Ok(listing)
 }
 
-fn describe(data: &[u8]) -> Result<Vec<String>> {
+/// The lines of the listing for one object, executable or fatbin.
+pub fn describe(data: &[u8]) -> Result<Vec<String>> {
     if data.starts_with(&fatbin::MAGIC) {
         return describe_fatbins(&[data]);
     }

@@ -13,6 +13,8 @@ use object::{FileKind, Object, ObjectSection};
 
 use crate::files;
 pub use container::DeviceModule;
+#[cfg(test)]
+pub use list::describe;
 pub use list::list;
 pub use survey::Survey;
 

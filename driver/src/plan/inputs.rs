@@ -23,14 +23,16 @@ pub fn classify(path: &Path, language: Option<&str>) -> Result<InputKind> {
     let metadata = path.metadata().with_context(|| format!("cannot read {name}"))?;
     ensure!(!metadata.is_dir(), "{name} is a folder, not a file to compile");
 
+    // Only `.C` means something else than its lower case does.
     let extension = path.extension().unwrap_or_default().to_string_lossy();
+    let extension = if extension == "C" { "cpp".into() } else { extension.to_lowercase() };
     let is_versioned_library =
         path.file_name().is_some_and(|n| n.to_string_lossy().contains(".so."));
     let kind = match (language, &*extension) {
         (_, "o" | "obj" | "lo" | "cu_o" | "a" | "lib" | "so") => return Ok(InputKind::Linkable),
         (Some("cu"), _) | (None, "cu") => InputKind::Cuda,
         (Some("c"), _) | (None, "c") => InputKind::Host("c"),
-        (Some(_), _) | (None, "cpp" | "cc" | "cxx" | "c++" | "C") => InputKind::Host("c++"),
+        (Some(_), _) | (None, "cpp" | "cc" | "cxx" | "c++") => InputKind::Host("c++"),
         _ if is_versioned_library => return Ok(InputKind::Linkable),
         (None, "ptx") => {
             bail!("{name} is PTX, which cleavecc writes but does not read\nUse ptxas.")
