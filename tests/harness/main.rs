@@ -1,5 +1,6 @@
 //! Turns each fixture into a test. `tests/README.md` describes the fixtures.
 
+mod manual;
 mod program;
 mod rejected;
 mod sandbox;
@@ -18,7 +19,11 @@ use sandbox::Sandbox;
 static COMPILER: LazyLock<Result<Compiler>> = LazyLock::new(Compiler::locate);
 
 fn main() -> Result<ExitCode> {
-    let trials = Fixture::discover()?.into_iter().map(trial).collect();
+    let pages = manual::pages()?.into_iter().map(|page| {
+        let name = format!("manual/{}", page.file_stem().unwrap_or_default().display());
+        in_sandbox(name, move |sandbox| manual::test(&page, sandbox))
+    });
+    let trials = Fixture::discover()?.into_iter().map(trial).chain(pages).collect();
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
 }
 
@@ -29,15 +34,17 @@ fn trial(fixture: Fixture) -> Trial {
             .directives("REQUIRES")
             .flat_map(str::split_whitespace)
             .any(|tool| which::which(tool).is_err());
-    Trial::test(fixture.name.clone(), move || test(&fixture).map_err(|e| format!("{e:#}").into()))
-        .with_ignored_flag(skipped)
+    let name = fixture.name.clone();
+    let test = move |sandbox: &Sandbox| match fixture.kind {
+        Kind::Program => program::test(&fixture, sandbox),
+        Kind::Rejected => rejected::test(&fixture, sandbox),
+        Kind::Script => script::test(&fixture, sandbox),
+    };
+    in_sandbox(name, test).with_ignored_flag(skipped)
 }
 
-fn test(fixture: &Fixture) -> Result<()> {
-    let sandbox = Sandbox::new(COMPILER.as_ref().map_err(|error| anyhow!("{error:#}"))?)?;
-    match fixture.kind {
-        Kind::Program => program::test(fixture, &sandbox),
-        Kind::Rejected => rejected::test(fixture, &sandbox),
-        Kind::Script => script::test(fixture, &sandbox),
-    }
+fn in_sandbox(name: String, test: impl FnOnce(&Sandbox) -> Result<()> + Send + 'static) -> Trial {
+    let run =
+        move || test(&Sandbox::new(COMPILER.as_ref().map_err(|error| anyhow!("{error:#}"))?)?);
+    Trial::test(name, move || run().map_err(|error| format!("{error:#}").into()))
 }

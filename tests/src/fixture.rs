@@ -25,7 +25,7 @@ pub enum Kind {
     Program,
     /// A file that the compiler must refuse at the lines marked `// ERROR`.
     Rejected,
-    /// A file whose `RUN:` lines are a shell script, or a page of the manual with `sh test` blocks.
+    /// A file whose `RUN:` lines are a shell script.
     Script,
 }
 
@@ -38,15 +38,9 @@ pub struct Fixture {
 }
 
 impl Fixture {
-    /// Every fixture under `docs`, `samples` and `tests`, in the order of their paths.
+    /// Every fixture under `samples` and `tests`, in the order of their paths.
     pub fn discover() -> Result<Vec<Self>> {
         let mut fixtures = Vec::new();
-        for page in WalkDir::new(repository().join("docs")).sort_by_file_name() {
-            let path = page?.into_path();
-            if path.extension().is_some_and(|extension| extension == "md") {
-                fixtures.extend(Self::read_page(path)?);
-            }
-        }
         for root in ["samples", "tests"] {
             let walk = WalkDir::new(repository().join(root)).sort_by_file_name().into_iter();
             for entry in walk.filter_entry(|e| !NOT_FIXTURES.iter().any(|n| e.file_name() == *n)) {
@@ -73,19 +67,6 @@ impl Fixture {
             bail!("{} has no RUN: line; a helper file belongs in Inputs/", relative.display());
         };
         Ok(Self { name: name.to_string_lossy().into_owned(), path, kind, text })
-    }
-
-    /// The commands that a page shows, as a script that starts beside a copy of the samples.
-    fn read_page(path: PathBuf) -> Result<Option<Self>> {
-        let page = fs::read_to_string(&path)?;
-        let blocks = page.split("```sh test\n").skip(1).filter_map(|rest| rest.split("```").next());
-        let commands =
-            blocks.flat_map(str::lines).filter(|line| !line.is_empty() && !line.starts_with('#'));
-        let script: String =
-            commands.map(|line| format!("RUN: {}\n", line.replace('%', "%%"))).collect();
-        let text = format!("RUN: cp -r \"$REPOSITORY/samples\" .\n{script}");
-        let name = path.strip_prefix(repository())?.with_extension("").display().to_string();
-        Ok((!script.is_empty()).then_some(Self { name, path, kind: Kind::Script, text }))
     }
 
     /// What follows `KEY:` on each comment line that starts with it.
