@@ -1,14 +1,15 @@
 //! Runs the tables in `instructions/`: what each PTX instruction gives for its edge values.
 //!
-//! A line at the margin is PTX, in which `%r` stands for an input and `=r` for an output. The
+//! Lines at the margin are PTX, in which `%r` stands for an input and `=r` for an output. The
 //! letters are those of [`KINDS`]. `cell` is the address of 64 bytes of global memory, and `nook`
 //! that of as many in shared memory. `(a|b)` runs the PTX once with each spelling.
 //!
-//! The indented lines under it hold rows, `inputs -> outputs`, with `|` between rows and `#` before
+//! The indented lines under them hold rows, `inputs -> outputs`, with `|` between rows and `#` before
 //! a comment. The outputs of all spellings follow one another. A value in hexadecimal is raw bits,
 //! and the output `nan` is any NaN.
 //!
-//! The rows run side by side in a warp's lanes, and again one by one with constants as inputs.
+//! The rows run side by side in a warp's lanes, and again one by one with constants as inputs,
+//! unless the PTX has a `.sync` and so needs them all.
 
 mod support;
 
@@ -189,7 +190,10 @@ fn check(ptx: &str, rows: &[&str]) -> Vec<String> {
         let operands: Vec<Vec<u64>> = rows.iter().map(operands).collect();
         let in_lanes = template.run(&operands, None);
         for (([inputs, outputs], row), in_lane) in rows.iter().zip(operands).zip(in_lanes) {
-            let as_constants = template.run(std::slice::from_ref(&row), Some(&row)).remove(0);
+            let as_constants = match ptx.contains(".sync") {
+                true => in_lane.clone(),
+                false => template.run(std::slice::from_ref(&row), Some(&row)).remove(0),
+            };
             for (index, expected) in template.indices(true).zip(outputs.iter().skip(checked)) {
                 let results = [in_lane[index], as_constants[index]];
                 if !results.iter().all(|&bits| template.slots[index].kind.accepts(expected, bits)) {
@@ -205,14 +209,15 @@ fn check(ptx: &str, rows: &[&str]) -> Vec<String> {
 }
 
 fn check_table(table: &str) {
-    let mut entries: Vec<(&str, Vec<&str>)> = Vec::new();
+    let mut entries: Vec<(String, Vec<&str>)> = Vec::new();
     for line in
         table.lines().map(|line| line.split_once('#').map_or(line, |(code, _)| code).trim_end())
     {
         match entries.last_mut() {
             _ if line.is_empty() => {}
             Some((_, rows)) if line.starts_with(' ') => rows.extend(line.split('|')),
-            _ => entries.push((line, Vec::new())),
+            Some((ptx, rows)) if rows.is_empty() => *ptx += &format!(" {line}"),
+            _ => entries.push((line.into(), Vec::new())),
         }
     }
     let failures: Vec<String> = entries.iter().flat_map(|(ptx, rows)| check(ptx, rows)).collect();
@@ -228,4 +233,4 @@ macro_rules! tables {
     )*};
 }
 
-tables!(half_precision, conversion);
+tables!(integer, bits, video, float, half_precision, comparison, conversion, memory, control, warp);

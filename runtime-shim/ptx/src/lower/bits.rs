@@ -72,7 +72,7 @@ fn truth_table(b: &mut Builder, table: u8, inputs: &[Operand]) -> Operand {
     let base = truth_table(b, low, rest);
     let change = match truth_table(b, low ^ high, rest) {
         Operand::ZERO => return base,
-        Operand::Imm(_) => *first,
+        Operand::Imm(0xffff_ffff) => *first,
         difference => b.op(And, Type::U32, &[*first, difference]),
     };
     if base == Operand::ZERO { change } else { b.op(Xor, Type::U32, &[change, base]) }

@@ -131,7 +131,9 @@ fn coarse(b: &mut Builder, x: Operand, f: impl Fn(&mut Builder, Operand) -> Oper
     };
     let x = upper(b, x);
     let result = f(b, x);
-    upper(b, result)
+    let result = upper(b, result);
+    let is_nan = b.compare(Condition::UNORDERED, Type::F64, result, result);
+    b.select(Type::U64, is_nan, Operand::Imm(u64::from(Type::NAN_32) << 32), result)
 }
 
 /// `min` or `max`, with its modifiers.
