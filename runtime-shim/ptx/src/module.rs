@@ -8,6 +8,8 @@ use crate::scalar::Scalar;
 use crate::syntax::{Declaration, Initializer, Operand, Parser, Span, Statement, Token};
 use crate::{Error, Result, link, lower};
 
+const MAX_TEXT_MIB: usize = 256;
+
 pub struct Module {
     text: String,
     /// The number in `.target sm_NN`.
@@ -92,6 +94,9 @@ pub struct Parameter {
 
 impl Module {
     pub fn parse(text: String) -> Result<Self> {
+        if text.len() > MAX_TEXT_MIB << 20 {
+            return Err(Error::unsupported(1, format!("modules of more than {MAX_TEXT_MIB} MiB")));
+        }
         let mut module = Self {
             text: String::new(),
             architecture: 0,

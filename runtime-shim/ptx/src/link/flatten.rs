@@ -104,6 +104,7 @@ fn call_graph_facts(unit: &Unit) -> HashMap<usize, Facts> {
         }
         let callees = || body.callees().filter_map(|callee| facts.get(&callee));
         let size = body.blocks.iter().map(|block| block.instructions.len() + 1).sum::<usize>()
+            + body.transfers.values().map(Transfer::size).sum::<usize>()
             + callees().filter(|callee| !callee.is_shared).map(|callee| callee.size).sum::<usize>();
         let deepest = callees().map(|callee| callee.stack_size).max().unwrap_or(0);
         let padding = if function == unit.kernel { 0 } else { body.frame_alignment };

@@ -31,7 +31,7 @@ pub fn link(mut unit: Unit) -> Program {
         blocks,
         registers,
         slots,
-        shared_size: unit.shared_size,
+        shared_size: unit.declared_shared_size(),
         dynamic_shared_offset,
         shared_variables: unit.shared_variables,
         local_size: flat.local_size,

@@ -68,10 +68,13 @@ impl<'a> Builder<'a> {
         self.enter_scope(statements);
         for statement in statements {
             match statement {
-                Statement::Instruction(syntax) => self.instruction(syntax).map_err(|failure| {
-                    let name = [&[syntax.opcode], &syntax.modifiers[..]].concat().join(".");
-                    failure.at(syntax.line, &name)
-                })?,
+                Statement::Instruction(syntax) => self
+                    .instruction(syntax)
+                    .and_then(|()| self.unit.check_size())
+                    .map_err(|failure| {
+                        let name = [&[syntax.opcode], &syntax.modifiers[..]].concat().join(".");
+                        failure.at(syntax.line, &name)
+                    })?,
                 Statement::Declaration(declared) => self
                     .declare(declared)
                     .map_err(|failure| failure.at(declared.line, declared.name))?,
@@ -170,6 +173,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn new_block(&mut self) -> BlockId {
+        self.unit.size += 1;
         self.body.blocks.push(Block::ending_in(Terminator::Exit));
         BlockId(self.body.blocks.len() as u32 - 1)
     }
@@ -191,6 +195,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn end_with_transfer(&mut self, transfer: Transfer, terminator: Terminator) {
+        self.unit.size += transfer.size();
         self.body.transfers.insert(self.current, transfer);
         self.end(terminator);
     }
@@ -219,6 +224,7 @@ impl<'a> Builder<'a> {
 
     pub fn emit(&mut self, op: Op) {
         let location = self.location;
+        self.unit.size += 1;
         self.block().instructions.push(Instruction { op, location });
     }
 

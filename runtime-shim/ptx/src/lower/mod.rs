@@ -44,6 +44,12 @@ pub const MAX_FRAME_SIZE: u32 = 512 << 10;
 /// Far above any GPU's limit, which the launch checks; this one only keeps offsets small.
 const MAX_SHARED_SIZE: u64 = 1 << 30;
 
+/// The size of the system's part of shared memory that cooperative groups use as scratch space.
+const RESERVED_SHARED_SIZE: u32 = 288;
+/// The most micro-ops in a kernel and the functions that it reaches. A few bytes of text can ask for
+/// many, as a call with a huge argument does.
+const MAX_OPS: usize = 4_000_000;
+
 type Lowering = fn(&mut Builder, &mut Instr) -> Lowered;
 
 fn lowering(instr: &Instr) -> Option<Lowering> {
@@ -165,6 +171,9 @@ pub struct Unit {
     pub shared_size: u32,
     pub dynamic_shared_alignment: u32,
     pub locations: Vec<Location>,
+    reserved_shared_offset: Option<u32>,
+    /// Micro-ops and blocks so far, with the copies that calls will need.
+    size: usize,
     /// Where each module-level shared variable was placed.
     shared_offsets: HashMap<usize, u32>,
 }
@@ -192,6 +201,14 @@ impl Body {
 pub enum Transfer {
     Call { callee: usize, arguments: Vec<Passed>, results: Vec<Passed> },
     Return,
+}
+
+impl Transfer {
+    /// The micro-ops that linking adds: a load and a store for each word that is passed.
+    pub fn size(&self) -> usize {
+        let Self::Call { arguments, results, .. } = self else { return 0 };
+        arguments.iter().chain(results).map(|passed| passed.size as usize / 2).sum()
+    }
 }
 
 /// A value's place in the caller's frame and in the callee's.
@@ -243,6 +260,26 @@ impl Body {
 }
 
 impl Unit {
+    /// The static shared memory that counts against a block's limit.
+    pub fn declared_shared_size(&self) -> u32 {
+        self.shared_size - self.reserved_shared_offset.map_or(0, |_| RESERVED_SHARED_SIZE)
+    }
+
+    fn check_size(&self) -> Lowered {
+        match self.size {
+            ..=MAX_OPS => Ok(()),
+            _ => Err(Failure::Missing(format!("kernels of more than {MAX_OPS} micro-ops"))),
+        }
+    }
+
+    fn reserve_shared(&mut self) -> Lowered<u32> {
+        let offset = match self.reserved_shared_offset {
+            Some(offset) => offset,
+            None => self.place_shared("reserved shared memory", RESERVED_SHARED_SIZE.into(), 8)?,
+        };
+        Ok(*self.reserved_shared_offset.insert(offset))
+    }
+
     fn place_shared(&mut self, name: &str, size: u64, alignment: u32) -> Lowered<u32> {
         let start = u64::from(self.shared_size).next_multiple_of(alignment.into());
         if start.saturating_add(size) > MAX_SHARED_SIZE {

@@ -29,10 +29,12 @@ impl Builder<'_> {
             ("%gridid", _) => Special::GridId,
             ("%clock" | "%clock64" | "%globaltimer" | "%globaltimer_lo", _) => Special::Nanoseconds,
             ("%clock_hi" | "%globaltimer_hi", _) => return Ok(self.upper(Special::Nanoseconds)),
+            ("%reserved_smem_offset_1", _) => return constant(self.unit.reserve_shared()?.into()),
+            ("%envreg0", _) => return constant(0),
             ("%envreg1", _) => return Ok(self.upper(Special::Workspace)),
             ("%envreg2", _) => Special::Workspace,
             ("%dynamic_smem_size", _) => Special::DynamicSharedSize,
-            ("%total_smem_size", _) => {
+            ("%total_smem_size" | "%aggr_smem_size", _) => {
                 let parts = [Special::DynamicSharedOffset, Special::DynamicSharedSize];
                 let parts = parts.map(|part| self.special(part));
                 return Ok((self.op(Operator::Add, Type::U32, &parts), Type::U32));

@@ -1,0 +1,151 @@
+//! Whatever the text, it becomes a well-typed program or an error, in bounded time and memory.
+
+use std::sync::LazyLock;
+
+use cleave_ptx::ir::{Class, Op, Operand, Program};
+use cleave_ptx::{Error, Module};
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::RngSeed;
+
+const SAMPLE: &str = include_str!("sample.ptx");
+const EXTREMES: &str = "0 -1 255 4294967295 0x7fffffffffffffff 0xffffffffffffffff 1e999 {} [] () \
+    .pred .b8 .s8 .v8 .m0n0k0 .m32n32k255 .m32n32k128 .b77 .h9 / /* \" \\ é \0";
+
+static WORDS: LazyLock<Vec<&str>> =
+    LazyLock::new(|| tokens(SAMPLE).into_iter().chain(EXTREMES.split(' ')).collect());
+
+/// Cuts text into words and punctuation. A word keeps the dot or space before it.
+fn tokens(text: &str) -> Vec<&str> {
+    let is_word = |letter: char| letter.is_alphanumeric() || "_:%".contains(letter);
+    let mut starts: Vec<usize> =
+        text.match_indices(|letter| !is_word(letter)).map(|at| at.0).collect();
+    starts.insert(0, 0);
+    starts.push(text.len());
+    starts.windows(2).map(|ends| &text[ends[0]..ends[1]]).filter(|token| *token != " ").collect()
+}
+
+/// The sample's text before its instructions, the instructions, and the text after them.
+fn parts() -> (&'static str, Vec<&'static str>, &'static str) {
+    let (head, rest) = SAMPLE.split_once("// Instructions\n").unwrap();
+    let (instructions, tail) = rest.split_once("// End\n").unwrap();
+    (head, instructions.lines().collect(), tail)
+}
+
+#[derive(Clone, Debug)]
+enum Edit {
+    Remove,
+    Insert(Index),
+    /// By a token that starts the same way, which often leaves the text valid.
+    Replace(Index),
+}
+
+fn edits() -> impl Strategy<Value = Vec<(Index, Edit)>> {
+    let edit = prop_oneof![
+        1 => Just(Edit::Remove),
+        1 => any::<Index>().prop_map(Edit::Insert),
+        4 => any::<Index>().prop_map(Edit::Replace),
+    ];
+    prop::collection::vec((any::<Index>(), edit), 1..4)
+}
+
+fn edited(text: &str, edits: &[(Index, Edit)]) -> String {
+    let mut tokens = tokens(text);
+    for (place, edit) in edits {
+        let at = place.index(tokens.len());
+        match edit {
+            Edit::Remove => tokens[at] = "",
+            Edit::Insert(word) => tokens.insert(at, word.get::<&str>(&WORDS)),
+            Edit::Replace(word) => {
+                let is_dotted = tokens[at].starts_with('.');
+                let alike: Vec<_> =
+                    WORDS.iter().filter(|word| word.starts_with('.') == is_dotted).collect();
+                tokens[at] = word.get::<&&str>(&alike);
+            }
+        }
+    }
+    tokens.concat()
+}
+
+fn lower(text: &str) -> Result<(), Error> {
+    let module = Module::parse(text.into())?;
+    let mut kernels =
+        (0..module.functions.len()).filter(|&index| module.functions[index].is_kernel);
+    kernels.try_for_each(|index| module.lower_kernel(index).map(|program| check_classes(&program)))
+}
+
+/// The interpreter and the JIT rely on each register being as wide as its op expects.
+fn check_classes(program: &Program) {
+    for op in program.blocks.iter().flat_map(|block| &block.instructions).map(|each| &each.op) {
+        let expect = |operand: Operand, class: Class| {
+            assert!(operand.reg().is_none_or(|reg| program[reg].class == class), "{op}");
+        };
+        if let Op::Compute { operator, ty, dst, args } = *op {
+            expect(Operand::Reg(dst), operator.result_type(ty).class());
+            for (index, &arg) in args.iter().enumerate() {
+                expect(arg, operator.argument_type(ty, index).class());
+            }
+        }
+        if let Some(access) = op.access() {
+            expect(access.base, access.space.address_type().class());
+            for value in op.defs().map(Operand::Reg).chain(op.operands().skip(1)) {
+                expect(value, access.element_type().class());
+            }
+        }
+    }
+}
+
+#[test]
+fn the_sample_is_valid() {
+    assert_eq!(lower(SAMPLE), Ok(()));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::with_cases(2000)
+    })]
+
+    #[test]
+    fn any_change_to_an_instruction_is_survived(line: Index, edits in edits()) {
+        let (head, instructions, tail) = parts();
+        _ = lower(&[head, &edited(line.get::<&str>(&instructions), &edits), tail].concat());
+    }
+
+    #[test]
+    fn any_change_to_the_declarations_is_survived(edits in edits()) {
+        let (head, instructions, tail) = parts();
+        _ = lower(&edited(&[head, &instructions[..3].concat(), tail].concat(), &edits));
+    }
+
+    #[test]
+    fn any_text_after_any_beginning_is_survived(end: Index, text in ".{0,20}") {
+        _ = lower(&[&SAMPLE[..end.index(SAMPLE.len())], &text, "}"].concat());
+    }
+}
+
+#[test]
+fn each_limit_is_named() {
+    let kernel =
+        |body: &str| format!(".func big(.param .b8 x[400000]) {{}} .entry k() {{ {body} }}");
+    let nested = |open: &str, close: &str| [open.repeat(100_000), close.repeat(100_000)].concat();
+    for (text, message) in [
+        (" ".repeat((256 << 20) + 1), "more than 256 MiB"),
+        (kernel(&nested("{", "}")), "more than 100 deep"),
+        (kernel(&format!("mov.u32 a, {};", nested("(", ")"))), "more than 100 deep"),
+        (kernel(&format!("mov.u32 a, {};", nested("-a", ""))), "more than 100 deep"),
+        (format!(".global .u32 x[1] = {};", nested("{", "}")), "more than 100 deep"),
+        (
+            kernel(&[".param .b8 x[400000];", &"call big, (x);".repeat(1000)].concat()),
+            "more than 4000000 micro-ops",
+        ),
+        (kernel(".local .b64 x[0xffffffffffffffff];"), "too much local memory"),
+        (kernel(".shared .b64 x[0xffffffff][0xffffffff];"), "too much shared memory"),
+        (".const .b64 x[0xffffffffffff];".into(), "too much constant memory"),
+    ] {
+        let error = lower(&text).unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+    assert_eq!(lower(&kernel(".reg .b32 r<4000000000>; mov.b32 r3999999999, 0;")), Ok(()));
+}
