@@ -12,14 +12,6 @@ const KIND_PTX: u16 = 1;
 /// What the driver passes to `fatbinary --ident`.
 const OUR_IDENTIFIER: &[u8] = b"cleavecc";
 
-/// One PTX module of a fatbin.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ptx<'a> {
-    /// 75 for compute capability 7.5.
-    pub architecture: u32,
-    pub text: &'a [u8],
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
     Damaged,
@@ -46,7 +38,7 @@ pub fn length(header: &[u8]) -> Option<usize> {
 }
 
 /// The PTX for the highest architecture not above `capability`, or else for the lowest there is.
-pub fn select_ptx(fatbin: &[u8], capability: u32) -> Result<Ptx<'_>, Refusal> {
+pub fn select_ptx(fatbin: &[u8], capability: u32) -> Result<&[u8], Refusal> {
     let images = images(fatbin).ok_or(Refusal::Damaged)?;
     let ours = || images.iter().filter(|image| image.identifier == OUR_IDENTIFIER);
     if ours().next().is_none() {
@@ -58,12 +50,12 @@ pub fn select_ptx(fatbin: &[u8], capability: u32) -> Result<Ptx<'_>, Refusal> {
         .max_by_key(|image| image.architecture)
         .or_else(|| modules().min_by_key(|image| image.architecture))
         .ok_or(Refusal::NoPtx)?;
-    let text = image.payload.split(|&byte| byte == 0).next().unwrap_or_default();
-    Ok(Ptx { architecture: image.architecture, text })
+    Ok(image.payload.split(|&byte| byte == 0).next().unwrap_or_default())
 }
 
 struct Image<'a> {
     kind: u16,
+    /// 75 for compute capability 7.5.
     architecture: u32,
     identifier: &'a [u8],
     payload: &'a [u8],
@@ -92,4 +84,78 @@ fn images(fatbin: &[u8]) -> Option<Vec<Image<'_>>> {
 
 fn field<const LENGTH: usize>(bytes: &[u8], offset: usize) -> Option<[u8; LENGTH]> {
     bytes.get(offset..)?.first_chunk().copied()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::process::Command;
+    use std::sync::LazyLock;
+
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    static SAMPLE: LazyLock<Vec<u8>> = LazyLock::new(|| pack("cleavecc", &[75, 90, 100]));
+
+    /// Has NVIDIA's tool pack an empty module for each architecture.
+    fn pack(identifier: &str, architectures: &[u32]) -> Vec<u8> {
+        let folder = tempfile::tempdir().unwrap();
+        let mut tool = Command::new(crate::test_toolkit().join("bin/fatbinary"));
+        tool.current_dir(&folder).args(["--create=out", "-64", "--compress=false"]);
+        tool.arg(format!("--ident={identifier}"));
+        for number in architectures {
+            let text = format!(".version 9.0\n.target sm_{number}\n.address_size 64\n");
+            fs::write(folder.path().join(format!("{number}.ptx")), text).unwrap();
+            tool.arg(format!("--image3=kind=ptx,sm={number},file={number}.ptx"));
+        }
+        assert!(tool.status().unwrap().success());
+        fs::read(folder.path().join("out")).unwrap()
+    }
+
+    #[test]
+    fn the_highest_ptx_that_the_device_can_run_is_chosen_or_else_the_lowest() {
+        assert_eq!(length(&SAMPLE[..HEADER_LENGTH]), Some(SAMPLE.len()));
+        for (capability, chosen) in [(90, 90), (89, 75), (120, 100), (60, 75)] {
+            let text = str::from_utf8(select_ptx(&SAMPLE, capability).unwrap()).unwrap();
+            assert!(text.contains(&format!(".target sm_{chosen}\n")), "{capability}: {text}");
+            assert!(!text.contains('\0'));
+        }
+    }
+
+    #[test]
+    fn another_compilers_code_is_refused() {
+        assert_eq!(select_ptx(&pack("kernel.cu", &[75]), 90), Err(Refusal::Foreign));
+    }
+
+    #[test]
+    fn every_truncation_is_damage() {
+        for length in 0..SAMPLE.len() {
+            assert_eq!(select_ptx(&SAMPLE[..length], 90), Err(Refusal::Damaged));
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 5000,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn changed_bytes_give_a_refusal_or_text_from_inside_the_fatbin(
+            changes in prop::collection::vec((any::<Index>(), prop_oneof![Just(0), Just(255), any::<u8>()]), 1..12),
+        ) {
+            let mut fatbin = SAMPLE.clone();
+            for (place, byte) in changes {
+                *place.get_mut(&mut fatbin) = byte;
+            }
+            if let Ok(text) = select_ptx(&fatbin, 90) {
+                prop_assert!(text.len() < length(&fatbin).unwrap() && !text.contains(&0));
+            }
+        }
+    }
 }

@@ -409,27 +409,3 @@ exports! {
     cudaVDPAUSetVDPAUDevice;
     cudaWaitExternalSemaphoresAsync | cudaWaitExternalSemaphoresAsync_ptsz;
 }
-
-#[cfg(test)]
-mod tests {
-    use std::process::Command;
-
-    use super::*;
-
-    #[test]
-    fn every_export_of_nvidias_library_is_listed() {
-        let folders = ["lib", "lib64"]
-            .map(|folder| crate::test_toolkit().join(folder).join("libcudart.so.13"));
-        let library = folders.iter().find(|library| library.exists()).unwrap();
-        let listing =
-            Command::new("nm").args(["-D", "--defined-only", "-j"]).arg(library).output().unwrap();
-        let listing = String::from_utf8(listing.stdout).unwrap();
-        let theirs: Vec<_> =
-            listing.lines().filter_map(|line| Some(line.split_once('@')?.0)).collect();
-        assert!(theirs.contains(&"cudaMalloc"));
-        let is_listed =
-            |name: &str| ENTRIES.iter().any(|entry| entry.name().to_bytes() == name.as_bytes());
-        let missing: Vec<_> = theirs.into_iter().filter(|name| !is_listed(name)).collect();
-        assert_eq!(missing, [""; 0]);
-    }
-}

@@ -81,14 +81,16 @@ mod tests {
             properties::facts,
             texture::facts,
         ];
-        let mut source = String::from("#include <cuda_runtime_api.h>\n");
+        // The conditional lets a pointer such as `cudaStreamLegacy` count as a constant.
+        let mut source = String::from(
+            "#include <cuda_runtime_api.h>
+             #define FACT(e) static_assert(__builtin_constant_p(e) ? (e) : (e), #e);\n",
+        );
         for (expression, value) in facts.iter().flat_map(|facts| facts()).chain(attribute_facts()) {
-            source += &format!(
-                "static_assert((long long)({expression}) == {value}, \"{expression}\");\n"
-            );
+            source += &format!("FACT((long long)({expression}) == {value})\n");
         }
         let mut compiler = Command::new("c++")
-            .args(["-fsyntax-only", "-fpermissive", "-w", "-xc++", "-", "-I"])
+            .args(["-fsyntax-only", "-w", "-xc++", "-", "-I"])
             .arg(crate::test_toolkit().join("include"))
             .stdin(Stdio::piped())
             .spawn()

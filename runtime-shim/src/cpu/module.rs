@@ -102,7 +102,7 @@ fn load_module(fatbin: &[u8], memory: &Memory) -> std::result::Result<Module, (E
         };
         (error, refusal.to_string())
     })?;
-    Module::load(String::from_utf8_lossy(ptx.text).into_owned(), memory).map_err(|reason| {
+    Module::load(String::from_utf8_lossy(ptx).into_owned(), memory).map_err(|reason| {
         let is_full = matches!(reason, LoadError::OutOfMemory);
         (if is_full { Error::MemoryAllocation } else { Error::InvalidPtx }, reason.to_string())
     })
