@@ -13,7 +13,7 @@ PAGE_SOURCES = $(shell git ls-files '*.js' '*.css')
 PAGE_TOOLS := tests/page/node_modules/.bin
 SCRIPTS = $(shell git ls-files '*.sh' .ci)
 
-.PHONY: all run test test-install lint dist gpu-bundle bench-compile bench-sass clean
+.PHONY: all run test test-install lint dist gpu-bundle bench-compile bench-sass bench-scheduler clean
 
 all:
 	@.ci/install build
@@ -68,6 +68,9 @@ bench-compile: all
 
 bench-sass: all
 	$(RUN) bench-sass
+
+bench-scheduler: all
+	$(RUN) bench-scheduler
 
 clean:
 	$(CARGO) clean
