@@ -66,8 +66,8 @@ pub type Handle = u64;
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-    use std::process::{Command, Stdio};
+    use std::fs;
+    use std::process::Command;
 
     use super::{attribute_facts, error, execution, graph, memory, properties, texture};
 
@@ -81,21 +81,20 @@ mod tests {
             properties::facts,
             texture::facts,
         ];
-        // The conditional lets a pointer such as `cudaStreamLegacy` count as a constant.
-        let mut source = String::from(
-            "#include <cuda_runtime_api.h>
-             #define FACT(e) static_assert(__builtin_constant_p(e) ? (e) : (e), #e);\n",
-        );
+        let mut source =
+            String::from("#include <cuda_runtime_api.h>\n#include <stdio.h>\nint main() {\n");
         for (expression, value) in facts.iter().flat_map(|facts| facts()).chain(attribute_facts()) {
-            source += &format!("FACT((long long)({expression}) == {value})\n");
+            source +=
+                &format!("if ((long long)({expression}) != {value}) puts(\"{expression}\");\n");
         }
-        let mut compiler = Command::new("c++")
-            .args(["-fsyntax-only", "-w", "-xc++", "-", "-I"])
-            .arg(crate::test_toolkit().join("include"))
-            .stdin(Stdio::piped())
-            .spawn()
-            .unwrap();
-        compiler.stdin.take().unwrap().write_all(source.as_bytes()).unwrap();
-        assert!(compiler.wait().unwrap().success());
+        let folder = tempfile::tempdir().unwrap();
+        let program = folder.path().join("facts");
+        fs::write(program.with_extension("cpp"), source + "}").unwrap();
+        let mut compiler = Command::new("c++");
+        compiler.arg("-w").arg("-I").arg(crate::test_toolkit().join("include"));
+        compiler.arg(program.with_extension("cpp")).arg("-o").arg(&program);
+        assert!(compiler.status().unwrap().success());
+        let wrong = Command::new(program).output().unwrap().stdout;
+        assert_eq!(String::from_utf8_lossy(&wrong), "");
     }
 }
