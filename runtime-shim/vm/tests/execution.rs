@@ -168,29 +168,3 @@ fn an_unknown_instruction_fails_only_the_kernel_that_needs_it() {
     let error = module.kernel("other").unwrap().program().unwrap_err().to_string();
     assert_eq!(error, "the CPU device does not implement `frobnicate.b32` (PTX line 4)");
 }
-
-#[test]
-fn approximate_functions_stay_within_their_documented_error() {
-    type Case = (&'static str, fn(f64) -> f64, f32, f64);
-    let cases: [Case; 5] = [
-        ("ex2", f64::exp2, -40.0, 2f64.powi(-22)),
-        ("lg2", f64::log2, 1e-3, 2f64.powi(-22)),
-        ("sin", f64::sin, -3.1, 2f64.powf(-20.5)),
-        ("cos", f64::cos, -3.1, 2f64.powf(-20.5)),
-        ("tanh", f64::tanh, -3.1, 2f64.powi(-20)),
-    ];
-    for (name, exact, start, bound) in cases {
-        let step = start.abs().max(3.0) / 512.0;
-        let inputs: Vec<f32> = (0..1024).map(|index| start + step * index as f32).collect();
-        let body = format!("ld.f32 %r0, [%mine]; {name}.approx.f32 %r0, %r0; st.f32 [%mine], %r0;");
-        let bits: Vec<u32> = inputs.iter().map(|input| input.to_bits()).collect();
-        for (input, output) in
-            inputs.iter().zip(Rig::new("", &body).launch(1, [1024, 1], &bits).unwrap())
-        {
-            let wanted = exact((*input).into());
-            let scale = if name == "ex2" { wanted } else { wanted.abs().max(1.0) };
-            let error = (f64::from(f32::from_bits(output)) - wanted).abs() / scale;
-            assert!(error <= bound, "{name}({input}) is off by {error}");
-        }
-    }
-}

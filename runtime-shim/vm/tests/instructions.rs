@@ -13,6 +13,9 @@
 
 mod support;
 
+use cleave_vm::FaultKind;
+use cleave_vm::memory::Kind::Device;
+use cleave_vm::texture::{Format, Image, Object, Sampler, Scalar, Texture};
 use half::{bf16, f16};
 use support::Rig;
 
@@ -153,11 +156,38 @@ impl<'a> Template<'a> {
                 pair.copy_from_slice(&[bits as u32, (bits >> 32) as u32]);
             }
         }
-        let memory = Rig::new("", &self.body(constants)).launch(1, [rows.len() as u32, 1], &memory);
+        let memory =
+            rig_with_images(&self.body(constants)).launch(1, [rows.len() as u32, 1], &memory);
         let join = |pair: &[u32]| u64::from(pair[0]) | u64::from(pair[1]) << 32;
         let operands = |words: &[u32]| words[CELL_WORDS..].chunks(2).map(join).collect();
         memory.unwrap_or_else(|fault| panic!("{fault}")).chunks(ROW_WORDS).map(operands).collect()
     }
+}
+
+/// Has the texture and the surface that `texture.txt` describes.
+fn rig_with_images(body: &str) -> Rig {
+    let rig = Rig::new("", body);
+    let image = |level: u32| {
+        let (side, planes) = (4 >> level, 12);
+        let texel =
+            |at| 10000 * level + 100 * (at / side / side) + 10 * (at / side % side) + at % side;
+        let texels: Vec<[u16; 2]> =
+            (0..side * side * planes).map(|at| [texel(at) as u16, 7]).collect();
+        let address = rig.services.memory.allocate(4 * texels.len() as u64, Device).unwrap();
+        // SAFETY: the allocation is as long as the texels.
+        unsafe { (address as *mut [u16; 2]).copy_from(texels.as_ptr(), texels.len()) };
+        let format = Format { scalar: Scalar::Unsigned, channel_bytes: 2, channels: 2 };
+        Image { address, format, extent: [side, side, planes], pitch: 4 * u64::from(side) }
+    };
+    let sampler =
+        Sampler { normalized_coordinates: true, level_range: [0.0, 1.0], ..Sampler::default() };
+    // SAFETY: the images are never freed.
+    unsafe {
+        let texture = Texture::new(vec![image(0), image(1)], sampler);
+        rig.services.textures.insert(1, Object::Texture(texture.into()));
+        rig.services.textures.insert(2, Object::Surface(image(0)));
+    }
+    rig
 }
 
 /// Every way to choose from the groups in parentheses. The first group changes most slowly.
@@ -233,4 +263,26 @@ macro_rules! tables {
     )*};
 }
 
-tables!(integer, bits, video, float, half_precision, comparison, conversion, memory, control, warp);
+tables!(
+    integer,
+    bits,
+    video,
+    float,
+    half_precision,
+    comparison,
+    conversion,
+    memory,
+    control,
+    warp,
+    texture
+);
+
+#[test]
+fn a_bad_handle_and_an_access_outside_a_surface_are_faults() {
+    for (handle, x, kind) in
+        [(1, 0, FaultKind::InvalidHandle(1)), (2, 16, FaultKind::OutsideSurface)]
+    {
+        let body = format!("mov.b64 %d1, {handle}; suld.b.1d.b32.trap {{%r0}}, [%d1, {{{x}}}];");
+        assert_eq!(rig_with_images(&body).launch(1, [1, 1], &[0]).unwrap_err().kind, kind);
+    }
+}
