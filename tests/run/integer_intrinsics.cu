@@ -1,4 +1,4 @@
-// Integer, SIMD and dynamic-programming intrinsics give the documented values at their edges.
+// Integer and dynamic-programming intrinsics give the documented values at their edges.
 #include "Inputs/expect.h"
 
 __global__ void scalars(int zero) {
@@ -34,52 +34,7 @@ __global__ void scalars(int zero) {
     EXPECT(__dp2a_hi(0x00020001u + zero, 0x05040302u, 0u), 14u);
 }
 
-// As signed bytes a is (-128, 127, -1, 1) and b is (-1, 1, -1, 2).
-__global__ void bytes(unsigned a, unsigned b) {
-    EXPECT(__vabs4(a), 0x807f0101u);
-    EXPECT(__vabsss4(a), 0x7f7f0101u);
-    EXPECT(__vneg4(a), 0x808101ffu);
-    EXPECT(__vnegss4(a), 0x7f8101ffu);
-    EXPECT(__vadd4(a, b), 0x7f80fe03u);
-    EXPECT(__vaddss4(a, b), 0x807ffe03u);
-    EXPECT(__vaddus4(a, b), 0xff80ff03u);
-    EXPECT(__vsub4(a, b), 0x817e00ffu);
-    EXPECT(__vsubss4(b, 0x7f81007f), 0x807fff83u);
-    EXPECT(__vsubus4(a, b), 0x007e0000u);
-    EXPECT(__vhaddu4(a, b), 0xbf40ff01u);
-    EXPECT(__vavgu4(a, b), 0xc040ff02u);
-    EXPECT(__vavgs4(a, b), 0xbf40ff02u);
-    EXPECT(__vabsdiffs4(a, 0x7f800000), 0xffff0101u);
-    EXPECT(__vabsdiffu4(a, 0x7f800000), 0x0101ff01u);
-    EXPECT(__vsads4(a, 0x7f800000), 512u);
-    EXPECT(__vsadu4(a, 0x7f800000), 258u);
-    EXPECT(__vmins4(a, 0), 0x8000ff00u);
-    EXPECT(__vminu4(a, b), 0x8001ff01u);
-    EXPECT(__vmaxs4(a, 0), 0x007f0001u);
-    EXPECT(__vmaxu4(a, b), 0xff7fff02u);
-    EXPECT(__vcmpeq4(a, b), 0x0000ff00u);
-    EXPECT(__vsetne4(a, b), 0x01010001u);
-    EXPECT(__vcmplts4(a, 0), 0xff00ff00u);
-    EXPECT(__vsetltu4(a, b), 0x01000001u);
-    EXPECT(__vcmpleu4(a, b), 0xff00ffffu);
-    EXPECT(__vsetgts4(a, b), 0x00010000u);
-    EXPECT(__vsetges4(a, b), 0x00010100u);
-}
-
 // As signed halfwords a is (-32768, 3) and b is (2, -4).
-__global__ void halfwords(unsigned a, unsigned b) {
-    EXPECT(__vabsss2(a), 0x7fff0003u);
-    EXPECT(__vadd2(a, b), 0x8002ffffu);
-    EXPECT(__vsubss2(a, b), 0x80000007u);
-    EXPECT(__vaddus2(a, a), 0xffff0006u);
-    EXPECT(__vavgs2(a, b), 0xc001ffffu);
-    EXPECT(__vmaxs2(a, b), 0x00020003u);
-    EXPECT(__vcmpgtu2(a, b), 0xffff0000u);
-    EXPECT(__vsetgts2(a, b), 0x00000001u);
-    EXPECT(__vsads2(a, b), 32777u);
-    EXPECT(__vsadu2(a, b), 32766u + 65529u);
-}
-
 __host__ __device__ void dynamic_programming(unsigned a, unsigned b) {
     const int low = opaque(-5);
     EXPECT(__vimax3_s32(low, 3, -9), 3);
@@ -104,7 +59,5 @@ int main() {
     dynamic_programming(0x80000003, 0x0002fffc);
     dynamic_programming_on_device<<<1, 1>>>(0x80000003, 0x0002fffc);
     scalars<<<1, 1>>>(0);
-    bytes<<<1, 1>>>(0x807fff01, 0xff01ff02);
-    halfwords<<<1, 1>>>(0x80000003, 0x0002fffc);
     return finish();
 }

@@ -25,6 +25,7 @@
 #include "float_intrinsics.h"
 #include "integer_intrinsics.h"
 #include "simd.h"
+#include "dynamic_programming.h"
 
 #include "textures.h"
 #include "surfaces.h"

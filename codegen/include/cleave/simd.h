@@ -1,124 +1,105 @@
-// Arithmetic on the bytes or halfwords of a word, and the dynamic-programming (DPX) functions. Each
-// is given as an expression of x, y and z, which are one lane of each operand.
+// Arithmetic on the four bytes or the two halfwords of a word.
+//
+// GPUs no longer have most of PTX's video instructions, and ptxas expands each to dozens of others.
+// So these work on all lanes at once, and treat each lane's top bit apart to stop the carries.
 #pragma once
 
 namespace __cleave {
 
-// The first argument gives only the type whose range applies.
-template <class Lane> CLEAVE_DEVICE int saturate(Lane, int value) {
-    const int bits = 8 * sizeof(Lane);
-    const int lowest = Lane(-1) < 0 ? -(1 << (bits - 1)) : 0;
-    return min(max(value, lowest), lowest + (1 << bits) - 1);
-}
+unsigned permute(unsigned, unsigned, unsigned selector) CLEAVE_NVVM("prmt");
+
+#define CLEAVE_LANEWISE(name) static CLEAVE_DEVICE unsigned name(unsigned a, unsigned b)
+
+template <int count> struct Lanes {
+    enum : unsigned {
+        ones = count == 4 ? 0x01010101 : 0x00010001,
+        top = ones << (32 / count - 1),
+        rest = ~top,
+    };
+
+    // Fills each lane with its top bit.
+    static CLEAVE_DEVICE unsigned sign(unsigned a) {
+        return permute(a, 0, count == 4 ? 0xba98 : 0xbb99);
+    }
+    static CLEAVE_DEVICE unsigned choose(unsigned mask, unsigned a, unsigned b) {
+        return (a & mask) | (b & ~mask);
+    }
+
+    CLEAVE_LANEWISE(add) { return ((a & rest) + (b & rest)) ^ ((a ^ b) & top); }
+    CLEAVE_LANEWISE(sub) { return ((a | top) - (b & rest)) ^ (~(a ^ b) & top); }
+    CLEAVE_LANEWISE(mean_down) { return (a & b) + ((a ^ b) >> 1 & rest); }
+    CLEAVE_LANEWISE(mean_up) { return (a | b) - ((a ^ b) >> 1 & rest); }
+    CLEAVE_LANEWISE(differ) { return sign((((a ^ b) & rest) + rest) | (a ^ b)); }
+    CLEAVE_LANEWISE(below) { return sign(mean_down(~a, b)); }
+
+    // Flipping the top bits maps signed lanes to unsigned ones in the same order.
+    CLEAVE_LANEWISE(less) { return below(a ^ top, b ^ top); }
+
+    // A half rounds away from zero.
+    CLEAVE_LANEWISE(signed_mean) {
+        unsigned down = mean_down(a ^ top, b ^ top) ^ top;
+        return down + ((a ^ b) & ~sign(down) & ones);
+    }
+
+    // A signed result has overflowed if `may_overflow` is set and its sign is not that of a.
+    static CLEAVE_DEVICE unsigned saturate(unsigned a, unsigned result, unsigned may_overflow) {
+        return choose(sign(may_overflow & (a ^ result)), sign(a) ^ rest, result);
+    }
+
+    CLEAVE_LANEWISE(distance) {
+        unsigned result;
+        if (count == 2) return choose(below(a, b), b, a) - choose(below(a, b), a, b);
+        asm("vabsdiff4.u32.u32.u32 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(0));
+        return result;
+    }
+
+    static CLEAVE_DEVICE unsigned sum(unsigned a) {
+        return count == 4 ? __dp4a(a, unsigned(ones), 0u) : (a >> 16) + (a & 0xffff);
+    }
+};
 
 } // namespace __cleave
 
-#define CLEAVE_EACH_LANE(Lane, expression, ...)                                                    \
-    unsigned result = 0;                                                                           \
-    for (unsigned shift = 0; shift < 32; shift += 8 * sizeof(Lane)) {                              \
-        Lane __VA_ARGS__;                                                                          \
-        result |= unsigned(__cleave::Bits<Lane>(expression)) << shift;                             \
-    }                                                                                              \
-    return result
-
-#define CLEAVE_UNARY(name, Lane, expression)                                                       \
-    CLEAVE_DEVICE unsigned name(unsigned a) { CLEAVE_EACH_LANE(Lane, expression, x = a >> shift); }
-
-#define CLEAVE_BINARY(name, Lane, expression)                                                      \
-    CLEAVE_DEVICE unsigned name(unsigned a, unsigned b) {                                          \
-        CLEAVE_EACH_LANE(Lane, expression, x = a >> shift, y = b >> shift);                        \
+#define CLEAVE_SIMD_OF(count, name, parameters, expression)                                        \
+    CLEAVE_DEVICE unsigned __v##name##count parameters {                                           \
+        typedef __cleave::Lanes<count> Each;                                                       \
+        return expression;                                                                         \
     }
+#define CLEAVE_SIMD(...) CLEAVE_SIMD_OF(2, __VA_ARGS__) CLEAVE_SIMD_OF(4, __VA_ARGS__)
+#define CLEAVE_UNARY(name, expression) CLEAVE_SIMD(name, (unsigned a), expression)
+#define CLEAVE_BINARY(name, expression) CLEAVE_SIMD(name, (unsigned a, unsigned b), expression)
 
-#define CLEAVE_SIGNED(form, name, expression)                                                      \
-    form(name##2, short, expression) form(name##4, signed char, expression)
-#define CLEAVE_UNSIGNED(form, name, expression)                                                    \
-    form(name##2, unsigned short, expression) form(name##4, unsigned char, expression)
-#define CLEAVE_EITHER(form, name, expression)                                                      \
-    CLEAVE_SIGNED(form, name##s, expression)                                                       \
-    CLEAVE_UNSIGNED(form, name##u, expression)
+// __vcmp gives all ones in a lane where the comparison holds, and __vset gives 1.
+#define CLEAVE_COMPARISON(name, mask)                                                              \
+    CLEAVE_BINARY(cmp##name, mask) CLEAVE_BINARY(set##name, mask &Each::ones)
 
-// __vset gives 1 in a lane where the comparison holds, and __vcmp all ones.
-#define CLEAVE_COMPARISON(signs, name, expression)                                                 \
-    signs(CLEAVE_BINARY, __vset##name, expression) signs(CLEAVE_BINARY, __vcmp##name, -(expression))
-
-#define CLEAVE_SUM_OF_DIFFERENCES(sign)                                                            \
-    CLEAVE_DEVICE unsigned __vsad##sign##2(unsigned a, unsigned b) {                               \
-        return __dp2a_lo(__vabsdiff##sign##2(a, b), 0x0101u, 0u);                                  \
-    }                                                                                              \
-    CLEAVE_DEVICE unsigned __vsad##sign##4(unsigned a, unsigned b) {                               \
-        return __dp4a(__vabsdiff##sign##4(a, b), 0x01010101u, 0u);                                 \
-    }
+// `before` is the order, and `bias` turns the lanes into unsigned ones.
+#define CLEAVE_ORDERED_SIMD(sign, before, bias)                                                    \
+    CLEAVE_COMPARISON(lt##sign, Each::before(a, b))                                                \
+    CLEAVE_COMPARISON(gt##sign, Each::before(b, a))                                                \
+    CLEAVE_COMPARISON(le##sign, ~Each::before(b, a))                                               \
+    CLEAVE_COMPARISON(ge##sign, ~Each::before(a, b))                                               \
+    CLEAVE_BINARY(min##sign, Each::choose(Each::before(a, b), a, b))                               \
+    CLEAVE_BINARY(max##sign, Each::choose(Each::before(a, b), b, a))                               \
+    CLEAVE_BINARY(absdiff##sign, Each::distance(a ^ bias, b ^ bias))                               \
+    CLEAVE_BINARY(sad##sign, Each::sum(Each::distance(a ^ bias, b ^ bias)))
 
 extern "C" {
-CLEAVE_SIGNED(CLEAVE_UNARY, __vabs, x < 0 ? -x : x);
-CLEAVE_SIGNED(CLEAVE_UNARY, __vabsss, __cleave::saturate(x, x < 0 ? -x : x));
-CLEAVE_SIGNED(CLEAVE_UNARY, __vneg, -x);
-CLEAVE_SIGNED(CLEAVE_UNARY, __vnegss, __cleave::saturate(x, -x));
-CLEAVE_UNSIGNED(CLEAVE_BINARY, __vadd, x + y);
-CLEAVE_SIGNED(CLEAVE_BINARY, __vaddss, __cleave::saturate(x, x + y));
-CLEAVE_UNSIGNED(CLEAVE_BINARY, __vaddus, __cleave::saturate(x, x + y));
-CLEAVE_UNSIGNED(CLEAVE_BINARY, __vsub, x - y);
-CLEAVE_SIGNED(CLEAVE_BINARY, __vsubss, __cleave::saturate(x, x - y));
-CLEAVE_UNSIGNED(CLEAVE_BINARY, __vsubus, __cleave::saturate(x, x - y));
-CLEAVE_UNSIGNED(CLEAVE_BINARY, __vhaddu, (x + y) >> 1);
-CLEAVE_EITHER(CLEAVE_BINARY, __vavg, (x + y + (x + y >= 0)) >> 1);
-CLEAVE_EITHER(CLEAVE_BINARY, __vabsdiff, x < y ? y - x : x - y);
-CLEAVE_EITHER(CLEAVE_BINARY, __vmin, x < y ? x : y);
-CLEAVE_EITHER(CLEAVE_BINARY, __vmax, x > y ? x : y);
-CLEAVE_COMPARISON(CLEAVE_UNSIGNED, eq, x == y);
-CLEAVE_COMPARISON(CLEAVE_UNSIGNED, ne, x != y);
-CLEAVE_COMPARISON(CLEAVE_EITHER, lt, x < y);
-CLEAVE_COMPARISON(CLEAVE_EITHER, le, x <= y);
-CLEAVE_COMPARISON(CLEAVE_EITHER, gt, x > y);
-CLEAVE_COMPARISON(CLEAVE_EITHER, ge, x >= y);
-CLEAVE_SUM_OF_DIFFERENCES(s);
-CLEAVE_SUM_OF_DIFFERENCES(u);
+CLEAVE_BINARY(add, Each::add(a, b));
+CLEAVE_BINARY(sub, Each::sub(a, b));
+CLEAVE_BINARY(addus, Each::add(a, b) | Each::below(~a, b));
+CLEAVE_BINARY(subus, Each::sub(a, b) & ~Each::below(a, b));
+CLEAVE_BINARY(addss, Each::saturate(a, Each::add(a, b), ~(a ^ b)));
+CLEAVE_BINARY(subss, Each::saturate(a, Each::sub(a, b), a ^ b));
+CLEAVE_BINARY(haddu, Each::mean_down(a, b));
+CLEAVE_BINARY(avgu, Each::mean_up(a, b));
+CLEAVE_BINARY(avgs, Each::signed_mean(a, b));
+CLEAVE_UNARY(neg, Each::sub(0, a));
+CLEAVE_UNARY(negss, Each::saturate(0, Each::sub(0, a), a));
+CLEAVE_UNARY(abs, Each::distance(a ^ Each::top, Each::top));
+CLEAVE_UNARY(absss, Each::saturate(0, Each::distance(a ^ Each::top, Each::top), a));
+CLEAVE_COMPARISON(ne, Each::differ(a, b));
+CLEAVE_COMPARISON(eq, ~Each::differ(a, b));
+CLEAVE_ORDERED_SIMD(u, below, 0);
+CLEAVE_ORDERED_SIMD(s, less, Each::top);
 }
-
-#define CLEAVE_TERNARY(name, Word, Lane, expression)                                               \
-    CLEAVE_HOST_DEVICE Word name(Word a, Word b, Word c) {                                         \
-        CLEAVE_EACH_LANE(Lane, expression, x = a >> shift, y = b >> shift, z = c >> shift);        \
-    }
-
-// `pick` is min or max. The sum wraps around in its lane.
-#define CLEAVE_DPX(pick, type, Word, Lane)                                                         \
-    CLEAVE_TERNARY(__vi##pick##3_##type, Word, Lane, pick(pick(x, y), z))                          \
-    CLEAVE_TERNARY(__viadd##pick##_##type, Word, Lane, pick((Lane)(unsigned(x) + y), z))
-
-#define CLEAVE_DPX_RELU(pick, type, Word)                                                          \
-    CLEAVE_HOST_DEVICE Word __vi##pick##3_##type##_relu(Word a, Word b, Word c) {                  \
-        return __vimax3_##type(__vi##pick##3_##type(a, b, c), 0, 0);                               \
-    }                                                                                              \
-    CLEAVE_HOST_DEVICE Word __viadd##pick##_##type##_relu(Word a, Word b, Word c) {                \
-        return __vimax3_##type(__viadd##pick##_##type(a, b, c), 0, 0);                             \
-    }                                                                                              \
-    CLEAVE_HOST_DEVICE Word __vi##pick##_##type##_relu(Word a, Word b) {                           \
-        return __vi##pick##3_##type##_relu(a, b, b);                                               \
-    }
-
-// These also tell whether the first operand was picked, as it is in a tie.
-#define CLEAVE_DPX_TELLING(pick, sign, Word)                                                       \
-    CLEAVE_HOST_DEVICE Word __vib##pick##_##sign##32(Word a, Word b, bool *first) {                \
-        *first = pick(a, b) == a;                                                                  \
-        return pick(a, b);                                                                         \
-    }                                                                                              \
-    CLEAVE_HOST_DEVICE unsigned __vib##pick##_##sign##16x2(unsigned a, unsigned b,                 \
-                                                           bool *first_high, bool *first_low) {    \
-        unsigned picked = __vi##pick##3_##sign##16x2(a, b, b);                                     \
-        *first_high = (picked ^ a) >> 16 == 0;                                                     \
-        *first_low = (picked ^ a) << 16 == 0;                                                      \
-        return picked;                                                                             \
-    }
-
-#define CLEAVE_DPX_FAMILY(pick)                                                                    \
-    CLEAVE_DPX(pick, s32, int, int)                                                                \
-    CLEAVE_DPX(pick, u32, unsigned, unsigned)                                                      \
-    CLEAVE_DPX(pick, s16x2, unsigned, short)                                                       \
-    CLEAVE_DPX(pick, u16x2, unsigned, unsigned short)                                              \
-    CLEAVE_DPX_RELU(pick, s32, int)                                                                \
-    CLEAVE_DPX_RELU(pick, s16x2, unsigned)                                                         \
-    CLEAVE_DPX_TELLING(pick, s, int)                                                               \
-    CLEAVE_DPX_TELLING(pick, u, unsigned)
-
-CLEAVE_DPX_FAMILY(max);
-CLEAVE_DPX_FAMILY(min);
