@@ -13,7 +13,7 @@ PAGE_SOURCES = $(shell git ls-files '*.js' '*.css')
 PAGE_TOOLS := tests/page/node_modules/.bin
 SCRIPTS = $(shell git ls-files '*.sh' .ci)
 
-.PHONY: all run test test-install lint dist gpu-bundle bench-compile bench-sass bench-scheduler clean
+.PHONY: all run test test-install lint dist gpu-bundle bench-compile bench-sass bench-scheduler clean soak
 
 all:
 	@.ci/install build
@@ -65,6 +65,9 @@ gpu-bundle: all
 
 bench-compile: all
 	$(RUN) bench-compile -- $(ONLY)
+
+soak: all
+	$(RUN) soak -- $(or $(SEED),1000) $(or $(COUNT),5000)
 
 bench-sass: all
 	$(RUN) bench-sass

@@ -2,6 +2,7 @@
 
 mod manual;
 mod program;
+mod random;
 mod rejected;
 mod sandbox;
 mod script;
@@ -23,7 +24,11 @@ fn main() -> Result<ExitCode> {
         let name = format!("manual/{}", page.file_stem().unwrap_or_default().display());
         in_sandbox(name, move |sandbox| manual::test(&page, sandbox))
     });
-    let trials = Fixture::discover()?.into_iter().map(trial).chain(pages).collect();
+    let random = [
+        in_sandbox("random/agree".into(), |sandbox| random::agree(sandbox.compiler)),
+        in_sandbox("random/can_fail".into(), |sandbox| random::can_fail(sandbox.compiler)),
+    ];
+    let trials = Fixture::discover()?.into_iter().map(trial).chain(pages).chain(random).collect();
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
 }
 

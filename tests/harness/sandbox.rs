@@ -15,7 +15,7 @@ const TIME_LIMIT: &str = "300s";
 
 pub struct Sandbox {
     root: TempDir,
-    compiler: &'static Compiler,
+    pub compiler: &'static Compiler,
     search_path: OsString,
 }
 

@@ -16,12 +16,16 @@ struct Guard {
     float value;
 };
 
+template <int, int> struct Limits {
+    int threads = 128;
+};
+
 __device__ int counter = 3;
 __constant__ float gain = 2;
 int on_host() { return 1; }
 __device__ float twice(float x) { return gain * x; }
 
-__global__ void __launch_bounds__(128, 2)
+__global__ void __launch_bounds__(Limits<1, 2>().threads, 2)
     shapes(bool, Nothing, Mixed mixed, float *__restrict__ out) {
     __shared__ Guard tile;
     Guard guard;

@@ -14,7 +14,7 @@ template <class T> __device__ T &scratch() {
 
 __global__ void statics() {
     __shared__ Pair pairs[2], single;
-    volatile __shared__ int flag;
+    volatile __shared__ alignas(64) int flag;
     int __shared__ *pointer;
     if (threadIdx.x == 0) {
         pairs[1].second = single.first = flag = at_file_scope = blockIdx.x + 1;
@@ -23,13 +23,14 @@ __global__ void statics() {
     }
     __syncthreads();
     EXPECT(pairs[1].second + single.first + flag + *pointer, 4 * (int(blockIdx.x) + 1));
+    EXPECT(__cvta_generic_to_shared(opaque(const_cast<int *>(&flag))) % 64, 0u);
     EXPECT(scratch<int>() + scratch<double>(), 10.5);
 }
 
 // Each store must be seen through the other name, though the compiler sees two variables.
 __global__ void dynamic() {
     extern __shared__ Pair whole;
-    extern __shared__ int words[];
+    extern __shared__ alignas(double) int words[];
     whole.second = 1;
     words[1] = 2;
     EXPECT(whole.second, 2);

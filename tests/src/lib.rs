@@ -4,6 +4,7 @@
 
 mod compiler;
 mod fixture;
+pub mod random;
 
 use std::path::Path;
 use std::process::{Command, Output};

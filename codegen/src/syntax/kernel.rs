@@ -76,23 +76,11 @@ fn parameters(tokens: &Tokens, opening: usize) -> Vec<Range<usize>> {
     if closing == opening + 2 && tokens.at(opening + 1) == b"void" {
         return Vec::new();
     }
-    let mut parameters = Vec::new();
-    let mut start = opening + 1;
-    while start < closing {
-        let (mut at, mut equals) = (start, None);
-        while at < closing && tokens.at(at) != b"," {
-            equals = equals.or((tokens.at(at) == b"=").then_some(at));
-            at = skip_with_angles(tokens, at);
-        }
-        parameters.push(start..equals.unwrap_or(at));
-        start = at + 1;
-    }
-    parameters
-}
-
-fn skip_with_angles(tokens: &Tokens, at: usize) -> usize {
-    let closing = tokens.opens_angle(at).then(|| tokens.closing_angle(at)).flatten();
-    tokens.skip(closing.unwrap_or(at))
+    let without_default = |item: Range<usize>| {
+        let mut outermost = std::iter::successors(Some(item.start), |&at| Some(tokens.skip_with_angles(at)));
+        item.start..outermost.find(|&at| at >= item.end || tokens.at(at) == b"=").unwrap_or(item.end).min(item.end)
+    };
+    tokens.list_items(opening).into_iter().map(without_default).collect()
 }
 
 struct Declarator {
@@ -108,7 +96,7 @@ fn declarator(tokens: &Tokens, parameter: Range<usize>) -> Declarator {
     let mut at = parameter.start;
     while at < parameter.end {
         let spelling = tokens.at(at);
-        let mut next = skip_with_angles(tokens, at);
+        let mut next = tokens.skip_with_angles(at);
         match spelling {
             b"..." => is_pack = true,
             b"(" if opens_nested_declarator(tokens, at) => next = at + 1,

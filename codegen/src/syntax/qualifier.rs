@@ -37,6 +37,7 @@ fn mark(tokens: &Tokens, index: usize) -> String {
 }
 
 fn lower_execution_space(tokens: &Tokens, index: usize, edits: &mut Edits) {
+    hoist_alignas(tokens, index, edits);
     let mut attribute = format!("annotate(\"{}\")", mark(tokens, index));
     if tokens.at(index) == b"__device__" && is_mutable_variable_definition(tokens, index) {
         // Host and device parse must both define it, whichever of them names it.
@@ -52,6 +53,7 @@ fn lower_global(tokens: &Tokens, index: usize, edits: &mut Edits) {
 }
 
 fn lower_memory_space(tokens: &Tokens, index: usize, edits: &mut Edits) {
+    hoist_alignas(tokens, index, edits);
     let mark = mark(tokens, index);
     let is_shared = tokens.at(index) == b"__shared__";
     let is_extern = has_specifier(tokens, index, b"extern");
@@ -78,13 +80,32 @@ fn lower_memory_space(tokens: &Tokens, index: usize, edits: &mut Edits) {
     }
 }
 
+/// nvcc takes `__shared__ alignas(16) T x`. C++ wants `alignas` before all other specifiers.
+fn hoist_alignas(tokens: &Tokens, qualifier: usize, edits: &mut Edits) {
+    let is_specifier = |&at: &usize| {
+        matches!(tokens.at(at), b"static" | b"extern" | b"volatile" | b"const" | b"__device__")
+    };
+    let Some(alignas) = (qualifier + 1..).find(|at| !is_specifier(at)).filter(|&at| tokens.at(at) == b"alignas") else {
+        return;
+    };
+    let first = (0..qualifier).rev().take_while(is_specifier).last().unwrap_or(qualifier);
+    let text = edits.cut(tokens, alignas..tokens.skip(alignas + 1));
+    edits.insert_before(first, [&text[..], b" "].concat());
+}
+
 fn lower_with_arguments(tokens: &Tokens, index: usize, edits: &mut Edits) {
     if tokens.at(index + 1) != b"(" {
         return;
     }
     edits.replace(index, "__attribute__((annotate");
-    let comma = if tokens.at(index + 2) == b")" { "" } else { ", " };
+    let arguments = tokens.list_items(index + 1);
+    let comma = if arguments.is_empty() { "" } else { ", " };
     edits.insert_after(index + 1, format!("\"{}\"{comma}", mark(tokens, index)));
+    for argument in arguments {
+        // `annotate` would take the address of a constant, or of a temporary's member.
+        edits.insert_before(argument.start, "+(");
+        edits.insert_before(argument.end, ")");
+    }
     edits.insert_after(tokens.partner(index + 1), "))");
 }
 

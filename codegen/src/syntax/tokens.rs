@@ -109,6 +109,26 @@ impl<'text> Tokens<'text> {
         )
     }
 
+    /// Like [`Self::skip`], and template arguments count as a group too.
+    pub fn skip_with_angles(&self, index: usize) -> usize {
+        let closing = self.opens_angle(index).then(|| self.closing_angle(index)).flatten();
+        self.skip(closing.unwrap_or(index))
+    }
+
+    /// The items between the commas of the list that this bracket opens.
+    pub fn list_items(&self, opening: usize) -> Vec<Range<usize>> {
+        let (mut items, mut at, closing) = (Vec::new(), opening + 1, self.partner(opening));
+        while at < closing {
+            let start = at;
+            while at < closing && self.at(at) != b"," {
+                at = self.skip_with_angles(at);
+            }
+            items.push(start..at);
+            at += 1;
+        }
+        items
+    }
+
     /// Whether a parenthesis after this token belongs to a specifier and not to a declarator.
     pub fn takes_operand(&self, index: usize) -> bool {
         self.is_attribute(index)
