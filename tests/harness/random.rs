@@ -12,7 +12,11 @@ pub fn agree(compiler: &Compiler) -> Result<()> {
 pub fn can_fail(compiler: &Compiler) -> Result<()> {
     let outcome = Trial { compiler, flags: &["--use_fast_math"] }.check(0..20);
     let report = format!("{:#}", outcome.err().context("the fault went unnoticed")?);
-    let statements = report.lines().filter(|line| line.starts_with("    ") && line.ends_with(';')).count();
-    ensure!(report.starts_with("seed ") && (1..=3).contains(&statements), "it was not shrunk:\n{report}");
+    let statements =
+        report.lines().filter(|line| line.starts_with("    ") && line.ends_with(';')).count();
+    ensure!(
+        report.starts_with("seed ") && (1..=3).contains(&statements),
+        "it was not shrunk:\n{report}"
+    );
     Ok(())
 }

@@ -77,8 +77,13 @@ fn parameters(tokens: &Tokens, opening: usize) -> Vec<Range<usize>> {
         return Vec::new();
     }
     let without_default = |item: Range<usize>| {
-        let mut outermost = std::iter::successors(Some(item.start), |&at| Some(tokens.skip_with_angles(at)));
-        item.start..outermost.find(|&at| at >= item.end || tokens.at(at) == b"=").unwrap_or(item.end).min(item.end)
+        let mut outermost =
+            std::iter::successors(Some(item.start), |&at| Some(tokens.skip_with_angles(at)));
+        item.start
+            ..outermost
+                .find(|&at| at >= item.end || tokens.at(at) == b"=")
+                .unwrap_or(item.end)
+                .min(item.end)
     };
     tokens.list_items(opening).into_iter().map(without_default).collect()
 }

@@ -85,7 +85,9 @@ fn hoist_alignas(tokens: &Tokens, qualifier: usize, edits: &mut Edits) {
     let is_specifier = |&at: &usize| {
         matches!(tokens.at(at), b"static" | b"extern" | b"volatile" | b"const" | b"__device__")
     };
-    let Some(alignas) = (qualifier + 1..).find(|at| !is_specifier(at)).filter(|&at| tokens.at(at) == b"alignas") else {
+    let Some(alignas) =
+        (qualifier + 1..).find(|at| !is_specifier(at)).filter(|&at| tokens.at(at) == b"alignas")
+    else {
         return;
     };
     let first = (0..qualifier).rev().take_while(is_specifier).last().unwrap_or(qualifier);

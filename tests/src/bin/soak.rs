@@ -10,7 +10,8 @@ use cleave_tests::random::Trial;
 const SHARE: u64 = 100;
 
 fn main() -> Result<()> {
-    let numbers: Vec<u64> = env::args().skip(1).map(|word| word.parse()).collect::<Result<_, _>>()?;
+    let numbers: Vec<u64> =
+        env::args().skip(1).map(|word| word.parse()).collect::<Result<_, _>>()?;
     let [first, count] = numbers.try_into().ok().context("usage: soak FIRST_SEED COUNT")?;
     let compiler = Compiler::locate()?;
     let (next, failures) = (AtomicU64::new(first), AtomicU64::new(0));

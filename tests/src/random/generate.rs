@@ -48,8 +48,13 @@ struct Generator {
 }
 
 pub fn generate(seed: u64) -> Program {
-    let mut generator =
-        Generator { random: Rng::with_seed(seed), variables: Vec::new(), functions: Vec::new(), in_stage: false, loops: 0 };
+    let mut generator = Generator {
+        random: Rng::with_seed(seed),
+        variables: Vec::new(),
+        functions: Vec::new(),
+        in_stage: false,
+        loops: 0,
+    };
     generator.program(seed)
 }
 
@@ -60,8 +65,12 @@ impl Generator {
         for index in 0..self.random.u32(1..4) {
             let (kind, length) = (self.kind(), self.pick(&[1, 1, 1, 2, 3, 40]));
             let values: Vec<_> = (0..length.min(3)).map(|_| self.constant(kind)).collect();
-            parameters.push((format!("{} m{index}[{length}]", kind.name), format!("{{{}}}", values.join(", "))));
-            self.variables.push((format!("p.m{index}[{}]", self.random.u32(..length.min(3))), kind));
+            parameters.push((
+                format!("{} m{index}[{length}]", kind.name),
+                format!("{{{}}}", values.join(", ")),
+            ));
+            self.variables
+                .push((format!("p.m{index}[{}]", self.random.u32(..length.min(3))), kind));
             self.variables.extend((length == 40).then(|| (format!("p.m{index}[s.u8 % 40]"), kind)));
         }
         let functions = (0..self.random.u32(..3)).map(|_| self.function()).collect();
@@ -76,17 +85,23 @@ impl Generator {
         let signature @ [result, first, second] = [self.kind(), self.kind(), self.kind()];
         let outer = self.variables.len();
         self.variables.extend([("a".to_owned(), first), ("b".to_owned(), second)]);
-        let (name, inlining) = (format!("f{}", self.functions.len()), self.pick(&["", "__noinline__ "]));
+        let (name, inlining) =
+            (format!("f{}", self.functions.len()), self.pick(&["", "__noinline__ "]));
         let (state, depth) = ("const State &s, Parameters p", "int depth");
         let recursion = match self.random.bool() {
-            true => format!("if (depth > 0) b = {name}(s, p, a, b, depth - 1) < 1 ? b : {}; ", self.constant(second)),
+            true => format!(
+                "if (depth > 0) b = {name}(s, p, a, b, depth - 1) < 1 ? b : {}; ",
+                self.constant(second)
+            ),
             false => String::new(),
         };
         let value = self.expression(result, 3);
         self.variables.truncate(outer);
         self.functions.push(signature);
         let [result, first, second] = signature.map(|kind| kind.name);
-        format!("BOTH {inlining}{result} {name}({state}, {first} a, {second} b, {depth}) {{ {recursion}return {value}; }}")
+        format!(
+            "BOTH {inlining}{result} {name}({state}, {first} a, {second} b, {depth}) {{ {recursion}return {value}; }}"
+        )
     }
 
     fn stage(&mut self, index: u32) -> Stage {
@@ -110,18 +125,32 @@ impl Generator {
                 return Statement { text, body: Some(self.statements(depth - 1)) };
             }
             2 | 3 => return self.counted_loop(depth),
-            4 if self.loops > 0 => format!("if ({}) {};", self.condition(1), self.pick(&["break", "continue"])),
+            4 if self.loops > 0 => {
+                format!("if ({}) {};", self.condition(1), self.pick(&["break", "continue"]))
+            }
             4 if depth < 2 => "return;".to_owned(),
-            5 => format!("s.array[{} & 7] ^= {};", self.expression(WORD, 1), self.expression(WORD, 2)),
+            5 => format!(
+                "s.array[{} & 7] ^= {};",
+                self.expression(WORD, 1),
+                self.expression(WORD, 2)
+            ),
             6 => {
                 let [chosen, zero, other] = [1, 2, 2].map(|depth| self.expression(WORD, depth));
-                format!("switch ({chosen} % 5) {{ case 0: s.u32 += {zero}; case 1: s.u8++; break; case 3: s.u16 = {other}; }}")
+                format!(
+                    "switch ({chosen} % 5) {{ case 0: s.u32 += {zero}; case 1: s.u8++; break; case 3: s.u16 = {other}; }}"
+                )
             }
             _ => {
                 // Loop counters come last, and are not to be assigned.
                 let assignable = self.variables.len() - self.loops as usize;
-                let (target, kind) = self.variables[self.random.usize(..assignable)].clone();
-                format!("{target} = {};", self.expression(kind, 3))
+                let wanted = self.kind();
+                let choices =
+                    self.variables[..assignable].iter().filter(|(_, kind)| *kind == wanted);
+                let choices: Vec<_> = choices.cloned().collect();
+                let (target, kind) = self.random.choice(choices).expect("the state has every type");
+                let value = self.expression(kind, 3);
+                let word = if kind.is_float() { format!("bits({target})") } else { target.clone() };
+                format!("{target} = {value}, s.history = mix(s.history, {word});")
             }
         };
         Statement { text, body: None }
@@ -140,7 +169,12 @@ impl Generator {
         let body = self.statements(depth - 1);
         self.loops -= 1;
         self.variables.pop();
-        Statement { text: format!("for (int n = {bound}, {counter} = 0; {counter} < n; {counter} += {step})"), body: Some(body) }
+        Statement {
+            text: format!(
+                "for (int n = {bound}, {counter} = 0; {counter} < n; {counter} += {step})"
+            ),
+            body: Some(body),
+        }
     }
 
     fn condition(&mut self, depth: u32) -> String {
@@ -153,12 +187,21 @@ impl Generator {
         let Some(depth) = depth.checked_sub(1) else { return self.leaf(kind) };
         let text = match self.random.u32(..10) {
             0 => return self.leaf(kind),
-            1 => format!("{} ? {} : {}", self.condition(1), self.expression(kind, depth), self.expression(kind, depth)),
+            1 => format!(
+                "{} ? {} : {}",
+                self.condition(1),
+                self.expression(kind, depth),
+                self.expression(kind, depth)
+            ),
             2 if !self.functions.is_empty() => {
                 let index = self.random.usize(..self.functions.len());
                 let [result, first, second] = self.functions[index];
                 let (first, second) = (self.expression(first, depth), self.leaf(second));
-                return convert(&format!("f{index}(s, p, {first}, {second}, s.u8 & 3)"), result, kind);
+                return convert(
+                    &format!("f{index}(s, p, {first}, {second}, s.u8 & 3)"),
+                    result,
+                    kind,
+                );
             }
             2 | 3 => {
                 let source = self.kind();
@@ -172,15 +215,22 @@ impl Generator {
 
     fn integer_operation(&mut self, kind: Type, depth: u32) -> String {
         let (a, b) = (self.expression(kind, depth), self.expression(kind, depth));
-        let (unsigned, last_bit) = if kind.bits == 64 { ("uint64_t", 63) } else { ("uint32_t", 31) };
+        let (unsigned, last_bit) =
+            if kind.bits == 64 { ("uint64_t", 63) } else { ("uint32_t", 31) };
         match self.random.u32(..12) {
             0 => format!("{}<{}>({a}, {b})", self.pick(&["quotient", "modulus"]), kind.name),
             1 => format!("{unsigned}({a}) << ({b} & {last_bit})"),
             2 => format!("{a} >> ({b} & {last_bit})"),
             3 => format!("{}({a}, {b})", self.pick(&["min", "max"])),
-            4 => format!("__builtin_{}ll(uint64_t({a}) | 256)", self.pick(&["popcount", "clz", "ctz"])),
+            4 => format!(
+                "__builtin_{}ll(uint64_t({a}) | 256)",
+                self.pick(&["popcount", "clz", "ctz"])
+            ),
             5 => format!("uint64_t({a}) * uint64_t({b}) >> {}", self.pick(&[16, 32])),
-            _ => format!("{unsigned}({a}) {} {unsigned}({b})", self.pick(&["+", "-", "*", "&", "|", "^"])),
+            _ => format!(
+                "{unsigned}({a}) {} {unsigned}({b})",
+                self.pick(&["+", "-", "*", "&", "|", "^"])
+            ),
         }
     }
 
@@ -189,7 +239,10 @@ impl Generator {
         let (a, b) = (self.expression(kind, depth), self.expression(kind, depth));
         match self.random.u32(..8) {
             0 => format!("std::fma({a}, {b}, {})", self.leaf(kind)),
-            1 => format!("std::{}({a})", self.pick(&["sqrt", "fabs", "floor", "ceil", "trunc", "rint"])),
+            1 => format!(
+                "std::{}({a})",
+                self.pick(&["sqrt", "fabs", "floor", "ceil", "trunc", "rint"])
+            ),
             _ => format!("{a} {} {b}", self.pick(&["+", "-", "*", "*", "/"])),
         }
     }
@@ -201,7 +254,8 @@ impl Generator {
             3 if self.in_stage => ("t".to_owned(), TYPES[4]),
             // Neighbours in rows of a width that is known only at run time, as in a stencil.
             4 | 5 if self.in_stage => {
-                let row = if self.loops > 0 { "i0" } else { self.pick(&["(t >> 4)", "(s.i8 & 15)"]) };
+                let row =
+                    if self.loops > 0 { "i0" } else { self.pick(&["(t >> 4)", "(s.i8 & 15)"]) };
                 let [down, right] = [0; 2].map(|_| self.random.i32(-1..2));
                 (format!("in[({row} + {}) * p.width + ((t & 15) + {right}) + 1]", down + 1), WORD)
             }
@@ -212,16 +266,20 @@ impl Generator {
 
     fn constant(&mut self, kind: Type) -> String {
         let text = if kind.is_float() {
-            self.pick(&["0.0", "-0.0", "1.0", "-2.5", "0.1", "3e9", "1e-40", "16777217.0", "-1e30"]).to_owned()
+            self.pick(&["0.0", "-0.0", "1.0", "-2.5", "0.1", "3e9", "1e-40", "16777217.0", "-1e30"])
+                .to_owned()
         } else {
-            let (small, any, top) = (self.random.u64(..20), self.random.u64(..), 1 << (kind.bits - 1));
+            let (small, any, top) =
+                (self.random.u64(..20), self.random.u64(..), 1 << (kind.bits - 1));
             format!("{:#x}ull", self.pick(&[small, small, any, top, top - 1, u64::MAX]))
         };
         format!("{}({text})", kind.name)
     }
 
     fn kind(&mut self) -> Type {
-        self.pick(&TYPES)
+        // Floats are a fifth of the types, but deserve a third of the code.
+        let is_float = self.random.u32(..6) == 0;
+        self.pick(if is_float { &TYPES[8..] } else { &TYPES })
     }
 
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {

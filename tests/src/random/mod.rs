@@ -36,13 +36,18 @@ impl Trial<'_> {
             };
             let smallest = [self.shrink(failing.clone())];
             let reason = self.run(&smallest).err().unwrap_or(together);
-            bail!("seed {} fails: {reason:#}\nShrunk, beside support.h:\n{}", failing.seed, source(&smallest));
+            bail!(
+                "seed {} fails: {reason:#}\nShrunk, beside support.h:\n{}",
+                failing.seed,
+                source(&smallest)
+            );
         }
         Ok(())
     }
 
     fn shrink(&self, mut program: Program) -> Program {
-        while let Some(smaller) = program.smaller().into_iter().find(|smaller| self.fails(smaller)) {
+        while let Some(smaller) = program.smaller().into_iter().find(|smaller| self.fails(smaller))
+        {
             program = smaller;
         }
         program
@@ -61,7 +66,14 @@ impl Trial<'_> {
         succeed(self.compiler.command().args(flags).args(self.flags).current_dir(&folder))?;
         for tier in ["CLEAVE_JIT=off", "CLEAVE_JIT=eager"] {
             let mut run = Command::new("timeout");
-            run.args(["300s", "env", "CLEAVE_DEVICE=cpu", "CLEAVE_CACHE_DIR=cache", tier, "./random"]);
+            run.args([
+                "300s",
+                "env",
+                "CLEAVE_DEVICE=cpu",
+                "CLEAVE_CACHE_DIR=cache",
+                tier,
+                "./random",
+            ]);
             succeed(run.current_dir(&folder))?;
         }
         Ok(())

@@ -34,7 +34,11 @@ impl Program {
         let mut choices = without_each(&self.stages);
         for (index, stage) in self.stages.iter().enumerate() {
             let Stage::Local(statements) = stage else { continue };
-            choices.extend(smaller(statements).into_iter().map(|fewer| replacing(&self.stages, index, Stage::Local(fewer))));
+            choices.extend(
+                smaller(statements)
+                    .into_iter()
+                    .map(|fewer| replacing(&self.stages, index, Stage::Local(fewer))),
+            );
         }
         choices.into_iter().map(|stages| Program { stages, ..self.clone() }).collect()
     }
@@ -44,7 +48,11 @@ fn smaller(statements: &[Statement]) -> Vec<Vec<Statement>> {
     let mut choices = without_each(statements);
     for (index, Statement { text, body }) in statements.iter().enumerate() {
         for fewer in body.iter().flat_map(|body| smaller(body)) {
-            choices.push(replacing(statements, index, Statement { text: text.clone(), body: Some(fewer) }));
+            choices.push(replacing(
+                statements,
+                index,
+                Statement { text: text.clone(), body: Some(fewer) },
+            ));
         }
     }
     choices
@@ -70,7 +78,8 @@ impl fmt::Display for Program {
                 Stage::Meeting(name) => stages += &format!(", {name}"),
                 Stage::Local(statements) => {
                     stages += &format!(", Local{index}");
-                    let header = "BOTH static void run(State &s, Parameters &p, const uint32_t *in, int t)";
+                    let header =
+                        "BOTH static void run(State &s, Parameters &p, const uint32_t *in, int t)";
                     writeln!(f, "struct Local{index} {{ {header} {{")?;
                     write_statements(f, statements, 1)?;
                     writeln!(f, "}} }};")?;
@@ -78,7 +87,10 @@ impl fmt::Display for Program {
             }
         }
         let (Program { seed, rounds, block: (x, y), .. }, values) = (self, values.join(", "));
-        writeln!(f, "int failures() {{ return disagrees<Parameters{stages}>({seed}, dim3({x}, {y}), {rounds}, {{{values}}}); }}")
+        writeln!(
+            f,
+            "int failures() {{ return disagrees<Parameters{stages}>({seed}, dim3({x}, {y}), {rounds}, {{{values}}}); }}"
+        )
     }
 }
 
