@@ -25,8 +25,8 @@ fn main() -> Result<ExitCode> {
         in_sandbox(name, move |sandbox| manual::test(&page, sandbox))
     });
     let random = [
-        in_sandbox("random/agree".into(), |sandbox| random::agree(sandbox.compiler)),
-        in_sandbox("random/can_fail".into(), |sandbox| random::can_fail(sandbox.compiler)),
+        in_sandbox("random/agree".into(), random::agree),
+        in_sandbox("random/can_fail".into(), random::can_fail),
     ];
     let trials = Fixture::discover()?.into_iter().map(trial).chain(pages).chain(random).collect();
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())

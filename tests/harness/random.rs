@@ -1,22 +1,27 @@
 //! A quick, fixed set of random programs. `make soak` runs many more.
 
+use std::fs;
+
 use anyhow::{Context, Result, ensure};
-use cleave_tests::Compiler;
 use cleave_tests::random::Trial;
 
-pub fn agree(compiler: &Compiler) -> Result<()> {
-    Trial { compiler, flags: &["--verify-each"] }.check(0..40)
+use crate::sandbox::Sandbox;
+
+/// Makes the device, and only the device, get one operation wrong.
+const FAULT: &str = "#ifdef __CUDA_ARCH__\n#define __builtin_ctzll __builtin_clzll\n#endif\n";
+
+pub fn agree(sandbox: &Sandbox) -> Result<()> {
+    Trial { compiler: sandbox.compiler, flags: &["--verify-each"] }.check(0..40)
 }
 
-/// Approximate arithmetic on the device alone is a miscompilation that a flag can order.
-pub fn can_fail(compiler: &Compiler) -> Result<()> {
-    let outcome = Trial { compiler, flags: &["--use_fast_math"] }.check(0..20);
+pub fn can_fail(sandbox: &Sandbox) -> Result<()> {
+    let header = sandbox.folder().join("fault.h");
+    fs::write(&header, FAULT)?;
+    let flags = &["-include", &header.to_string_lossy()];
+    let outcome = Trial { compiler: sandbox.compiler, flags }.check(0..4);
     let report = format!("{:#}", outcome.err().context("the fault went unnoticed")?);
-    let statements =
-        report.lines().filter(|line| line.starts_with("    ") && line.ends_with(';')).count();
-    ensure!(
-        report.starts_with("seed ") && (1..=3).contains(&statements),
-        "it was not shrunk:\n{report}"
-    );
+    let statements = report.lines().filter(|line| line.starts_with("    ") && line.ends_with(';'));
+    ensure!(report.starts_with("seed ") && report.contains("ctzll"), "it was not found:\n{report}");
+    ensure!((1..=3).contains(&statements.count()), "it was not shrunk:\n{report}");
     Ok(())
 }
