@@ -149,3 +149,28 @@ fn each_limit_is_named() {
     }
     assert_eq!(lower(&kernel(".reg .b32 r<4000000000>; mov.b32 r3999999999, 0;")), Ok(()));
 }
+
+#[test]
+fn what_is_not_implemented_is_named() {
+    let (head, _, tail) = parts();
+    for instruction in [
+        "wgmma.fence.sync.aligned",
+        "add.f32x2 d1, d2, d3",
+        "fma.rn.oob.f16 h1, h2, h3, h3",
+        "cvt.rn.satfinite.e2m3x2.f32 h1, r1, r2",
+        "st.async.shared::cluster.mbarrier::complete_tx::bytes.u32 [r1], r2, [r3]",
+        "cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [d1, {r1}], [r2]",
+        "mma.sp.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {r1, r2}, {r1, r2}, {r1, r2}, {r1, r2}, r3, 0",
+        "mma.sync.aligned.m8n8k4.row.col.f16.f16.f16.f16 {r1, r2, r3, r4}, {r1, r2}, {r1, r2}, {r1, r2, r3, r4}",
+        "tex.1d.v4.f32.f32 {r1, r2, r3, r4}, [d1, {r1}], {r2}",
+        "sust.p.1d.b32.trap [d1, {r1}], {r2}",
+        "txq.array_size.b32 r1, [d1]",
+    ] {
+        let what = format!("`{}`", instruction.split(' ').next().unwrap());
+        let line = head.lines().count() as u32 + 1;
+        assert_eq!(
+            lower(&format!("{head}{instruction};{tail}")),
+            Err(Error::Unsupported { line, what })
+        );
+    }
+}

@@ -139,7 +139,8 @@ pub fn multiply(b: &mut Builder, instr: &mut Instr) -> Lowered {
     // A fragment is the same here, whichever way it lay in memory.
     while instr.take("row") || instr.take("col") {}
 
-    let [d, sources @ ..]: &[Syntax; 4] = instr.operands()?;
+    // The sparse forms have further operands.
+    let [d, sources @ ..]: &[Syntax; 4] = instr.operands().or(Err(Failure::Unsupported))?;
     let mut args = left.read(b, &sources[0], fragments[0])?;
     args.extend(right.read(b, &sources[1], fragments[1])?);
     let addends = addend.read(b, &sources[2], sums)?;
