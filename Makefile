@@ -3,6 +3,7 @@
 CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 CLEAVECC := $(CARGO_TARGET_DIR)/release/cleavecc
+FUZZ_SECONDS ?= 600
 LLVM := 22
 RUN := CLEAVECC=$(CLEAVECC) $(CARGO) run --quiet --release --locked --package cleave-tests --bin
 DIST = cleavecc-$(shell $(CLEAVECC) --version | sed -n 's/^cleavecc //p')-x86_64-linux
@@ -13,7 +14,7 @@ PAGE_SOURCES = $(shell git ls-files '*.js' '*.css')
 PAGE_TOOLS := tests/page/node_modules/.bin
 SCRIPTS = $(shell git ls-files '*.sh' .ci)
 
-.PHONY: all run test test-install lint dist gpu-bundle bench-compile bench-sass bench-scheduler clean soak
+.PHONY: all run test test-install fuzz lint dist gpu-bundle bench-compile bench-sass bench-scheduler clean soak
 
 all:
 	@.ci/install build
@@ -32,6 +33,10 @@ test: all
 
 test-install: all
 	tests/install.sh
+
+fuzz: all
+	@command -v cargo-fuzz >/dev/null || $(CARGO) install --locked cargo-fuzz
+	tests/fuzz/run.sh $(CLEAVECC) $(FUZZ_SECONDS) $(ONLY)
 
 lint: all
 	@.ci/install lint

@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 use crate::repository;
 
 /// Folders whose files serve fixtures and benchmarks, and are not tests themselves.
-const NOT_FIXTURES: [&str; 5] = ["Inputs", "bench", "harness", "page", "src"];
+const NOT_FIXTURES: [&str; 6] = ["Inputs", "bench", "fuzz", "harness", "page", "src"];
 const EXTENSIONS: [&str; 6] = ["cu", "cpp", "c", "ll", "ptx", "test"];
 
 /// Each default flag, with the prefixes of the `FLAGS:` words that replace it.

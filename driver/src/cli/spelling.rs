@@ -42,7 +42,7 @@ impl Reader {
         let mut words = words.into_iter();
         while let Some(word) = words.next() {
             let Some((flag, attached)) = recognise(&word) else {
-                if word.starts_with('-') {
+                if word.starts_with('-') && word != "-" {
                     self.arguments.push(Argument::Unknown(word));
                 } else if !word.is_empty() {
                     self.arguments.push(Argument::File(word));

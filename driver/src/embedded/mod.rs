@@ -13,9 +13,7 @@ use object::{FileKind, Object, ObjectSection};
 
 use crate::files;
 pub use container::DeviceModule;
-#[cfg(test)]
-pub use list::describe;
-pub use list::list;
+pub use list::{describe, list};
 pub use survey::Survey;
 
 /// Where nvcc puts relocatable device code.

@@ -1,9 +1,12 @@
 //! What each input file is.
 
 use std::io::Read;
-use std::path::Path;
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+
+use crate::files;
 
 /// Far above any source that people write or generate, and far below what exhausts clang.
 const MAX_SOURCE_BYTES: u64 = 256 << 20;
@@ -57,4 +60,19 @@ pub fn classify(path: &Path, language: Option<&str>) -> Result<InputKind> {
         );
     }
     Ok(kind)
+}
+
+/// A source may be read once for each side, which standard input and pipes do not allow.
+pub fn copy_if_streamed(path: &Path, scratch: &Path) -> Result<Option<PathBuf>> {
+    let is_pipe = path.metadata().is_ok_and(|metadata| metadata.file_type().is_fifo());
+    let (stream, name): (Box<dyn Read>, _) = match path.file_name() {
+        _ if path == Path::new("-") => (Box::new(std::io::stdin()), "stdin".as_ref()),
+        Some(name) if is_pipe => (Box::new(std::fs::File::open(path)?), name),
+        _ => return Ok(None),
+    };
+    let copy = scratch.join("streams").join(name);
+    let mut text = Vec::new();
+    stream.take(MAX_SOURCE_BYTES + 1).read_to_end(&mut text)?;
+    files::install(&copy, &text)?;
+    Ok(Some(copy))
 }

@@ -17,7 +17,7 @@ use crate::cli::{LinkInput, Mode, Options};
 use crate::dependencies::{self, Rule};
 use crate::files::{self, Delivery};
 use crate::toolchain::Toolchain;
-use crate::tools::{Invocation, host_compiler, nvidia};
+use crate::tools::{Invocation, host_compiler, host_flags, nvidia};
 pub use cuda::{CudaCompilation, Frontend, Images, Product, PtxModule, SideFiles};
 use inputs::InputKind;
 pub use link::DeviceLink;
@@ -94,6 +94,9 @@ impl Planner<'_> {
         let mut inputs = self.options.inputs.clone();
         for input in &mut inputs {
             let LinkInput::File(path) = input else { continue };
+            if let Some(copy) = inputs::copy_if_streamed(path, self.scratch)? {
+                *path = copy;
+            }
             match inputs::classify(path, self.options.language.as_deref())? {
                 InputKind::Linkable if self.options.mode > Mode::Object => {}
                 InputKind::Linkable => {
@@ -137,12 +140,20 @@ impl Planner<'_> {
             );
             let mut command =
                 host_compiler::compile(self.options, self.toolchain, source, language);
+            let usual_object = default_name(source, "o");
+            let named_after = object.unwrap_or(&usual_object);
+            command = host_compiler::with_side_files(command, self.options, named_after);
             if let Some(Rule { target, file }) = &rule {
                 let wanted = &self.options.dependencies;
                 command = host_compiler::with_dependencies(command, wanted, target, file);
             }
             Compilation::Host(command.output(&product))
         } else {
+            if let Some(flag) = self.options.host.flags.iter().find(|f| host_flags::is_for_gcov(f))
+            {
+                let name = source.display();
+                self.plan.warnings.push(format!("{flag} does not measure the host code of {name}"));
+            }
             let compilation = self.compile_cuda(source, &stem, &product, rule);
             Compilation::Cuda(Box::new(compilation.with_context(|| source.display().to_string())?))
         };

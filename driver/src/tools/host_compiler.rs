@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Invocation;
+use super::{Invocation, host_flags};
 use crate::cli::{DependencyOptions, Mode, Options};
 use crate::toolchain::Toolchain;
 
@@ -35,4 +35,13 @@ pub fn with_dependencies(
         .args(options.phony_headers.then_some("-MP"))
         .args(["-MT", target, "-MF"])
         .arg(file)
+}
+
+/// gcc names gcov's files after its output, which here is not yet in its final place.
+pub fn with_side_files(command: Invocation, options: &Options, object: &Path) -> Invocation {
+    if options.host.flags.iter().any(|flag| host_flags::is_for_gcov(flag)) {
+        command.args(["-dumpdir", "", "-dumpbase"]).arg(object.with_extension(""))
+    } else {
+        command
+    }
 }

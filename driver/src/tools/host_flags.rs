@@ -42,16 +42,11 @@ const GCC_ONLY: &[&str] = &[
     "--param=",
 ];
 
+/// Prefixes of flags for gcc's counters. clang's would need another library, and another gcov.
+const GCOV: &[&str] = &["--coverage", "-coverage", "-fprofile-", "-ftest-coverage"];
+
 /// Prefixes of flags that add calls or checks to the code, some of them in LLVM's back end.
-const INSTRUMENTING: &[&str] = &[
-    "-fsanitize",
-    "--coverage",
-    "-coverage",
-    "-fprofile-",
-    "-ftest-coverage",
-    "-finstrument-functions",
-    "-pg",
-];
+const INSTRUMENTING: &[&str] = &["-fsanitize", "-finstrument-functions", "-pg"];
 
 /// Prefixes of flags that change arithmetic. They are for the host, and device code must not see them.
 const ARITHMETIC: &[&str] = &[
@@ -98,7 +93,7 @@ impl HostFlags {
                 flags.next();
             } else if is_among(flag, INSTRUMENTING) || is_among(flag, ARITHMETIC) {
                 sorted.host_only.push(flag.clone());
-            } else if !is_among(flag, GCC_ONLY) {
+            } else if !is_among(flag, GCC_ONLY) && !is_for_gcov(flag) {
                 sorted.shared.push(flag.clone());
             }
         }
@@ -108,6 +103,10 @@ impl HostFlags {
     pub fn instrument(&self) -> bool {
         self.host_only.iter().any(|flag| is_among(flag, INSTRUMENTING))
     }
+}
+
+pub fn is_for_gcov(flag: &str) -> bool {
+    is_among(flag, GCOV)
 }
 
 /// Whether a flag of the `-g` family turns debug information on or off.

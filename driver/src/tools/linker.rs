@@ -55,6 +55,9 @@ pub fn link(
             LinkInput::LinkerFlag(flag) => command.args(["-Xlinker", flag]),
         };
     }
+    // `-ccbin gcc` is common, and only the C++ driver adds this itself.
+    let is_c_driver = !["++", "cxx"].iter().any(|mark| command.name().contains(mark));
+    command = command.args(is_c_driver.then_some("-lstdc++"));
     command = command.args(SYSTEM_LIBRARIES).arg("-Wl,--end-group");
     for directory in &line.run_paths {
         command = command.args(["-Xlinker", "-rpath", "-Xlinker"]).arg(directory);

@@ -18,6 +18,8 @@ use programs::Program;
 
 /// A time is the least of this many runs, because other work on the machine only ever adds to it.
 const RUNS: usize = 3;
+/// A program that takes nvcc longer than this is timed once.
+const LONG_SECONDS: f64 = 10.0;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Contender {
@@ -70,6 +72,9 @@ impl Bench {
             }
             let mut command = self.command(Clang, program)?;
             clang = clang.and_then(|best| Some(best.min(measure::seconds(&mut command).ok()?)));
+            if nvcc > LONG_SECONDS {
+                break;
+            }
         }
         let clang = clang.map_or("fails".into(), |seconds| format!("{seconds:.2} s"));
         println!(
