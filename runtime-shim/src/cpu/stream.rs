@@ -13,8 +13,8 @@ use super::operation::Operation;
 use super::runtime::Runtime;
 use crate::abi::*;
 
-/// A host thread that gets this far ahead of a stream, twice over, waits, as it does on a GPU. That
-/// keeps memory flat however much is submitted.
+/// A host thread that gets this many tasks ahead of a stream, twice over, waits, as it does on a
+/// GPU. That keeps memory flat however much is submitted.
 const CHECKPOINT_INTERVAL: u64 = 2048;
 
 #[derive(Default)]
@@ -25,7 +25,7 @@ pub struct Stream {
     /// Set while the stream's work goes into a graph.
     pub capture: Option<Position>,
     tail: Option<Task>,
-    submitted: u64,
+    since_checkpoint: u64,
     checkpoints: VecDeque<Task>,
 }
 
@@ -34,6 +34,11 @@ impl Object for Stream {}
 impl Stream {
     pub fn new(flags: u32, priority: i32) -> Self {
         Self { flags, priority, ..Self::default() }
+    }
+
+    /// Counts the next task as `extra` more, because it holds as much memory as that many.
+    pub fn weigh(&mut self, extra: u64) {
+        self.since_checkpoint += extra;
     }
 
     /// Whether it waits for the legacy stream, and the legacy stream for it.
@@ -181,8 +186,9 @@ impl Context {
         let after = self.streams.predecessors(handle);
         let task = submit(self, &after, self.streams.table[&handle].priority)?;
         let stream = self.streams.table.find_mut(handle)?;
-        stream.submitted += 1;
-        if stream.submitted % CHECKPOINT_INTERVAL == 0 {
+        stream.since_checkpoint += 1;
+        if stream.since_checkpoint >= CHECKPOINT_INTERVAL {
+            stream.since_checkpoint = 0;
             stream.checkpoints.push_back(task.clone());
         }
         stream.tail = Some(task.clone());

@@ -15,6 +15,8 @@ use crate::abi::*;
 const SMALL: u64 = 64 << 10;
 /// An asynchronous copy from pageable memory is staged up to this size, and waits beyond it.
 const STAGING_LIMIT: u64 = 4 << 20;
+/// This many staged bytes count as one task towards the length of a stream's queue.
+const STAGED_PER_TASK: u64 = 16 << 10;
 
 /// Bytes in a row, rows, and planes.
 pub type Extent = [u64; 3];
@@ -186,6 +188,7 @@ impl Copy {
                 Self { from: staging, ..self }.run();
                 drop(staged);
             };
+            context.stream(stream)?.weigh(size / STAGED_PER_TASK);
             context.enqueue_work(stream, unless_faulted(finish)).map(drop)
         } else {
             context.enqueue(stream, Operation::Copy(self))

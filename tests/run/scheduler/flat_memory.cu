@@ -35,6 +35,18 @@ static void churn(int *marks, int rounds) {
     wait_for_device();
 }
 
+static void launch_large_graph(int *marks, int rounds) {
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    cudaStream_t stream = new_stream();
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    for (int i = 0; i < 1000; i++) mark<<<1, 1, 0, stream>>>(marks);
+    OK(cudaStreamEndCapture(stream, &graph));
+    OK(cudaGraphInstantiate(&executable, graph));
+    for (int i = 0; i < rounds; i++) OK(cudaGraphLaunch(executable, stream));
+    wait_for_device();
+}
+
 int main() {
     int *marks = on_device<int>();
     empty<<<10000, 1>>>();
@@ -44,7 +56,8 @@ int main() {
     wait_for_device();
     REQUIRE(peak_megabytes() - before <= 2);
     churn(marks, 1000000);
+    launch_large_graph(marks, 200);
     REQUIRE(peak_megabytes() - before <= 16);
-    REQUIRE(read_back(marks) == 1010000);
+    REQUIRE(read_back(marks) == 1210000);
     puts("ok");
 }

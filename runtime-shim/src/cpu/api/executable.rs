@@ -66,6 +66,8 @@ pub fn launch(context: &mut Context, executable: Handle, stream: Handle) -> Resu
         let child = context.graphs.graph_of(&plan)?;
         return context.capture(stream, Content::Child(child));
     }
+    let steps = context.graphs.executables.find(executable)?.plan.steps.len();
+    context.stream(stream)?.weigh(steps as u64);
     let submit = |context: &mut Context, after: &[_], priority| {
         let Executable { plan, flags, last_launch } =
             context.graphs.executables.find(executable)?;

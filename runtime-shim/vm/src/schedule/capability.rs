@@ -16,6 +16,7 @@ const SEARCH: Duration = Duration::from_micros(50);
 /// Residents that compute are left to finish, which keeps their data in the cache. But a wait can
 /// look like computing, so after this many slices with no block done another one is started.
 const PATIENCE: usize = 16;
+const SPINS_BEFORE_YIELD: usize = 64;
 
 pub struct Capability {
     index: usize,
@@ -25,6 +26,8 @@ pub struct Capability {
     spare_block: Option<Box<Block>>,
     /// Slices that residents still get before another block is started beside them.
     patience: usize,
+    /// Slices in a row in which a block only waited.
+    spins: usize,
 }
 
 /// The ends of a capability's queues that others steal from.
@@ -47,6 +50,7 @@ impl Capability {
             run_queue: Worker::new_fifo(),
             spare_block: None,
             patience: 0,
+            spins: 0,
         }
     }
 
@@ -151,6 +155,7 @@ impl Capability {
             Outcome::Finished => {
                 resident.launch.retire(1, scheduler);
                 self.spare_block = Some(resident.block);
+                self.spins = 0;
                 self.patience = PATIENCE.max(self.run_queue.len());
             }
             Outcome::Faulted(fault) => {
@@ -161,9 +166,11 @@ impl Capability {
                 scheduler.statistics.count_switch();
                 self.run_queue.push(resident);
                 if spun {
-                    // What it waits for may be a block yet to start, or a thread without a core.
+                    // What it waits for may be a block yet to start.
                     self.patience = 0;
-                    thread::yield_now();
+                    self.note_spin();
+                } else {
+                    self.spins = 0;
                 }
             }
             Outcome::Sleeping(duration) => {
@@ -173,6 +180,16 @@ impl Capability {
                     self.run_queue.push(resident);
                 }
             }
+        }
+    }
+
+    /// If all residents keep waiting, it may be for a thread that needs this core. On a busy
+    /// machine a yield costs milliseconds, so short waits do without.
+    fn note_spin(&mut self) {
+        self.spins += 1;
+        if self.spins > SPINS_BEFORE_YIELD + self.run_queue.len() {
+            self.spins = 0;
+            thread::yield_now();
         }
     }
 
