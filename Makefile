@@ -14,7 +14,7 @@ PAGE_SOURCES = $(shell git ls-files '*.js' '*.css')
 PAGE_TOOLS := tests/page/node_modules/.bin
 SCRIPTS = $(shell git ls-files '*.sh' .ci)
 
-.PHONY: all run test test-install fuzz lint dist gpu-bundle bench-compile bench-sass bench-scheduler clean soak
+.PHONY: all run test test-install fuzz lint dist gpu-bundle bench-compile bench-cpu bench-sass bench-scheduler clean soak
 
 all:
 	@.ci/install build
@@ -73,6 +73,9 @@ bench-compile: all
 
 soak: all
 	$(RUN) soak -- $(or $(SEED),1000) $(or $(COUNT),5000)
+
+bench-cpu: all
+	$(RUN) bench-cpu -- $(ONLY)
 
 bench-sass: all
 	$(RUN) bench-sass

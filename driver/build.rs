@@ -65,15 +65,26 @@ fn compile_shim(out: &Path) -> Result<PathBuf> {
     // `out` is TARGET/PROFILE/build/PACKAGE/out. The outer cargo locks TARGET/PROFILE; a folder
     // beside it lets debug and release builds share one shim.
     let target = out.ancestors().nth(4).unwrap_or(out).join("shim");
-    run(Command::new(env::var("CARGO")?)
-        .args(["rustc", "--locked", "--package=cleave-runtime", "--lib", "--crate-type=staticlib"])
-        .args(["--profile=shim", "--target", &env::var("TARGET")?, "--target-dir"])
-        .arg(&target)
-        .current_dir(workspace)
-        // Flags meant for the compiler, such as `target-cpu=native`, must not reach users' programs.
-        .env("CARGO_ENCODED_RUSTFLAGS", "")
-        .env_remove("RUSTC_WORKSPACE_WRAPPER"))?;
-    Ok(target.join(env::var("TARGET")?).join("shim").join(ARCHIVE))
+    let (cargo, triple) = (env::var("CARGO")?, env::var("TARGET")?);
+    let build = |package: &str| {
+        let mut command = Command::new(&cargo);
+        command
+            .args(["rustc", "--locked", "--package", package, "--profile=shim"])
+            .args(["--target", &triple, "--target-dir"])
+            .arg(&target)
+            .current_dir(&workspace)
+            // Flags meant for the compiler, such as `target-cpu=native`, must not reach users' programs.
+            .env("CARGO_ENCODED_RUSTFLAGS", "")
+            .env_remove("RUSTC_WORKSPACE_WRAPPER");
+        command
+    };
+    let built = target.join(&triple).join("shim");
+    // The shim carries the JIT, a program of its own, as bytes.
+    run(build("cleave-jit").args(["--bin=cleave-jit", "--", "-Cstrip=symbols"]))?;
+    run(build("cleave-runtime")
+        .args(["--lib", "--crate-type=staticlib"])
+        .env("CLEAVE_JIT_EXECUTABLE", built.join("cleave-jit")))?;
+    Ok(built.join(ARCHIVE))
 }
 
 /// Links the library into one object that exports only the CUDA ABI, so that it cannot clash with

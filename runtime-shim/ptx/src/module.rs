@@ -114,6 +114,10 @@ impl Module {
         Ok(Self { text, ..module })
     }
 
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     /// Lowers the kernel at this index of [`Module::functions`], with all that it calls.
     pub fn lower_kernel(&self, index: usize) -> Result<Program> {
         lower::lower_reachable(self, index).map(link::link)

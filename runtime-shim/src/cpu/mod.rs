@@ -8,6 +8,7 @@ mod capture;
 mod context;
 mod graph;
 mod handles;
+mod jit;
 mod module;
 mod operation;
 mod output;

@@ -142,11 +142,12 @@ impl KernelLaunch {
             workspace: workspace.as_ref().map_or(0, |lease| lease.address),
             parameters: self.parameters,
         };
-        let grid =
+        let mut grid =
             Grid::new(self.kernel, launch, context.runtime.services.clone()).map_err(|error| {
                 crate::say(error);
                 Error::NotSupported
             })?;
+        context.runtime.jit.iter().for_each(|jit| grid.compile_with(jit));
         let kernel =
             device.submit(Work::Kernel { grid, occupancy: self.occupancy }, after, priority);
         Ok(match workspace {

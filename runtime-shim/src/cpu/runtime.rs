@@ -8,6 +8,7 @@ use std::{env, thread};
 
 use cleave_vm::device::{Device, Options};
 use cleave_vm::memory::Memory;
+use cleave_vm::versions::Jit;
 use cleave_vm::{Fault, FaultKind, Services};
 
 use super::context::State;
@@ -23,6 +24,7 @@ static FORKED: AtomicBool = AtomicBool::new(false);
 pub struct Runtime {
     pub device: Device,
     pub services: Arc<Services>,
+    pub jit: Option<Arc<Jit>>,
     pub output: Output,
     pub state: Mutex<State>,
     /// The device's fault, once a host thread has met it. Only calls that wait or poll do, so the
@@ -67,6 +69,7 @@ impl Runtime {
         Ok(Self {
             device: Device::new(options)?,
             services: Arc::new(services),
+            jit: super::jit::from_environment(wants_statistics())?,
             output,
             state: Mutex::default(),
             sticky: AtomicU32::new(0),
@@ -99,6 +102,10 @@ impl Runtime {
         let mut text = format!("capabilities: {}\n", self.device.capabilities());
         for (name, count) in statistics.counters() {
             text += &format!("{name}: {count}\n");
+        }
+        match &self.jit {
+            Some(jit) => text += &jit.statistics.to_string(),
+            None => text += "compiled share: 0%\njit unavailable: CLEAVE_JIT is off\n",
         }
         for (kernel, time) in statistics.kernel_times() {
             text += &format!("kernel {}: {:.3} ms\n", readable(&kernel), time.as_secs_f64() * 1e3);

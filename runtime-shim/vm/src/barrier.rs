@@ -14,6 +14,11 @@ pub struct Arrival {
     pub waits: bool,
 }
 
+impl Arrival {
+    /// `__syncthreads()`.
+    pub const PLAIN: Self = Self { name: 0, warps: None, votes: 0, waits: true };
+}
+
 /// A barrier that some warp has reached.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Pending {

@@ -10,6 +10,7 @@ use crate::lanes::{FULL, Mask, SLOT_SIZE, Slot};
 use crate::memory::Memory;
 use crate::observe::GridObserver;
 use crate::texture::Textures;
+use crate::versions::{Jit, Specialisation};
 
 /// A GPU hands out shared memory in large pieces, so a small overrun does not fault there either.
 const SHARED_GRANULE: u32 = 1024;
@@ -56,6 +57,7 @@ pub struct Grid {
     pub(crate) observer: Option<Arc<dyn GridObserver>>,
     /// Chooses the order of blocks and warps, if given.
     pub(crate) seed: Option<u64>,
+    pub(crate) specialisation: Option<Arc<Specialisation>>,
     /// Differs from every other grid's.
     pub(crate) id: u64,
     /// The parameters, aligned for any access.
@@ -95,6 +97,7 @@ impl Grid {
             services,
             observer: None,
             seed: None,
+            specialisation: None,
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             parameters,
             threads,
@@ -105,7 +108,15 @@ impl Grid {
 
     /// Has every block of the grid report to `observer`. Such a grid is always interpreted.
     pub fn observe(&mut self, observer: Arc<dyn GridObserver>) {
-        self.observer = Some(observer);
+        (self.observer, self.specialisation) = (Some(observer), None);
+    }
+
+    /// Lets `jit` compile the kernel, unless the grid is observed or shuffled.
+    pub fn compile_with(&mut self, jit: &Arc<Jit>) {
+        if self.observer.is_none() && self.seed.is_none() {
+            self.specialisation =
+                Some(self.kernel.specialisation(jit, &self.program, self.launch.block));
+        }
     }
 
     pub fn kernel(&self) -> &Arc<Kernel> {

@@ -17,6 +17,7 @@ pub mod schedule;
 mod shuffle;
 pub mod stats;
 pub mod texture;
+pub mod versions;
 mod warp;
 
 pub use block::{Block, Outcome, QUANTUM};

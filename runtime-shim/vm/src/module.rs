@@ -1,12 +1,13 @@
 //! A loaded module: its variables in device memory, and its kernels, each lowered on first use.
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use cleave_ptx::ir::{Program, window};
 use cleave_ptx::{Datum, Signature, VariableSpace};
 
 use crate::memory::{ALIGNMENT, Kind, Memory};
+use crate::versions::{Jit, Specialisation};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
@@ -43,6 +44,8 @@ pub struct Kernel {
     pub(crate) image: Arc<Image>,
     index: usize,
     program: OnceLock<Result<Arc<Program>, cleave_ptx::Error>>,
+    /// By block shape.
+    specialisations: Mutex<HashMap<[u32; 3], Arc<Specialisation>>>,
 }
 
 impl Module {
@@ -56,7 +59,12 @@ impl Module {
         let image = Arc::new(image);
         let kernels = (0..image.ptx.functions.len())
             .filter(|&index| image.ptx.functions[index].is_kernel)
-            .map(|index| Kernel { image: image.clone(), index, program: OnceLock::new() })
+            .map(|index| Kernel {
+                image: image.clone(),
+                index,
+                program: OnceLock::new(),
+                specialisations: Mutex::default(),
+            })
             .map(|kernel| (kernel.index, Arc::new(kernel)));
         Ok(Self { kernels: kernels.collect(), image })
     }
@@ -158,6 +166,25 @@ impl Kernel {
     /// The mangled name.
     pub fn name(&self) -> &str {
         &self.image.ptx.functions[self.index].name
+    }
+
+    pub(crate) fn specialisation(
+        &self,
+        jit: &Arc<Jit>,
+        program: &Arc<Program>,
+        block: [u32; 3],
+    ) -> Arc<Specialisation> {
+        let create = || {
+            Arc::new(Specialisation::new(
+                jit.clone(),
+                self.image.clone(),
+                self.index,
+                program.clone(),
+                block,
+            ))
+        };
+        let mut known = self.specialisations.lock().unwrap_or_else(PoisonError::into_inner);
+        known.entry(block).or_insert_with(create).clone()
     }
 
     pub fn signature(&self) -> &Signature {

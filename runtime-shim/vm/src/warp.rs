@@ -9,9 +9,13 @@ use crate::FaultKind;
 use crate::barrier::{Arrival, BARRIER_COUNT};
 use crate::interpret::{Executor, Interrupt, LaneFault, nanoseconds};
 use crate::lanes::{Mask, first, members};
+use crate::versions::Monitor;
+use crate::versions::profile::Seen;
 
 /// After this many time slices, even a path that does not seem to poll lets the others run.
 const PATIENCE: u32 = 64;
+/// How many iterations of a polling loop the interpreter needs to tell whether it spins.
+pub const ITERATIONS_TO_JUDGE: u32 = 3;
 
 #[derive(Default)]
 pub struct Warp {
@@ -24,9 +28,11 @@ pub struct Warp {
     /// The poll digest of the last iteration of a polling loop.
     last_digest: u64,
     slices: u32,
+    /// How many chances to enter compiled code the warp is to pass up.
+    pub cooldown: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Place {
     pub block: BlockId,
     /// The next op; one past the last for the terminator.
@@ -72,6 +78,8 @@ pub enum Pause {
     /// Its lanes wait at different barriers, and so can never go on.
     Split,
     OutOfFuel,
+    /// It is ready to go on in compiled code, at this entry.
+    Compiled(u32),
     /// It can only wait, for another thread or until this time.
     Idle {
         until: u64,
@@ -80,14 +88,19 @@ pub enum Pause {
 
 impl Warp {
     pub fn start(&mut self, lanes: Mask) {
-        (self.live, self.last_digest, self.slices) = (lanes, 0, 0);
+        (self.live, self.last_digest, self.slices, self.cooldown) = (lanes, 0, 0, 0);
         self.paths.clear();
         self.add(BlockId(0).into(), lanes, State::Ready);
     }
 
     /// Runs until the warp must wait or `fuel` is spent. After a fault, `executor` says where.
     #[inline(always)]
-    pub fn run(&mut self, executor: &mut Executor, fuel: &mut i64) -> Result<Pause, LaneFault> {
+    pub fn run(
+        &mut self,
+        executor: &mut Executor,
+        mut monitor: Option<Monitor>,
+        fuel: &mut i64,
+    ) -> Result<Pause, LaneFault> {
         if self.lowest(|state| state == State::Ready).is_none() {
             self.wake();
         }
@@ -95,11 +108,20 @@ impl Warp {
             self.complete_collectives(executor, false);
             if let Some(index) = self.lowest(|state| state == State::Ready) {
                 if *fuel <= 0 {
-                    self.end_slice(index, executor.poll_digest != 0 || self.last_digest != 0);
+                    self.end_slice(executor.poll_digest != 0);
                     return Ok(Pause::OutOfFuel);
                 }
+                if let Some(monitor) = &mut monitor
+                    && monitor.has_entry(self.paths[index].place)
+                {
+                    if self.cooldown > 0 {
+                        self.cooldown -= 1;
+                    } else if let Some(entry) = monitor.enter(&self.paths, &executor.registers) {
+                        return Ok(Pause::Compiled(entry));
+                    }
+                }
                 let path = self.paths.remove(index);
-                self.run_path(executor, path, fuel)?;
+                self.run_path(executor, monitor.as_ref(), path, fuel)?;
             } else if let Some(until) = self.paths.iter().filter_map(Path::rests_until).min() {
                 return Ok(Pause::Idle { until });
             } else if !self.complete_collectives(executor, true) {
@@ -155,9 +177,13 @@ impl Warp {
         }
     }
 
-    fn end_slice(&mut self, running: usize, polled: bool) {
+    /// Lets other lanes have the next time slice, if those running may be waiting for them.
+    pub fn end_slice(&mut self, polled: bool) {
         self.slices = self.slices.wrapping_add(1);
-        if self.paths.len() > 1 && (polled || self.slices.is_multiple_of(PATIENCE)) {
+        if self.paths.len() > 1
+            && (polled || self.last_digest != 0 || self.slices.is_multiple_of(PATIENCE))
+            && let Some(running) = self.lowest(|state| state == State::Ready)
+        {
             self.paths[running].state = State::Resting { until: 0 };
         }
     }
@@ -167,6 +193,7 @@ impl Warp {
     fn run_path(
         &mut self,
         executor: &mut Executor,
+        monitor: Option<&Monitor>,
         path: Path,
         fuel: &mut i64,
     ) -> Result<(), LaneFault> {
@@ -176,7 +203,11 @@ impl Warp {
         loop {
             let block = &program[place.block];
             *fuel -= (block.instructions.len() - place.index) as i64 + 1;
-            match executor.run_block(place) {
+            let ran = match monitor {
+                Some(monitor) => monitor.run_block(executor, place, lanes),
+                None => executor.run_block(place, block.instructions.len()),
+            };
+            match ran {
                 Ok(()) => {}
                 Err(Interrupt::Fault(fault)) => return Err(fault),
                 Err(Interrupt::Collective { kind, named }) => {
@@ -189,14 +220,21 @@ impl Warp {
                     return Ok(());
                 }
             }
-            let Some(next) = self.follow(executor, block.terminator, lanes)? else { return Ok(()) };
+            let Some(next) = self.follow(executor, block.terminator, lanes)? else {
+                if let (Some(monitor), Terminator::Branch { .. }) = (monitor, block.terminator) {
+                    monitor.profile.note_block(place.block, Seen::DIVERGED);
+                }
+                return Ok(());
+            };
             let is_back_edge = next <= place.block;
             place = next.into();
             if is_back_edge && self.is_spinning(executor, program[next].header) {
                 self.add(place, lanes, State::Resting { until: 0 });
+                self.cooldown = ITERATIONS_TO_JUDGE;
                 return Ok(());
             }
-            let must_yield = self.paths.last().is_some_and(|other| other.place <= place);
+            let must_yield = self.paths.last().is_some_and(|other| other.place <= place)
+                || monitor.is_some_and(|monitor| monitor.has_entry(place));
             if must_yield || (is_back_edge && *fuel <= 0) {
                 self.add(place, lanes, State::Ready);
                 return Ok(());

@@ -374,6 +374,16 @@ impl Op {
         }
     }
 
+    /// How many bytes each lane reads or writes.
+    pub fn access_size(&self) -> usize {
+        let count = match self {
+            Self::Load { dsts, .. } => dsts.len(),
+            Self::Store { values, .. } => values.len(),
+            _ => 1,
+        };
+        self.access().map_or(0, |access| usize::from(access.width) * count)
+    }
+
     /// Whether the op only writes registers, cannot fault, and is the same under any mask.
     pub fn is_pure(&self) -> bool {
         match self {

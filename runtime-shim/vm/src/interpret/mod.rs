@@ -21,6 +21,7 @@ use crate::memory::Window;
 use crate::observe::{BlockObserver, Site};
 use crate::warp::Place;
 use crate::{FaultKind, Grid};
+pub use collective::source_lane;
 pub use special::nanoseconds;
 
 /// What a warp's ops can reach, besides its registers.
@@ -100,33 +101,33 @@ impl<'a> Executor<'a> {
         self.written = if active == live { FULL } else { active };
     }
 
-    /// Runs from `start` up to the terminator of its block, or to the op that interrupts.
+    /// Runs from `start` up to the op at `end` of its block, or to the op that interrupts.
     #[inline]
-    pub fn run_block(&mut self, start: Place) -> Result<(), Interrupt> {
+    pub fn run_block(&mut self, start: Place, end: usize) -> Result<(), Interrupt> {
         if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
             // SAFETY: the processor has the features.
-            unsafe { self.run_block_with_avx2(start) }
+            unsafe { self.run_block_with_avx2(start, end) }
         } else {
-            self.run_block_anywhere(start)
+            self.run_block_anywhere(start, end)
         }
     }
 
     #[target_feature(enable = "avx2,fma")]
-    fn run_block_with_avx2(&mut self, start: Place) -> Result<(), Interrupt> {
-        self.run_ops(start)
+    fn run_block_with_avx2(&mut self, start: Place, end: usize) -> Result<(), Interrupt> {
+        self.run_ops(start, end)
     }
 
     #[inline(never)]
-    fn run_block_anywhere(&mut self, start: Place) -> Result<(), Interrupt> {
-        self.run_ops(start)
+    fn run_block_anywhere(&mut self, start: Place, end: usize) -> Result<(), Interrupt> {
+        self.run_ops(start, end)
     }
 
     // What is hot is inlined here, so that it is compiled once for each instruction set. An
     // unoptimised build would give every inlined temporary its own stack space, so it does not.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn run_ops(&mut self, start: Place) -> Result<(), Interrupt> {
+    fn run_ops(&mut self, start: Place, end: usize) -> Result<(), Interrupt> {
         self.place = start;
-        for instruction in &self.registers.program[start.block].instructions[start.index..] {
+        for instruction in &self.registers.program[start.block].instructions[start.index..end] {
             self.step();
             match &instruction.op {
                 &Op::Compute { operator, ty, dst, args } => {
@@ -178,6 +179,10 @@ impl<'a> Executor<'a> {
         let answer = tell(observer, self.around.grid, Site { warp, lanes, place, registers });
         self.stepping = observer.follows_values();
         Some(answer)
+    }
+
+    pub fn window(&self) -> Window {
+        self.window
     }
 
     fn note_poll(&mut self, address: u64, values: u64) {

@@ -2,9 +2,10 @@
 
 #![allow(dead_code, reason = "each test binary uses a part")]
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use cleave_vm::memory::{Kind, Memory};
+use cleave_vm::versions::{Jit, Mode, Options};
 use cleave_vm::{Block, Console, Fault, Grid, Launch, Module, Outcome, QUANTUM, Services};
 
 /// Declares registers, and leaves the buffer in `%buffer`, the thread's number within the grid in
@@ -27,10 +28,24 @@ pub fn module_text(declarations: &str, body: &str) -> String {
     )
 }
 
+pub fn options(mode: Mode) -> Options {
+    let dump = std::env::var_os("CLEAVE_JIT_DUMP").map(Into::into);
+    Options { mode, cache: None, dump, statistics: true }
+}
+
+/// There is one only in the tests of the JIT's own package, which runs some of these files again.
+pub fn jit(options: Options) -> Option<Arc<Jit>> {
+    static EXECUTABLE: OnceLock<Vec<u8>> = OnceLock::new();
+    let path = option_env!("CARGO_BIN_EXE_cleave-jit")?;
+    Some(Arc::new(Jit::new(EXECUTABLE.get_or_init(|| std::fs::read(path).unwrap()), options)))
+}
+
 pub struct Rig {
     pub module: Module,
     pub services: Arc<Services>,
-    output: Arc<Mutex<Vec<u8>>>,
+    pub jit: Option<Arc<Jit>>,
+    pub jit_may_fail: bool,
+    pub output: Arc<Mutex<Vec<u8>>>,
 }
 
 struct Captured(Arc<Mutex<Vec<u8>>>);
@@ -51,7 +66,7 @@ impl Rig {
         let module = Module::load(module_text(declarations, body), &memory).unwrap();
         let console = Box::new(Captured(Arc::clone(&output)));
         let services = Arc::new(Services { memory, textures: Arc::default(), console });
-        Self { module, services, output }
+        Self { module, services, jit: jit(options(Mode::Eager)), jit_may_fail: false, output }
     }
 
     /// Runs `blocks` blocks, all resident at once, on a copy of `buffer`, and returns the copy.
@@ -73,7 +88,11 @@ impl Rig {
             ..Launch::default()
         };
         let grid = Grid::new(self.module.kernel("test").unwrap(), launch, self.services.clone());
-        let result = run_blocks(&grid.unwrap_or_else(|error| panic!("{error}")));
+        let mut grid = grid.unwrap_or_else(|error| panic!("{error}"));
+        self.jit.iter().for_each(|jit| grid.compile_with(jit));
+        let result = run_blocks(&grid);
+        let failure = self.jit.as_ref().and_then(|jit| jit.statistics.failure.get());
+        assert!(failure.is_none() || self.jit_may_fail, "{failure:?}");
         // SAFETY: as above, and no block is running any more.
         let copy =
             unsafe { std::slice::from_raw_parts(address as *const u32, buffer.len()) }.to_vec();

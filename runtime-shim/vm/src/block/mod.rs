@@ -1,5 +1,7 @@
 //! A resident block: its memory, and the turns that its warps take.
 
+mod tier;
+
 use std::fmt::Write;
 use std::time::Duration;
 
@@ -8,11 +10,13 @@ use cleave_ptx::ir::{Location, WARP_SIZE};
 use crate::barrier::Barriers;
 use crate::fault::Triple;
 use crate::interpret::{Executor, LaneFault, Surroundings, location_at, nanoseconds};
-use crate::lanes::{FULL, Mask, Registers, SLOT_SIZE, Slot, first, members};
+use crate::lanes::{FULL, Mask, Registers, SLOT_SIZE, Slot, first, has, members};
 use crate::observe::BlockObserver;
 use crate::shuffle::Shuffle;
+use crate::versions::frame::SLACK;
 use crate::warp::{Pause, Place, State, Warp};
 use crate::{Fault, FaultKind, Grid};
+use tier::Tier;
 
 /// Fuel for a millisecond or two. One unit is a micro-op across a warp.
 pub const QUANTUM: i64 = 200_000;
@@ -22,6 +26,8 @@ const SLICE: i64 = 20_000;
 const SHUFFLED_SLICE: u64 = 200;
 /// A shorter sleep is not worth a timer.
 const SHORTEST_SLEEP: u64 = 50_000;
+/// The slots on each side of shared memory.
+const SHARED_SLACK: usize = SLACK / SLOT_SIZE;
 
 #[derive(Debug)]
 pub enum Outcome {
@@ -53,6 +59,9 @@ pub struct Block {
     /// The warp whose turn is next, if it is ready.
     turn: u32,
     shuffle: Option<Shuffle>,
+    /// The warps that are in compiled code's form, and not in `warps`.
+    compiled: Mask,
+    tier: Option<Box<Tier>>,
 }
 
 impl Block {
@@ -66,9 +75,10 @@ impl Block {
         self.live = all_warps(grid);
         self.ready = self.live;
         self.barriers.clear();
-        for (number, warp) in self.warps[..grid.warp_count()].iter_mut().enumerate() {
-            warp.start(grid.lanes_of(number));
-        }
+        let has_code = self.tier.as_mut().is_some_and(|tier| tier.start(grid, index));
+        self.compiled = if has_code { self.live } else { 0 };
+        members(self.live & !self.compiled)
+            .for_each(|warp| self.warps[warp].start(grid.lanes_of(warp)));
         if let Some(observer) = &mut self.observer {
             observer.start(grid, index);
         }
@@ -82,13 +92,15 @@ impl Block {
         self.observer = grid.observer.as_ref().map(|observer| observer.block_observer(grid));
         grow(&mut self.warps, grid.warp_count());
         grow(&mut self.registers, grid.warp_count() * grid.program.slots as usize);
-        grow(&mut self.shared, grid.shared_limit as usize / SLOT_SIZE);
+        grow(&mut self.shared, grid.shared_limit as usize / SLOT_SIZE + 2 * SHARED_SLACK);
         grow(&mut self.local, grid.warp_count() * local_slots(grid));
+        self.prepare_tier(grid);
     }
 
     /// Runs the block that was started on `grid`, and subtracts what it uses from `fuel`.
     pub fn run(&mut self, grid: &Grid, fuel: &mut i64) -> Outcome {
         assert_eq!(self.grid_id, grid.id, "a block runs on the grid that it was started on");
+        self.adopt_new_code(grid);
         // The warps that could only wait since another last got anywhere, and until when.
         let (mut idle, mut wake_time): (Mask, u64) = (0, u64::MAX);
         while self.ready & !idle != 0 {
@@ -98,13 +110,18 @@ impl Block {
             let later = self.ready & FULL.unbounded_shl(self.turn);
             let number = first(if later != 0 { later } else { self.ready });
             self.turn = number as u32 + 1;
-            match self.run_warp(grid, number, fuel) {
-                Ok(Pause::Idle { until }) => {
+            let paused = match has(self.compiled, number) {
+                true => self.run_compiled(grid, number, fuel),
+                false => self.interpret(grid, number, fuel),
+            };
+            match paused {
+                Ok(Some(Pause::Idle { until })) => {
                     (idle, wake_time) = (idle | 1 << number, wake_time.min(until))
                 }
                 Ok(pause) => {
                     (idle, wake_time) = (0, u64::MAX);
-                    self.settle(grid, number, pause);
+                    pause.into_iter().for_each(|pause| self.settle(number, pause));
+                    self.release_barriers(grid);
                 }
                 Err(fault) => return Outcome::Faulted(fault),
             }
@@ -115,6 +132,7 @@ impl Block {
         if self.live == 0 {
             Outcome::Finished
         } else if self.ready == 0 {
+            self.leave_compiled(grid);
             Outcome::Faulted(self.deadlock(grid))
         } else {
             match wake_time.saturating_sub(nanoseconds()) {
@@ -124,12 +142,13 @@ impl Block {
         }
     }
 
-    fn run_warp(
+    /// Returns why the warp paused, unless it went on into compiled code.
+    fn interpret(
         &mut self,
         grid: &Grid,
         number: usize,
         fuel: &mut i64,
-    ) -> Result<Pause, Box<Fault>> {
+    ) -> Result<Option<Pause>, Box<Fault>> {
         let (program, slots, local) =
             (&*grid.program, grid.program.slots as usize, local_slots(grid));
         let registers =
@@ -138,24 +157,30 @@ impl Block {
             grid,
             block: self.index,
             warp: number,
-            shared: &mut self.shared,
+            shared: &mut self.shared[SHARED_SLACK..],
             local: &mut self.local[number * local..][..local],
             observer: self.observer.as_deref_mut(),
         };
         let mut executor = Executor::new(registers, surroundings);
         let granted = self.shuffle.as_mut().map_or(SLICE, |it| 1 + it.below(SHUFFLED_SLICE) as i64);
         let mut slice = granted;
-        let result = self.warps[number].run(&mut executor, &mut slice);
+        let monitor = self.tier.as_mut().map(|tier| tier.monitor(number));
+        let result = self.warps[number].run(&mut executor, monitor, &mut slice);
         *fuel -= granted - slice;
         let place = executor.place;
-        result.map_err(|fault| self.fault(grid, number, place, fault))
+        self.tier.iter_mut().for_each(|tier| tier.note_interpreted(granted - slice));
+        match result {
+            Ok(Pause::Compiled(entry)) => self.enter_compiled(grid, number, entry, fuel),
+            Ok(pause) => Ok(Some(pause)),
+            Err(fault) => Err(self.fault(grid, number, place, fault)),
+        }
     }
 
-    /// Records why a warp paused, and releases the barriers that this completes.
-    fn settle(&mut self, grid: &Grid, number: usize, pause: Pause) {
+    /// Records why a warp paused.
+    fn settle(&mut self, number: usize, pause: Pause) {
         let bit = 1 << number;
         match pause {
-            Pause::Idle { .. } | Pause::OutOfFuel => return,
+            Pause::Idle { .. } | Pause::OutOfFuel | Pause::Compiled(_) => {}
             Pause::Split => self.ready &= !bit,
             Pause::Finished => (self.live, self.ready) = (self.live & !bit, self.ready & !bit),
             Pause::Arrived(arrival) => {
@@ -166,10 +191,15 @@ impl Block {
                 }
             }
         }
+    }
+
+    #[inline]
+    fn release_barriers(&mut self, grid: &Grid) {
         while let Some(barrier) =
             self.barriers.take_complete(self.live, all_warps(grid) & !self.live)
         {
-            members(barrier.waiting).for_each(|warp| self.warps[warp].pass_barrier(barrier.votes));
+            members(barrier.waiting & !self.compiled)
+                .for_each(|warp| self.warps[warp].pass_barrier(barrier.votes));
             self.ready |= barrier.waiting;
             if let Some(observer) = &mut self.observer {
                 observer.release_barrier(grid, barrier.name, barrier.arrived);

@@ -1,0 +1,225 @@
+//! Block versions and the edges between them.
+
+use cleave_ptx::ir::{Class, Operand, WARP_SIZE};
+use cleave_vm::versions::frame::START;
+use cleave_vm::versions::plan::{Exit, Flow, Lanes, Test, Version};
+use inkwell::IntPredicate;
+use inkwell::values::PhiValue;
+
+use super::Emitter;
+use super::llvm::{Label, Val, built};
+use super::step::BlockEmitter;
+use super::value::{Hint, State};
+
+/// A version's first LLVM block.
+pub struct Target<'c, 'p> {
+    version: &'p Version,
+    label: Label<'c>,
+    /// The masks, and then the parts of each register that is not stored.
+    phis: Vec<PhiValue<'c>>,
+    state: State<'c>,
+}
+
+impl<'c, 'p> Emitter<'c, 'p> {
+    pub fn declare(&self, index: usize, version: &'p Version) -> Target<'c, 'p> {
+        let label = self.llvm.label(&format!("version{index}.{}", version.block));
+        self.llvm.within(label, || {
+            let mut phis = Vec::new();
+            let mut phi = |ty| {
+                phis.push(self.llvm.phi(ty));
+                phis[phis.len() - 1].as_basic_value()
+            };
+            let mut state = self.state_at_home(&version.context, |_| phi(self.llvm.int(32)));
+            let mut carried = Vec::new();
+            for (&reg, &held) in version.context.registers.iter().filter(|(_, held)| !held.stored) {
+                let types = self.part_types(self.program[reg].class, held.shape);
+                carried.push((reg, held, types.into_iter().map(&mut phi).collect()));
+            }
+            for (reg, held, parts) in carried {
+                state.registers.insert(reg, self.unpacked(self.program[reg].class, held, parts));
+            }
+            Target { version, label, phis, state }
+        })
+    }
+
+    /// Sends the running warp to its entry.
+    pub fn dispatch(&self, start: &Flow) {
+        let llvm = &self.llvm;
+        let case = |entry: usize, label| (llvm.constant(32, entry as u64).into_int_value(), label);
+        let (fresh, impossible) = (llvm.label("start"), llvm.label("impossible"));
+        let mut cases = vec![case(START as usize, fresh)];
+        for (index, target) in
+            self.targets.iter().enumerate().filter(|(_, target)| target.version.is_entry)
+        {
+            let label = llvm.label("enter");
+            llvm.within(label, || self.goto(&self.load_state(&target.version.context), target));
+            cases.push(case(index + 1, label));
+        }
+        let entry = llvm.load(llvm.int(32), self.gang.entry(llvm));
+        built(llvm.builder.build_switch(entry.into_int_value(), impossible, &cases));
+        llvm.within(impossible, || built(llvm.builder.build_unreachable()));
+
+        llvm.place(fresh);
+        let (whole_warps, rest) =
+            (self.layout.threads() / WARP_SIZE as u32, self.layout.threads() % WARP_SIZE as u32);
+        let active = (rest != 0).then(|| {
+            let is_whole = llvm.compare(IntPredicate::ULT, self.gang.warp, u64::from(whole_warps));
+            llvm.select(is_whole, llvm.constant(32, u64::MAX), (1 << rest) - 1)
+        });
+        self.flow(
+            State { registers: Default::default(), active, waiting: Default::default() },
+            start,
+            None,
+        );
+    }
+
+    pub fn version(&self, target: &Target<'c, 'p>) {
+        let llvm = &self.llvm;
+        llvm.place(target.label);
+        let cost = target.version.steps.len() as u64 + 1;
+        llvm.store(self.gang.fuel, llvm.sub(llvm.load(llvm.int(64), self.gang.fuel), cost));
+        let state = BlockEmitter::new(self, target.version, target.state.clone()).emit();
+        self.flow(state, &target.version.flow, None);
+    }
+
+    /// `split` is the lanes that take the block's branch and those that do not.
+    fn flow(&self, mut state: State<'c>, flow: &Flow, split: Option<[Val<'c>; 2]>) {
+        let llvm = &self.llvm;
+        match flow {
+            Flow::Branch { condition, all_or_none, some } => {
+                self.branch(state, *condition, all_or_none.as_deref(), some.as_deref());
+            }
+            Flow::Park { block, lanes, then } => {
+                let parked = match (lanes, split) {
+                    (Lanes::Taken, Some([taken, _])) => taken,
+                    (Lanes::NotTaken, Some([_, others])) => others,
+                    _ => self.active_mask(&state),
+                };
+                let all = state.waiting.get(block).map_or(parked, |&there| llvm.or(there, parked));
+                state.waiting.insert(*block, all);
+                self.flow(state, then, split);
+            }
+            Flow::Resume { block, then, otherwise } => {
+                let lanes = state.waiting.remove(block).expect("the plan resumes only what waits");
+                state.active = Some(lanes);
+                match otherwise {
+                    Some(otherwise) => self
+                        .either(llvm.is_zero(lanes), [(state.clone(), otherwise), (state, then)]),
+                    None => self.flow(state, then, None),
+                }
+            }
+            Flow::If { test, then, otherwise } => {
+                let (holds, mut passed) = (self.test(&state, *test), state.clone());
+                if let Test::Full = test {
+                    passed.active = None;
+                }
+                self.either(holds, [(passed, then), (state, otherwise)]);
+            }
+            Flow::Goto(index) => self.goto(&state, &self.targets[*index]),
+            Flow::Barrier(index) => {
+                self.store_state(&state, &self.targets[*index].version.context);
+                self.gang.wait(llvm, index + 1);
+            }
+            Flow::Leave(exit) => self.leave(&state, exit),
+            Flow::Finish => self.gang.finish(llvm),
+        }
+    }
+
+    fn test(&self, state: &State<'c>, test: Test) -> Val<'c> {
+        let llvm = &self.llvm;
+        match test {
+            Test::Full => llvm.compare(IntPredicate::EQ, self.active_mask(state), u64::MAX),
+            Test::Alone => llvm.is_zero(self.waiting_mask(state)),
+            Test::HasFuel => {
+                llvm.compare(IntPredicate::SGT, llvm.load(llvm.int(64), self.gang.fuel), 0)
+            }
+            Test::MayPoll => {
+                let left = llvm.sub(llvm.load(llvm.int(32), self.gang.polls), 1);
+                llvm.store(self.gang.polls, left);
+                llvm.not(llvm.is_zero(left))
+            }
+        }
+    }
+
+    fn either(&self, condition: Val<'c>, ways: [(State<'c>, &Flow); 2]) {
+        let likely = likelihood(ways[0].1, ways[1].1);
+        let [then, otherwise] = ways.map(|(state, flow)| self.outlined(state, flow, None));
+        self.llvm.branch(condition, then, otherwise, likely);
+    }
+
+    /// Emits a flow into a new block.
+    fn outlined(&self, state: State<'c>, flow: &Flow, split: Option<[Val<'c>; 2]>) -> Label<'c> {
+        let label = self.llvm.label("edge");
+        self.llvm.within(label, || self.flow(state, flow, split));
+        label
+    }
+
+    fn branch(
+        &self,
+        state: State<'c>,
+        condition: Operand,
+        all_or_none: Option<&[Flow; 2]>,
+        some: Option<&Flow>,
+    ) {
+        let (llvm, condition) = (&self.llvm, self.operand(&state, condition, Class::Pred));
+        let split = || {
+            let taken = llvm.and(self.mask(&condition), self.active_mask(&state));
+            [taken, llvm.xor(taken, self.active_mask(&state))]
+        };
+        let (ways, some) = match (all_or_none, some) {
+            (Some(ways), Some(some)) => (ways, some),
+            (Some([then, otherwise]), None) => {
+                return self
+                    .either(self.base(&condition, 0), [(state.clone(), then), (state, otherwise)]);
+            }
+            (None, some) => {
+                return self.flow(state.clone(), some.expect("a branch has a way"), Some(split()));
+            }
+        };
+        let labels = ways.each_ref().map(|way| self.outlined(state.clone(), way, None));
+        let try_each = |conditions: [Val<'c>; 2]| {
+            // The way that has been seen is tried first.
+            for way in if is_exit(&ways[0]) { [1, 0] } else { [0, 1] } {
+                let next = llvm.label("mixed");
+                let likely =
+                    likelihood(&ways[way], if is_exit(some) { &ways[1 - way] } else { some });
+                llvm.branch(conditions[way], labels[way], next, likely);
+                llvm.place(next);
+            }
+        };
+        if let Some(Hint::Verdict { all, none }) = condition.hint {
+            try_each([all, none]);
+        }
+        let [taken, others] = split();
+        try_each([llvm.is_zero(others), llvm.is_zero(taken)]);
+        self.flow(state.clone(), some, Some([taken, others]));
+    }
+
+    fn goto(&self, state: &State<'c>, target: &Target<'c, 'p>) {
+        let context = &target.version.context;
+        let mut values: Vec<Val> =
+            self.masks_for(state, context).into_iter().map(|(_, mask)| mask).collect();
+        for (&reg, &held) in &context.registers {
+            match held.stored {
+                true => self.store_home(state, reg, held),
+                false => values.extend(self.packed(state, reg, held)),
+            }
+        }
+        target.phis.iter().zip(values).for_each(|(&phi, value)| self.llvm.feed(phi, value));
+        self.llvm.jump(target.label);
+    }
+
+    pub fn leave(&self, state: &State<'c>, exit: &Exit) {
+        self.store_state(state, &exit.context);
+        self.gang.leave(&self.llvm, self.exit_numbers[&std::ptr::from_ref(exit)]);
+    }
+}
+
+fn is_exit(flow: &Flow) -> bool {
+    matches!(flow, Flow::Leave(_))
+}
+
+/// Whether the first flow is much likelier than the second, or much less, if either.
+fn likelihood(first: &Flow, second: &Flow) -> Option<bool> {
+    (is_exit(first) != is_exit(second)).then(|| is_exit(second))
+}

@@ -1,0 +1,123 @@
+//! Finds cheaper forms of varying values. LLVM drops whichever form goes unused.
+
+use cleave_ptx::ir::{Class, Condition, Operator, Type};
+use cleave_vm::versions::plan::Shape;
+
+use super::llvm::Val;
+use super::step::BlockEmitter;
+use super::value::{Hint, Indexed, Value};
+
+/// A larger scale could overflow the bounds check's arithmetic.
+const MAX_SCALE: u64 = 1 << 24;
+
+impl<'c> BlockEmitter<'_, 'c, '_> {
+    pub fn hint(&self, operator: Operator, ty: Type, args: &[Value<'c>]) -> Option<Hint<'c>> {
+        let emitter = self.emitter;
+        match operator {
+            Operator::Move => args[0].hint,
+            Operator::Neg | Operator::Abs => {
+                let loose = match args[0].hint {
+                    Some(Hint::Loose(loose)) => loose,
+                    _ => emitter.lanes(&args[0]),
+                };
+                Some(Hint::Loose(emitter.apply(operator, ty, &[loose])))
+            }
+            _ if ty.is_float() => None,
+            Operator::Compare(condition) => self.compare_ends(condition, ty, args),
+            _ if ty == Type::Pred => self.combine_verdicts(operator, args),
+            _ if ty.class() == Class::B64 => self.indexed(operator, args).map(Hint::Indexed),
+            _ => None,
+        }
+    }
+
+    fn indexed(&self, operator: Operator, args: &[Value<'c>]) -> Option<Indexed<'c>> {
+        let (emitter, llvm) = (self.emitter, self.llvm);
+        if let Operator::Convert(from @ (Type::S32 | Type::U32), _) = operator {
+            let index = emitter.lanes(&emitter.exact(args[0].clone()));
+            return Some(Indexed {
+                base: llvm.constant(64, 0),
+                index,
+                signed: from.is_signed(),
+                scale: 1,
+            });
+        }
+        let (indexed, other) = match (operator, args) {
+            (_, [Value { hint: Some(Hint::Indexed(indexed)), .. }, other]) => (*indexed, other),
+            (Operator::Add, [other, Value { hint: Some(Hint::Indexed(indexed)), .. }]) => {
+                (*indexed, other)
+            }
+            _ => return None,
+        };
+        let scaled = |factor: u64| {
+            let scale = factor
+                .checked_mul(indexed.scale.into())
+                .filter(|scale| (1..=MAX_SCALE).contains(scale))?;
+            Some(Indexed { base: llvm.mul(indexed.base, factor), scale: scale as u32, ..indexed })
+        };
+        match (operator, other.held.shape) {
+            (Operator::Mul, Shape::Const(factor)) => scaled(factor),
+            (Operator::Shl, Shape::Const(amount)) => scaled(1u64.unbounded_shl(amount as u32)),
+            (Operator::Add | Operator::Sub, shape) if shape.is_uniform() => {
+                let term = emitter.base(&emitter.exact(other.clone()), 0);
+                Some(Indexed {
+                    base: emitter.apply(operator, Type::U64, &[indexed.base, term]),
+                    ..indexed
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// An affine value that does not wrap lies between its ends, so they can decide a comparison.
+    fn compare_ends(&self, condition: Condition, ty: Type, args: &[Value<'c>]) -> Option<Hint<'c>> {
+        let (emitter, llvm) = (self.emitter, self.llvm);
+        let side = args.iter().position(|arg| !arg.held.shape.is_uniform())?;
+        let (affine, bound) = (&args[side], &args[1 - side]);
+        let (stride, row_step) = affine.held.shape.steps()?;
+        if !bound.held.shape.is_uniform() || affine.held.loose || bound.held.loose {
+            return None;
+        }
+        let (bound, (least, greatest)) =
+            (emitter.base(bound, 0), emitter.layout.span(stride, row_step));
+        let compare = |condition, a, b| emitter.apply(Operator::Compare(condition), ty, &[a, b]);
+        let (below, above) =
+            if side == 0 { (Condition::LT, Condition::GT) } else { (Condition::GT, Condition::LT) };
+        // Whether every lane's outcome is one for which the condition is `wanted`.
+        let always = |wanted: bool| {
+            let is_wanted = |outcome| condition.includes(outcome) == wanted;
+            let or_equal = |strict: Condition| {
+                if is_wanted(Condition::EQ) { strict.or(Condition::EQ) } else { strict }
+            };
+            llvm.all(affine.parts.iter().flat_map(|&base| {
+                let (low, high) = (llvm.add(base, least as u64), llvm.add(base, greatest as u64));
+                let sides = [(below, Condition::LT, high), (above, Condition::GT, low)];
+                let sides = sides.into_iter().filter(|side| is_wanted(side.0));
+                let on_a_side = sides.fold(llvm.constant(1, 0), |any, (_, strict, end)| {
+                    llvm.or(any, compare(or_equal(strict), end, bound))
+                });
+                [compare(Condition::LE, low, high), on_a_side]
+            }))
+        };
+        Some(Hint::Verdict { all: always(true), none: always(false) })
+    }
+
+    fn combine_verdicts(&self, operator: Operator, args: &[Value<'c>]) -> Option<Hint<'c>> {
+        let llvm = self.llvm;
+        let verdict = |arg: &Value<'c>| -> Option<(Val<'c>, Val<'c>)> {
+            if let Some(Hint::Verdict { all, none }) = arg.hint {
+                return Some((all, none));
+            }
+            let holds = arg.held.shape.is_uniform().then(|| self.emitter.base(arg, 0))?;
+            Some((holds, llvm.not(holds)))
+        };
+        let [a, b] = args else { return None };
+        let ((all_a, none_a), (all_b, none_b)) = (verdict(a)?, verdict(b)?);
+        let (all, none) = match operator {
+            Operator::And => (llvm.and(all_a, all_b), llvm.or(none_a, none_b)),
+            Operator::Or => (llvm.or(all_a, all_b), llvm.and(none_a, none_b)),
+            Operator::Xor if b.held.shape == Shape::Const(1) => (none_a, all_a),
+            _ => return None,
+        };
+        Some(Hint::Verdict { all, none })
+    }
+}

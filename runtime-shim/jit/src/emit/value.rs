@@ -1,0 +1,291 @@
+//! Registers as LLVM values, and their homes in memory.
+
+use std::collections::BTreeMap;
+
+use cleave_ptx::ir::{BlockId, Class, Operand, Reg, WARP_SIZE};
+use cleave_vm::versions::frame::Scalars;
+use cleave_vm::versions::plan::{Context, Held, Shape, canonical};
+use cleave_vm::versions::position;
+use inkwell::FloatPredicate;
+
+use super::Emitter;
+use super::gang::SLOT_SIZE;
+use super::llvm::{Ty, Val, bits_of};
+
+/// A register's value. Floats are held as integers, and a varying predicate as 32 `i1`s.
+#[derive(Clone)]
+pub struct Value<'c> {
+    pub class: Class,
+    pub held: Held,
+    /// The bases, or the one vector. There are none for a constant or a value left at its home.
+    pub parts: Vec<Val<'c>>,
+    pub hint: Option<Hint<'c>>,
+}
+
+/// A cheaper way to use a varying value, known only in the block that computes it.
+#[derive(Clone, Copy)]
+pub enum Hint<'c> {
+    Indexed(Indexed<'c>),
+    /// The same, but with any NaNs.
+    Loose(Val<'c>),
+    /// Scalar conditions that suffice for a predicate to hold in all lanes, and in none.
+    Verdict {
+        all: Val<'c>,
+        none: Val<'c>,
+    },
+}
+
+/// `base + extend(index) × scale`, where `index` is a vector of 32-bit integers.
+#[derive(Clone, Copy)]
+pub struct Indexed<'c> {
+    pub base: Val<'c>,
+    pub index: Val<'c>,
+    pub signed: bool,
+    pub scale: u32,
+}
+
+/// A warp, at some point of the code.
+#[derive(Clone)]
+pub struct State<'c> {
+    pub registers: BTreeMap<Reg, Value<'c>>,
+    /// `None` if the mask is full.
+    pub active: Option<Val<'c>>,
+    pub waiting: BTreeMap<BlockId, Val<'c>>,
+}
+
+impl<'c> Value<'c> {
+    pub fn new(class: Class, held: Held, parts: Vec<Val<'c>>) -> Self {
+        Self { class, held, parts, hint: None }
+    }
+}
+
+impl<'c> Emitter<'c, '_> {
+    pub fn operand(&self, state: &State<'c>, operand: Operand, class: Class) -> Value<'c> {
+        match operand {
+            Operand::Reg(reg) => self.loaded(reg, &state.registers[&reg]),
+            Operand::Imm(bits) => Value::new(class, Held::exact(Shape::Const(bits)), Vec::new()),
+        }
+    }
+
+    /// The exact bits of an operand in every lane.
+    pub fn read(&self, state: &State<'c>, operand: Operand, class: Class) -> Val<'c> {
+        self.lanes(&self.exact(self.operand(state, operand, class)))
+    }
+
+    fn loaded(&self, reg: Reg, value: &Value<'c>) -> Value<'c> {
+        if !value.parts.is_empty() {
+            return value.clone();
+        }
+        let types = self.part_types(value.class, value.held.shape).into_iter().enumerate();
+        let parts =
+            types.map(|(index, ty)| self.llvm.load(ty, self.home(reg, value.held.shape, index)));
+        self.unpacked(value.class, value.held, parts.collect())
+    }
+
+    /// The types of a value's parts in memory and between blocks.
+    pub fn part_types(&self, class: Class, shape: Shape) -> Vec<Ty<'c>> {
+        let element = self.llvm.int(class.bits().max(32));
+        match (shape, class) {
+            (Shape::Varying, Class::Pred) => vec![element],
+            (Shape::Varying, _) => vec![self.llvm.vector(element, WARP_SIZE)],
+            _ => vec![element; shape.bases(self.layout)],
+        }
+    }
+
+    pub fn unpacked(&self, class: Class, held: Held, mut parts: Vec<Val<'c>>) -> Value<'c> {
+        for part in parts.iter_mut().filter(|_| class == Class::Pred) {
+            *part = if held.shape == Shape::Varying {
+                self.mask_lanes(*part)
+            } else {
+                self.llvm.not(self.llvm.is_zero(*part))
+            };
+        }
+        Value::new(class, held, parts)
+    }
+
+    /// The register's parts as [`Emitter::part_types`] lists them for `wanted`, which admits it.
+    pub fn packed(&self, state: &State<'c>, reg: Reg, wanted: Held) -> Vec<Val<'c>> {
+        let class = self.program[reg].class;
+        let Some(value) = state.registers.get(&reg) else {
+            // Only lanes that are not waiting on this way here would need it.
+            return self
+                .part_types(class, wanted.shape)
+                .into_iter()
+                .map(|ty| ty.const_zero())
+                .collect();
+        };
+        let value = self.loaded(reg, value);
+        let value = if wanted.loose { value } else { self.exact(value) };
+        match wanted.shape {
+            Shape::Varying if class == Class::Pred => vec![self.mask(&value)],
+            Shape::Varying => vec![self.lanes(&value)],
+            shape => {
+                let bases = (0..shape.bases(self.layout)).map(|row| self.base(&value, row));
+                bases.map(|base| self.llvm.resize(base, class.bits().max(32), false)).collect()
+            }
+        }
+    }
+
+    fn home(&self, reg: Reg, shape: Shape, part: usize) -> Val<'c> {
+        match shape {
+            Shape::Varying => {
+                self.llvm.offset(self.gang.registers, self.program[reg].slot as usize * SLOT_SIZE)
+            }
+            _ => self.scalar_word(self.scalars.base(self.program, reg, part)),
+        }
+    }
+
+    fn scalar_word(&self, index: usize) -> Val<'c> {
+        self.llvm.offset(self.gang.scalars, index * size_of::<u64>())
+    }
+
+    /// Makes the register's home for `wanted` hold it, unless it does already.
+    pub fn store_home(&self, state: &State<'c>, reg: Reg, wanted: Held) {
+        let is_home =
+            |held: Held| held.stored && held.shape == wanted.shape && (wanted.loose || !held.loose);
+        if state.registers.get(&reg).is_some_and(|value| !is_home(value.held)) {
+            for (index, part) in self.packed(state, reg, wanted).into_iter().enumerate() {
+                self.llvm.store(self.home(reg, wanted.shape, index), part);
+            }
+        }
+    }
+
+    /// Leaves all of the warp in memory, in the form that `context` describes.
+    pub fn store_state(&self, state: &State<'c>, context: &Context) {
+        context.registers.iter().for_each(|(&reg, &held)| self.store_home(state, reg, held));
+        for (word, mask) in self.masks_for(state, context) {
+            self.llvm.store(self.scalar_word(word), mask);
+        }
+    }
+
+    /// The masks that `context` has, each with its word among the scalars.
+    pub fn masks_for(&self, state: &State<'c>, context: &Context) -> Vec<(usize, Val<'c>)> {
+        let waiting = context.waiting.iter().map(|block| state.waiting.get(block).copied());
+        let waiting = waiting.map(|mask| mask.unwrap_or(self.llvm.constant(32, 0)));
+        let masks = (!context.full).then(|| self.active_mask(state)).into_iter().chain(waiting);
+        mask_words(context).zip(masks).collect()
+    }
+
+    /// A warp with every register at its home. `mask` gives the mask for a word of the scalars.
+    pub fn state_at_home(
+        &self,
+        context: &Context,
+        mask: impl FnMut(usize) -> Val<'c>,
+    ) -> State<'c> {
+        let mut masks = mask_words(context).map(mask);
+        let active = if context.full { None } else { masks.next() };
+        let registers = context.registers.iter().map(|(&reg, &held)| {
+            (reg, Value::new(self.program[reg].class, Held { stored: true, ..held }, Vec::new()))
+        });
+        State {
+            registers: registers.collect(),
+            active,
+            waiting: context.waiting.iter().copied().zip(masks).collect(),
+        }
+    }
+
+    pub fn load_state(&self, context: &Context) -> State<'c> {
+        self.state_at_home(context, |word| {
+            self.llvm.load(self.llvm.int(32), self.scalar_word(word))
+        })
+    }
+
+    /// Replaces a loose value's NaNs by the canonical one.
+    pub fn exact(&self, mut value: Value<'c>) -> Value<'c> {
+        if std::mem::take(&mut value.held.loose) {
+            value.parts.iter_mut().for_each(|part| *part = self.canonical(*part));
+            (value.held.stored, value.hint) = (false, None);
+        }
+        value
+    }
+
+    pub fn canonical(&self, bits: Val<'c>) -> Val<'c> {
+        let class = if bits_of(bits) == 32 { Class::B32 } else { Class::B64 };
+        let float = self.llvm.as_float(bits);
+        let is_number = self.llvm.compare_floats(FloatPredicate::ORD, float, float);
+        self.llvm.select(is_number, bits, canonical(class, u64::MAX))
+    }
+
+    /// The value in the first lane of a row. It must not be varying.
+    pub fn base(&self, value: &Value<'c>, row: usize) -> Val<'c> {
+        if let Shape::Const(bits) = value.held.shape {
+            return self.llvm.constant(value.class.bits(), bits);
+        }
+        match position(self.layout, value.held.shape, row * self.layout.row_length) {
+            (part, 0) => value.parts[part],
+            (part, distance) => self.llvm.add(value.parts[part], distance),
+        }
+    }
+
+    pub fn lanes(&self, value: &Value<'c>) -> Val<'c> {
+        let (llvm, shape) = (&self.llvm, value.held.shape);
+        match shape {
+            Shape::Varying => value.parts[0],
+            Shape::Const(bits) => llvm.constants(value.class.bits(), [bits; WARP_SIZE]),
+            Shape::Affine { stride, row_step } => {
+                let length = WARP_SIZE / value.parts.len();
+                let bases: Vec<_> =
+                    value.parts.iter().map(|&base| llvm.splat(base, length)).collect();
+                let bases = llvm.concatenate(&bases);
+                if stride == 0 && row_step.unwrap_or(0) == 0 {
+                    return bases;
+                }
+                let distances = (0..WARP_SIZE).map(|lane| position(self.layout, shape, lane).1);
+                llvm.add(bases, llvm.constants(value.class.bits(), distances))
+            }
+        }
+    }
+
+    /// A predicate as one bit for each lane.
+    pub fn mask(&self, predicate: &Value<'c>) -> Val<'c> {
+        match predicate.held.shape {
+            Shape::Varying => self.lanes_mask(predicate.parts[0]),
+            _ => self.llvm.resize(self.base(predicate, 0), 32, true),
+        }
+    }
+
+    pub fn lanes_mask(&self, lanes: Val<'c>) -> Val<'c> {
+        self.llvm.reinterpret(lanes, self.llvm.int(32))
+    }
+
+    pub fn mask_lanes(&self, mask: Val<'c>) -> Val<'c> {
+        self.llvm.reinterpret(mask, self.llvm.vector(self.llvm.int(1), WARP_SIZE))
+    }
+
+    pub fn active_mask(&self, state: &State<'c>) -> Val<'c> {
+        state.active.unwrap_or(self.llvm.constant(32, u64::MAX))
+    }
+
+    /// The active lanes as 32 `i1`s, made in the way that suits selecting 32-bit values.
+    pub fn active_lanes(&self, state: &State<'c>) -> Val<'c> {
+        let llvm = &self.llvm;
+        let Some(mask) = state.active else { return llvm.constants(1, [1; WARP_SIZE]) };
+        let at_sign =
+            llvm.shl(llvm.splat(mask, WARP_SIZE), llvm.constants(32, (0..WARP_SIZE as u64).rev()));
+        llvm.compare(inkwell::IntPredicate::SLT, at_sign, 0)
+    }
+
+    pub fn waiting_mask(&self, state: &State<'c>) -> Val<'c> {
+        state.waiting.values().fold(self.llvm.constant(32, 0), |all, &mask| self.llvm.or(all, mask))
+    }
+
+    /// `values`, with `filler` in the lanes that are not active.
+    pub fn where_active(&self, state: &State<'c>, values: Val<'c>, filler: Val<'c>) -> Val<'c> {
+        if state.active.is_some() {
+            self.llvm.select(self.active_lanes(state), values, filler)
+        } else {
+            values
+        }
+    }
+
+    /// Whether a condition holds in every active lane.
+    pub fn in_all_active(&self, state: &State<'c>, condition: Val<'c>) -> Val<'c> {
+        let failing = self.lanes_mask(self.llvm.not(condition));
+        self.llvm.is_zero(self.llvm.and(failing, self.active_mask(state)))
+    }
+}
+
+fn mask_words(context: &Context) -> impl Iterator<Item = usize> + use<> {
+    let waiting = (0..context.waiting.len()).map(Scalars::waiting_mask);
+    (!context.full).then_some(Scalars::ACTIVE_MASK).into_iter().chain(waiting)
+}

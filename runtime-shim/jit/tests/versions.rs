@@ -1,0 +1,148 @@
+//! What gets compiled and when, and what happens when compiling cannot be done.
+
+#[path = "../../vm/tests/support/mod.rs"]
+mod support;
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use cleave_vm::ir::Program;
+use cleave_vm::versions::plan::{MAX_VERSIONS, Plan, Reason};
+use cleave_vm::versions::profile::Profile;
+use cleave_vm::versions::{Cache, Jit, Mode, Options, Statistics};
+use support::{Rig, jit, options};
+
+/// Loops `buffer[0]` times, through a square root only if `buffer[1]` is not zero.
+const TWO_PATHS: &str = "
+    ld.global.v2.u32 {%r1, %r2}, [%buffer]; setp.eq.u32 %p1, %r2, 0; mov.u32 %r0, %thread;
+LOOP: @%p1 bra SKIP;
+    sqrt.rn.f32 %r0, %r0;
+SKIP: mad.lo.u32 %r0, %r0, 3, %r1; sub.u32 %r1, %r1, 1; setp.ne.u32 %p2, %r1, 0; @%p2 bra LOOP;
+    st.global.u32 [%mine+8], %r0;";
+const HOT: u32 = 300_000;
+
+fn rig(options: Options) -> Rig {
+    Rig { jit: jit(options), ..Rig::new("", TWO_PATHS) }
+}
+
+fn run(rig: &Rig, iterations: u32, takes_root: bool) -> Vec<u32> {
+    let mut buffer = [0; 34];
+    (buffer[0], buffer[1]) = (iterations, takes_root.into());
+    rig.launch(1, [32, 1], &buffer).unwrap()
+}
+
+fn statistics(rig: &Rig) -> &Statistics {
+    &rig.jit.as_ref().unwrap().statistics
+}
+
+fn cached(folder: &Path, limit: u64) -> Rig {
+    rig(Options { cache: Some(Cache { folder: folder.into(), limit }), ..options(Mode::Eager) })
+}
+
+#[test]
+fn a_path_is_compiled_only_once_it_is_hot() {
+    let dump = tempfile::tempdir().unwrap();
+    let has_root = |compilation| {
+        let ir = fs::read_to_string(dump.path().join(format!("test-32x1x1-{compilation}.ll")));
+        ir.unwrap().contains("llvm.sqrt")
+    };
+    let lazy = rig(Options { dump: Some(dump.path().into()), ..options(Mode::Synchronous) });
+    let counts = statistics(&lazy);
+    run(&lazy, 1000, false);
+    assert_eq!(counts.compilations.get(), 0);
+
+    // The code takes over in the middle of the launch.
+    assert_eq!(run(&lazy, HOT, false), run(&rig(options(Mode::Eager)), HOT, false));
+    assert!(counts.compiled.get() > 0 && !has_root(0));
+
+    run(&lazy, 10, true);
+    assert_eq!((counts.compilations.get(), counts.exits(Reason::Stub).get()), (1, 10));
+    run(&lazy, HOT, true);
+    assert!(counts.compilations.get() == 2 && has_root(1));
+    let stubs_hit = counts.exits(Reason::Stub).get();
+    run(&lazy, 10, true);
+    assert_eq!(counts.exits(Reason::Stub).get(), stubs_hit);
+}
+
+#[test]
+fn a_block_met_with_many_strides_has_at_most_four_versions() {
+    // Eight ways, some of them divergent, each reach the load with an address of another stride.
+    let way = |stride: u32| {
+        let tested = if stride.is_multiple_of(2) { "%r1" } else { "%thread" };
+        format!(
+            "mad.wide.u32 %d1, %thread, {}, %buffer; setp.eq.u32 %p1, {tested}, {stride}; @%p1 bra JOIN;",
+            4 * stride
+        )
+    };
+    let ways: String = [2, 4, 6, 8, 1, 3, 5, 7].map(way).concat();
+    let body =
+        format!("ld.global.u32 %r1, [%buffer]; {ways} exit; JOIN: red.global.add.u32 [%d1+4], 1;");
+    let compiled = Rig::new("", &body);
+    let program: Arc<Program> = compiled.module.kernel("test").unwrap().program().unwrap().clone();
+    let profile = Profile::new(&program);
+    profile.assume_every_edge();
+    let plan = Plan::new(&program, [32, 1, 1], &profile);
+    let versions_of =
+        |block| plan.versions.iter().filter(|version| version.block.index() == block).count();
+    let most = (0..program.blocks.len()).map(versions_of).max().unwrap();
+    assert!((3..=MAX_VERSIONS).contains(&most), "{plan}");
+
+    let interpreted = Rig { jit: None, ..Rig::new("", &body) };
+    for selector in [0, 2, 4, 6, 8] {
+        let mut buffer = [0; 256];
+        buffer[0] = selector;
+        assert_eq!(compiled.launch(1, [32, 1], &buffer), interpreted.launch(1, [32, 1], &buffer));
+    }
+}
+
+#[test]
+fn the_cache_is_reused_and_a_damaged_entry_rebuilt() {
+    let home = tempfile::tempdir().unwrap();
+    let folder = home.path().join("jit");
+    let compilations = || {
+        let rig = cached(&folder, u64::MAX);
+        assert_eq!(run(&rig, 2, false)[3], 16);
+        assert_eq!(statistics(&rig).interpreted.get(), 0);
+        statistics(&rig).compilations.get()
+    };
+    assert_eq!([compilations(), compilations()], [1, 0]);
+    assert_eq!(fs::metadata(&folder).unwrap().permissions().mode() & 0o777, 0o700);
+
+    let entry = fs::read_dir(&folder).unwrap().next().unwrap().unwrap().path();
+    let mut bytes = fs::read(&entry).unwrap();
+    let middle = bytes.len() / 2;
+    bytes[middle] ^= 1;
+    fs::write(&entry, bytes).unwrap();
+    assert_eq!([compilations(), compilations()], [1, 0]);
+
+    // Code that others could have written is not run.
+    fs::set_permissions(&folder, fs::Permissions::from_mode(0o777)).unwrap();
+    assert_eq!(compilations(), 1);
+}
+
+#[test]
+fn the_cache_stays_within_its_limit() {
+    let home = tempfile::tempdir().unwrap();
+    let folder = home.path().join("jit");
+    let sizes = || -> Vec<u64> {
+        fs::read_dir(&folder)
+            .unwrap()
+            .map(|entry| entry.unwrap().metadata().unwrap().len())
+            .collect()
+    };
+    run(&cached(&folder, u64::MAX), 1, false);
+    let room_for_one = sizes()[0] * 3 / 2;
+    let rig = cached(&folder, room_for_one);
+    rig.launch(1, [64, 1], &[1; 66]).unwrap();
+    assert_eq!((statistics(&rig).compilations.get(), sizes().len()), (1, 1));
+}
+
+#[test]
+fn the_interpreter_carries_on_if_the_jit_fails() {
+    let broken = Arc::new(Jit::new(b"not a program", options(Mode::Eager)));
+    let rig = Rig { jit: Some(broken), jit_may_fail: true, ..Rig::new("", TWO_PATHS) };
+    assert_eq!(run(&rig, 2, false)[3], 16);
+    assert!(statistics(&rig).to_string().contains("jit unavailable: "));
+}

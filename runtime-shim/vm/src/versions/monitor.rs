@@ -1,0 +1,130 @@
+//! Watches the interpreter run a warp: fills in the profile, and offers ways into compiled code.
+
+use cleave_ptx::ir::{Access, Op, Operand, Operator, Reg, Space, WARP_SIZE, window};
+
+use super::Code;
+use super::plan::{Layout, Place};
+use super::profile::{Profile, Seen};
+use crate::interpret::{Executor, Interrupt};
+use crate::lanes::{FULL, Lanes, Mask, Registers, members};
+use crate::warp::Path;
+
+pub struct Monitor<'a> {
+    pub profile: &'a Profile,
+    pub layout: &'a Layout,
+    /// The code, and this warp's scalars for it.
+    pub code: Option<(&'a Code, &'a mut [u64])>,
+    /// How many more blocks to run op by op, looking at the values. It is slow, but lets the first
+    /// compilation guess right.
+    pub samples: &'a std::cell::Cell<u32>,
+}
+
+impl Monitor<'_> {
+    #[inline]
+    pub fn has_entry(&self, place: Place) -> bool {
+        place.index == 0
+            && self
+                .code
+                .as_ref()
+                .is_some_and(|(code, _)| !code.entries[place.block.index()].is_empty())
+    }
+
+    pub fn enter(&mut self, paths: &[Path], registers: &Registers) -> Option<u32> {
+        let (code, scalars) = self.code.as_mut()?;
+        code.enter(paths, registers, scalars)
+    }
+
+    #[inline]
+    pub fn run_block(
+        &self,
+        executor: &mut Executor,
+        start: Place,
+        lanes: Mask,
+    ) -> Result<(), Interrupt> {
+        let entered = Seen::entered(lanes == FULL);
+        let is_new = start.index == 0 && !self.profile.block(start.block).has(entered);
+        if is_new {
+            self.profile.note_block(start.block, entered);
+        } else if self.samples.get() == 0 {
+            return executor
+                .run_block(start, executor.registers.program[start.block].instructions.len());
+        }
+        self.samples.set(self.samples.get().saturating_sub(1));
+        self.sample_block(executor, start, lanes)
+    }
+
+    fn sample_block(
+        &self,
+        executor: &mut Executor,
+        start: Place,
+        lanes: Mask,
+    ) -> Result<(), Interrupt> {
+        use Operator::{And, Convert, Div, Or, Rem, Shr, Xor};
+        executor.place = start;
+        let instructions = &executor.registers.program[start.block].instructions;
+        for (index, instruction) in instructions.iter().enumerate().skip(start.index) {
+            let (place, op) = (Place { index, ..start }, &instruction.op);
+            if let Some(access) = op.access() {
+                self.profile.note_op(place, self.addressing(executor, op, access, lanes));
+            }
+            // The planner speculates that these keep regular arguments regular.
+            let is_speculative =
+                matches!(
+                    op,
+                    Op::Compute { operator: And | Or | Xor | Shr | Div | Rem | Convert(..), .. }
+                ) && op.uses().all(|reg| self.is_regular(&executor.registers, reg, lanes));
+            executor.run_block(place, index + 1)?;
+            if is_speculative
+                && !op.defs().all(|reg| self.is_regular(&executor.registers, reg, lanes))
+            {
+                self.profile.note_op(place, Seen::IRREGULAR);
+            }
+        }
+        Ok(())
+    }
+
+    /// What an access is about to do.
+    fn addressing(&self, executor: &Executor, op: &Op, access: &Access, lanes: Mask) -> Seen {
+        let ones = access.space.address_type().class().ones();
+        let bases = executor.registers.read_raw(access.base);
+        let addresses = bases.map(|base| base.wrapping_add_signed(access.offset) & ones);
+        let pattern = match self.stride(lanes, &addresses, ones) {
+            Some(0) => Seen::UNIFORM,
+            Some(stride) if stride == op.access_size() as i64 => Seen::CONTIGUOUS,
+            _ => Seen::IRREGULAR,
+        };
+        let target = |address: u64| match address >> 32 << 32 {
+            window::SHARED => Some(Space::Shared),
+            window::LOCAL => Some(Space::Local),
+            window::PARAM => Some(Space::Param),
+            _ => executor.window().contains(address, 1).then_some(Space::Global),
+        };
+        let wide = members(if ones == u64::MAX { lanes } else { 0 });
+        wide.fold(pattern, |seen, lane| seen.going_to(target(addresses[lane])))
+    }
+
+    fn is_regular(&self, registers: &Registers, reg: Reg, lanes: Mask) -> bool {
+        let values = registers.read_raw(Operand::Reg(reg));
+        self.stride(lanes, &values, registers.program[reg].class.ones()).is_some()
+    }
+
+    /// The step from lane to lane within every row, if there is one.
+    fn stride(&self, lanes: Mask, values: &Lanes<u64>, ones: u64) -> Option<i64> {
+        let unused = ones.leading_zeros();
+        let (mut stride, mut previous) = (None, WARP_SIZE);
+        for lane in members(lanes) {
+            if lane / self.layout.row_length == previous / self.layout.row_length {
+                let change =
+                    (values[lane].wrapping_sub(values[previous]) as i64) << unused >> unused;
+                let distance = (lane - previous) as i64;
+                if stride.get_or_insert(change.wrapping_div(distance)).wrapping_mul(distance)
+                    != change
+                {
+                    return None;
+                }
+            }
+            previous = lane;
+        }
+        Some(stride.unwrap_or(0))
+    }
+}

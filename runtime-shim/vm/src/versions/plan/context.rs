@@ -1,0 +1,92 @@
+//! What a block version assumes on entry.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cleave_ptx::ir::{BlockId, Class, Program, Reg};
+
+use super::Shape;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Context {
+    /// All 32 lanes are active, so nothing needs a mask.
+    pub full: bool,
+    /// The later blocks at which other lanes may be waiting.
+    pub waiting: BTreeSet<BlockId>,
+    /// The registers that are live, for the active lanes or for the waiting ones.
+    pub registers: BTreeMap<Reg, Held>,
+}
+
+/// How compiled code holds a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Held {
+    pub shape: Shape,
+    /// It came from float arithmetic, and any NaN in it stands for the canonical one. Replacing
+    /// NaNs is put off until something looks at the bits.
+    pub loose: bool,
+    /// Its home in memory is up to date, so it takes no machine register and an exit skips it.
+    pub stored: bool,
+}
+
+impl Held {
+    pub fn exact(shape: Shape) -> Self {
+        Self { shape, loose: false, stored: false }
+    }
+
+    /// Whether calling it loose would change nothing.
+    pub fn may_be_loose(self, class: Class) -> bool {
+        self.loose || matches!(self.shape, Shape::Const(bits) if canonical(class, bits) == bits)
+    }
+
+    /// How to hold a value that is one or the other.
+    pub fn join(self, other: Self, class: Class) -> Self {
+        let is_at_home = |held: Self| held.stored || matches!(held.shape, Shape::Const(_));
+        Self {
+            shape: self.shape.join(other.shape),
+            loose: (self.loose || other.loose)
+                && self.may_be_loose(class)
+                && other.may_be_loose(class),
+            stored: is_at_home(self) && is_at_home(other) && (self.stored || other.stored),
+        }
+    }
+}
+
+/// What the bits of a loose register stand for.
+pub fn canonical(class: Class, bits: u64) -> u64 {
+    use cleave_ptx::ir::Type;
+    match class {
+        Class::B32 if f32::from_bits(bits as u32).is_nan() => Type::NAN_32.into(),
+        Class::B64 if f64::from_bits(bits).is_nan() => Type::NAN_64,
+        _ => bits,
+    }
+}
+
+impl Context {
+    /// Whether lanes that are not active may still need the register's value.
+    pub fn is_awaited(&self, program: &Program, reg: Reg) -> bool {
+        self.waiting.iter().any(|&block| program[block].live_in.binary_search(&reg).is_ok())
+    }
+
+    /// The context for entering `block`, without the registers that die on the way.
+    pub fn entering(&self, program: &Program, block: BlockId) -> Self {
+        let mut next = self.clone();
+        next.registers.retain(|&reg, _| {
+            program[block].live_in.binary_search(&reg).is_ok() || self.is_awaited(program, reg)
+        });
+        next
+    }
+
+    /// Makes this context admit all that `other` does. Returns whether it changed.
+    pub fn widen(&mut self, other: &Self, program: &Program) -> bool {
+        let before = self.clone();
+        self.waiting.extend(&other.waiting);
+        for (&reg, &theirs) in &other.registers {
+            let ours = self.registers.entry(reg).or_insert(theirs);
+            *ours = ours.join(theirs, program[reg].class);
+        }
+        *self != before
+    }
+
+    pub fn store_all(&mut self) {
+        self.registers.values_mut().for_each(|held| held.stored = true);
+    }
+}

@@ -1,0 +1,243 @@
+//! The plan for compiling a kernel: its block versions, and how each op is done in each of them.
+//!
+//! A plan follows from a program, a block shape and a profile, and from nothing else. The device
+//! and the JIT each work it out, and so agree on what every entry and exit means.
+
+mod context;
+mod infer;
+mod planner;
+mod shape;
+mod steps;
+
+use cleave_ptx::ir::{BlockId, Operand, Space};
+
+pub use crate::warp::Place;
+pub use context::{Context, Held, canonical};
+pub use planner::MAX_VERSIONS;
+pub use shape::{Layout, Shape};
+
+#[derive(Debug, Hash)]
+pub struct Plan {
+    pub layout: Layout,
+    /// Where a new warp goes.
+    pub start: Flow,
+    pub versions: Vec<Version>,
+    /// The most blocks at which a warp's lanes wait at once.
+    pub most_waiting: usize,
+}
+
+#[derive(Debug, Hash)]
+pub struct Version {
+    pub block: BlockId,
+    pub context: Context,
+    /// Whether a warp can start here: at a loop's header, or after a barrier.
+    pub is_entry: bool,
+    /// One for each of the block's ops.
+    pub steps: Vec<Step>,
+    pub flow: Flow,
+}
+
+/// A way back to the interpreter.
+#[derive(Clone, Debug, Hash)]
+pub struct Exit {
+    pub reason: Reason,
+    pub place: Place,
+    pub context: Context,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reason {
+    /// An edge that had not been seen.
+    Stub,
+    /// A value was not as assumed, or an address not valid.
+    Guard,
+    /// An op that the interpreter was called for could not finish.
+    Interrupt,
+    /// A barrier other than the plain one, a trap, or a barrier that only some lanes reached.
+    Terminator,
+    OutOfFuel,
+    /// A loop polled many times over, and may be waiting.
+    Polling,
+}
+
+impl Reason {
+    pub const NAMED: [(Self, &'static str); 6] = [
+        (Self::Stub, "stubs hit"),
+        (Self::Guard, "exits for guard"),
+        (Self::Interrupt, "exits for interrupted op"),
+        (Self::Terminator, "exits for barrier or trap"),
+        (Self::OutOfFuel, "exits for preemption"),
+        (Self::Polling, "exits for polling"),
+    ];
+}
+
+#[derive(Debug, Hash)]
+pub struct Step {
+    pub method: Method,
+    /// From this op on, a guard that fails leaves by this exit. The interpreter then repeats the
+    /// ops since, which is harmless, so that many guards can share the code of one exit.
+    pub checkpoint: Option<Exit>,
+    /// One for each register that the op writes.
+    pub results: Vec<Written>,
+}
+
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct Written {
+    /// The op's own result.
+    pub computed: Held,
+    /// The register afterwards, if waiting lanes make it keep its old value in theirs.
+    pub blended: Option<Held>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Method {
+    /// The operator is applied to the bases alone, which is right if the guard holds.
+    OnBases(Option<Guard>),
+    OnLanes,
+    /// `fma` rounding down onto a large constant, which must leave the sum close to it.
+    FloorOntoConstant,
+    Memory(Addressing),
+    /// With every register stored, the interpreter runs the op.
+    Interpreter,
+}
+
+/// A fact about a compute op's affine arguments, checked as it runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Guard {
+    /// After adding `bias`, the lanes of the first argument differ only within the low `bits`.
+    NoCarry { bits: u32, bias: u64 },
+    /// The argument at `affine` varies within the low `bits` of each row, and shares no bit with
+    /// the other, so that `or` adds.
+    Disjoint { affine: usize, bits: u32 },
+    /// All lanes have one quotient, and nothing is negative.
+    SameQuotient,
+}
+
+/// How to make an access. Any other address leaves by the checkpoint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Addressing {
+    /// Never generic.
+    pub space: Space,
+    /// For a varying address, which patterns to try: each row at one address, each row contiguous,
+    /// or anything.
+    pub uniform: bool,
+    pub contiguous: bool,
+    pub scattered: bool,
+}
+
+/// What happens after a block's ops: a tree of tests on the masks, ending in versions and exits.
+#[derive(Debug, Hash)]
+pub enum Flow {
+    /// By whether the condition holds in all the active lanes, in none, or, unless it is uniform,
+    /// in some. Without `all_or_none`, the last way is taken always.
+    Branch {
+        condition: Operand,
+        all_or_none: Option<Box<[Flow; 2]>>,
+        some: Option<Box<Flow>>,
+    },
+    /// Adds some of the active lanes to those waiting at the block.
+    Park {
+        block: BlockId,
+        lanes: Lanes,
+        then: Box<Flow>,
+    },
+    /// Makes the lanes waiting at the block the active ones. `otherwise` is for when none are.
+    Resume {
+        block: BlockId,
+        then: Box<Flow>,
+        otherwise: Option<Box<Flow>>,
+    },
+    If {
+        test: Test,
+        then: Box<Flow>,
+        otherwise: Box<Flow>,
+    },
+    Goto(usize),
+    /// Waits at the block's plain barrier, and then enters this version.
+    Barrier(usize),
+    Leave(Exit),
+    /// The warp has no lanes left.
+    Finish,
+}
+
+#[derive(Clone, Copy, Debug, Hash)]
+pub enum Lanes {
+    Active,
+    Taken,
+    NotTaken,
+}
+
+#[derive(Clone, Copy, Debug, Hash)]
+pub enum Test {
+    /// All 32 lanes are active.
+    Full,
+    /// No lane is waiting.
+    Alone,
+    HasFuel,
+    /// Counts one more iteration of a polling loop.
+    MayPoll,
+}
+
+impl Flow {
+    /// Visits this node and all below it.
+    fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Flow)) {
+        visit(self);
+        let (pair, first, second) = match self {
+            Self::Branch { all_or_none, some, .. } => (all_or_none.as_deref(), some.as_ref(), None),
+            Self::Park { then, .. } => (None, Some(then), None),
+            Self::Resume { then, otherwise, .. } => (None, Some(then), otherwise.as_ref()),
+            Self::If { then, otherwise, .. } => (None, Some(then), Some(otherwise)),
+            Self::Goto(_) | Self::Barrier(_) | Self::Leave(_) | Self::Finish => (None, None, None),
+        };
+        let boxed = first.into_iter().chain(second).map(Box::as_ref);
+        pair.into_iter().flatten().chain(boxed).for_each(|next| next.walk(visit));
+    }
+
+    /// The versions that it can lead to.
+    fn targets(&self) -> Vec<usize> {
+        let mut targets = Vec::new();
+        self.walk(&mut |node| {
+            if let Self::Goto(version) | Self::Barrier(version) = node {
+                targets.push(*version);
+            }
+        });
+        targets
+    }
+}
+
+impl Plan {
+    /// Every exit. Compiled code returns an index into this list.
+    pub fn exits(&self) -> Vec<&Exit> {
+        let mut exits = Vec::new();
+        for flow in self.versions.iter().map(|version| &version.flow).chain([&self.start]) {
+            flow.walk(&mut |node| {
+                if let Flow::Leave(exit) = node {
+                    exits.push(exit);
+                }
+            });
+        }
+        let steps = self.versions.iter().flat_map(|version| &version.steps);
+        exits.extend(steps.filter_map(|step| step.checkpoint.as_ref()));
+        exits
+    }
+}
+
+/// Each version, with what it assumes.
+impl std::fmt::Display for Plan {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        for (index, Version { block, context, .. }) in self.versions.iter().enumerate() {
+            write!(
+                f,
+                "version{index}: {block}, {}",
+                if context.full { "full" } else { "partial" }
+            )?;
+            context.waiting.iter().try_for_each(|block| write!(f, ", waiting at {block}"))?;
+            writeln!(f)?;
+            context
+                .registers
+                .iter()
+                .try_for_each(|(reg, held)| writeln!(f, "    {reg}: {:?}", held.shape))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,277 @@
+//! Finds a kernel's block versions, by following the edges that the interpreter has seen.
+
+use std::collections::{BTreeSet, HashMap};
+
+use cleave_ptx::ir::{Barrier, BlockId, Op, Operand, Program, Terminator, WARP_SIZE};
+
+use super::steps::{self, StepPlanner};
+use super::{Context, Exit, Flow, Lanes, Layout, Place, Plan, Reason, Shape, Test, Version};
+use crate::versions::profile::{Profile, Seen};
+
+/// For each block: two with a full mask and two without. The second of each pair is generic, in
+/// that it widens to admit whatever the first does not.
+pub const MAX_VERSIONS: usize = 4;
+
+struct Planner<'a> {
+    program: &'a Program,
+    profile: &'a Profile,
+    /// Only the registers that addresses are computed from are worth a version of their own.
+    feeds_address: Vec<bool>,
+    versions: Vec<Version>,
+    by_block: HashMap<(BlockId, bool), Vec<usize>>,
+    /// The versions that lead to each version; `None` is the kernel's start.
+    sources: Vec<BTreeSet<Option<usize>>>,
+    /// The versions whose context has changed, lowest block first, so that loops settle early.
+    stale: BTreeSet<(BlockId, usize)>,
+    current: Option<usize>,
+    /// The versions that `current` has been found to lead to in this visit.
+    reached: Vec<usize>,
+}
+
+impl Plan {
+    pub fn new(program: &Program, block: [u32; 3], profile: &Profile) -> Self {
+        let layout = Layout::new(block);
+        let mut planner = Planner {
+            program,
+            profile,
+            feeds_address: address_sources(program),
+            versions: Vec::new(),
+            by_block: HashMap::new(),
+            sources: Vec::new(),
+            stale: BTreeSet::new(),
+            current: None,
+            reached: Vec::new(),
+        };
+        let full = layout.threads().is_multiple_of(WARP_SIZE as u32);
+        let mut start = planner.arrive(&Context { full, ..Context::default() }, BlockId(0), true);
+        let mut deaths = HashMap::new();
+        while let Some((block, index)) = planner.stale.pop_first() {
+            let deaths = deaths.entry(block).or_insert_with(|| steps::deaths(program, block));
+            let context = planner.versions[index].context.clone();
+            let (steps, context) =
+                StepPlanner::new(program, &layout, profile, context).plan(block, deaths);
+            (planner.current, planner.reached) = (Some(index), Vec::new());
+            let flow = planner.terminator(context, block);
+            (planner.versions[index].steps, planner.versions[index].flow) = (steps, flow);
+        }
+        let versions = drop_unreachable(&mut start, planner.versions);
+        let mut plan = Self { layout, start, versions, most_waiting: 0 };
+        let contexts = plan.versions.iter().map(|version| &version.context);
+        let contexts = contexts.chain(plan.exits().into_iter().map(|exit| &exit.context));
+        plan.most_waiting = contexts.map(|context| context.waiting.len()).max().unwrap_or(0);
+        plan
+    }
+}
+
+impl Planner<'_> {
+    fn terminator(&mut self, mut context: Context, block: BlockId) -> Flow {
+        let place = Place { block, index: self.program[block].instructions.len() };
+        let leave = |reason, context: &Context| {
+            Flow::Leave(Exit { reason, place, context: context.clone() })
+        };
+        match self.program[block].terminator {
+            Terminator::Exit => self.resume(context, &[]),
+            Terminator::Jump(header) if header <= block => {
+                let mut flow = self.go(context.clone(), header);
+                if self.program[header].header.is_some_and(|header| header.polls) {
+                    flow = test(Test::MayPoll, flow, leave(Reason::Polling, &context));
+                }
+                test(Test::HasFuel, flow, leave(Reason::OutOfFuel, &context))
+            }
+            Terminator::Jump(next) => self.go(context, next),
+            Terminator::Branch { condition, then, otherwise } => {
+                let shape = context.shape_of(condition);
+                if let Shape::Const(holds) = shape {
+                    return self.go(context, if holds == 1 { then } else { otherwise });
+                }
+                let diverges = !shape.is_uniform() && self.profile.block(block).has(Seen::DIVERGED);
+                let all_or_none = (context.full || !diverges).then(|| {
+                    Box::new([then, otherwise].map(|next| self.go(context.clone(), next)))
+                });
+                let some = (!shape.is_uniform()).then(|| match diverges {
+                    true => Box::new(self.split(context, then, otherwise)),
+                    false => Box::new(leave(Reason::Stub, &context)),
+                });
+                Flow::Branch { condition, all_or_none, some }
+            }
+            Terminator::Barrier {
+                barrier: Barrier { name: Operand::ZERO, threads: None, vote: None, waits: true, .. },
+                next,
+            } => {
+                let otherwise = leave(Reason::Terminator, &context);
+                let is_alone = std::mem::take(&mut context.waiting).is_empty();
+                if !self.profile.block(next).has(Seen::entered(context.full)) {
+                    return otherwise;
+                }
+                context.store_all();
+                let wait = Flow::Barrier(self.version_for(&context, next));
+                if is_alone { wait } else { test(Test::Alone, wait, otherwise) }
+            }
+            Terminator::Barrier { .. } | Terminator::Trap(_) => leave(Reason::Terminator, &context),
+        }
+    }
+
+    /// Sends all the active lanes to `next`.
+    fn go(&mut self, mut context: Context, next: BlockId) -> Flow {
+        if self.program[next].only_exits() {
+            return self.resume(context, &[]);
+        }
+        if context.waiting.first().is_none_or(|&lowest| lowest > next) {
+            return self.arrive(&context, next, false);
+        }
+        context.waiting.insert(next);
+        Flow::Park {
+            block: next,
+            lanes: Lanes::Active,
+            then: Box::new(self.resume(context, &[next])),
+        }
+    }
+
+    /// Sends some lanes each way. Under a partial mask either way may in fact get none.
+    fn split(&mut self, mut context: Context, then: BlockId, otherwise: BlockId) -> Flow {
+        let mut ways = vec![(then, Lanes::Taken), (otherwise, Lanes::NotTaken)];
+        ways.retain(|&(next, _)| !self.program[next].only_exits());
+        context.waiting.extend(ways.iter().map(|way| way.0));
+        let occupied = if context.full { vec![then, otherwise] } else { Vec::new() };
+        let resume = self.resume(context, &occupied);
+        ways.into_iter().fold(resume, |then, (block, lanes)| Flow::Park {
+            block,
+            lanes,
+            then: Box::new(then),
+        })
+    }
+
+    /// Goes on with the lanes at the lowest block. The `occupied` blocks surely have some.
+    fn resume(&mut self, mut context: Context, occupied: &[BlockId]) -> Flow {
+        context.full = false;
+        let Some(block) = context.waiting.pop_first() else { return Flow::Finish };
+        let may_be_full = occupied.iter().all(|&other| other == block);
+        let then = Box::new(self.arrive(&context, block, may_be_full));
+        let otherwise =
+            (!occupied.contains(&block)).then(|| Box::new(self.resume(context, occupied)));
+        Flow::Resume { block, then, otherwise }
+    }
+
+    fn arrive(&mut self, context: &Context, block: BlockId, may_be_full: bool) -> Flow {
+        if may_be_full && !context.full {
+            let whole = Context { full: true, waiting: BTreeSet::new(), ..context.clone() };
+            let then = self.arrive(&whole, block, false);
+            return test(Test::Full, then, self.arrive(context, block, false));
+        }
+        if self.profile.block(block).has(Seen::entered(context.full)) {
+            return Flow::Goto(self.version_for(context, block));
+        }
+        let context = context.entering(self.program, block);
+        Flow::Leave(Exit { reason: Reason::Stub, place: block.into(), context })
+    }
+
+    fn version_for(&mut self, context: &Context, block: BlockId) -> usize {
+        let context = context.entering(self.program, block);
+        let index = match self.existing_version(&context, block) {
+            Some(index) => {
+                if self.versions[index].context.widen(&context, self.program) {
+                    self.stale.insert((block, index));
+                }
+                index
+            }
+            None => {
+                let index = self.versions.len();
+                self.by_block.entry((block, context.full)).or_default().push(index);
+                let follows_barrier = self.program.blocks[..block.index()].iter().any(|earlier| {
+                    matches!(earlier.terminator, Terminator::Barrier { next, .. } if next == block)
+                });
+                let is_entry = follows_barrier || self.program[block].header.is_some();
+                self.versions.push(Version {
+                    block,
+                    context,
+                    is_entry,
+                    steps: Vec::new(),
+                    flow: Flow::Finish,
+                });
+                self.sources.push(BTreeSet::new());
+                self.stale.insert((block, index));
+                index
+            }
+        };
+        self.sources[index].insert(self.current);
+        self.reached.push(index);
+        index
+    }
+
+    fn existing_version(&self, context: &Context, block: BlockId) -> Option<usize> {
+        let candidates = self.by_block.get(&(block, context.full))?;
+        let has_same_key = |&index: &usize| {
+            self.versions[index].context.registers.iter().all(|(reg, held)| {
+                let theirs = context.registers.get(reg).filter(|_| self.feeds_address[reg.index()]);
+                theirs.is_none_or(|theirs| theirs.shape.steps() == held.shape.steps())
+            })
+        };
+        // One that only an earlier visit of the current version led to is of no use to others.
+        let is_left_over = |index: &usize| {
+            self.sources[*index].iter().eq([&self.current]) && !self.reached.contains(index)
+        };
+        // Peeling a loop's first iteration would double its code for little gain.
+        let is_back_edge =
+            self.current.is_some_and(|current| block <= self.versions[current].block);
+        let is_capped = is_back_edge || candidates.len() == MAX_VERSIONS / 2;
+        let generic = candidates.last().copied().filter(|_| is_capped);
+        let candidates = || candidates.iter().copied();
+        candidates().find(has_same_key).or_else(|| candidates().find(is_left_over)).or(generic)
+    }
+}
+
+fn test(test: Test, then: Flow, otherwise: Flow) -> Flow {
+    Flow::If { test, then: Box::new(then), otherwise: Box::new(otherwise) }
+}
+
+/// For each register, whether some address is computed from it.
+fn address_sources(program: &Program) -> Vec<bool> {
+    let mut inputs = vec![Vec::new(); program.registers.len()];
+    let mut pending = Vec::new();
+    for instruction in program.blocks.iter().flat_map(|block| &block.instructions) {
+        match &instruction.op {
+            op @ Op::Compute { dst, ty, .. } if !ty.is_float() => {
+                inputs[dst.index()].extend(op.uses())
+            }
+            op => pending.extend(op.access().and_then(|access| access.base.reg())),
+        }
+    }
+    let mut feeds = vec![false; inputs.len()];
+    while let Some(reg) = pending.pop() {
+        feeds[reg.index()] = true;
+        pending.append(&mut inputs[reg.index()]);
+    }
+    feeds
+}
+
+/// Widening can leave versions that nothing leads to any more.
+fn drop_unreachable(start: &mut Flow, versions: Vec<Version>) -> Vec<Version> {
+    let (mut reachable, mut pending) = (BTreeSet::new(), start.targets());
+    while let Some(index) = pending.pop() {
+        if reachable.insert(index) {
+            pending.extend(versions[index].flow.targets());
+        }
+    }
+    let new_index: HashMap<usize, usize> = reachable.into_iter().zip(0..).collect();
+    let kept = versions.into_iter().enumerate().filter(|(index, _)| new_index.contains_key(index));
+    let mut kept: Vec<Version> = kept.map(|(_, version)| version).collect();
+    let mut flows: Vec<&mut Flow> = kept.iter_mut().map(|version| &mut version.flow).collect();
+    flows.push(start);
+    while let Some(flow) = flows.pop() {
+        match flow {
+            Flow::Goto(index) | Flow::Barrier(index) => *index = new_index[index],
+            Flow::Branch { all_or_none, some, .. } => {
+                flows.extend(
+                    all_or_none.as_deref_mut().into_iter().flatten().chain(some.as_deref_mut()),
+                );
+            }
+            Flow::Park { then, .. } => flows.push(then),
+            Flow::Resume { then, otherwise, .. } => {
+                flows.extend(otherwise.as_deref_mut().into_iter().chain([&mut **then]));
+            }
+            Flow::If { then, otherwise, .. } => flows.extend([&mut **then, &mut **otherwise]),
+            Flow::Leave(_) | Flow::Finish => {}
+        }
+    }
+    kept
+}

@@ -1,0 +1,265 @@
+//! Decides how each op of a block version is done, and tracks the context through it.
+
+use std::collections::HashSet;
+
+use cleave_ptx::ir::{
+    Access, Arithmetic, AtomicOp, BlockId, Collective, Op, Operand, Operator, Order, Program, Reg,
+    Rounding, Shuffle, Space, Special, Type,
+};
+
+use super::{
+    Addressing, Context, Exit, Held, Layout, Method, Place, Reason, Shape, Step, Written, infer,
+};
+use crate::versions::profile::{Profile, Seen};
+
+/// A checkpoint keeps its values alive, so a long block takes a new one now and then.
+const CHECKPOINT_REACH: usize = 96;
+
+pub struct StepPlanner<'a> {
+    program: &'a Program,
+    layout: &'a Layout,
+    profile: &'a Profile,
+    context: Context,
+    /// The op that has the checkpoint in force, if the ops since can be repeated.
+    checkpoint: Option<usize>,
+    has_loaded: bool,
+}
+
+/// For each op of the block, the registers that it uses or writes for the last time.
+pub fn deaths(program: &Program, block: BlockId) -> Vec<Vec<Reg>> {
+    let instructions = &program[block].instructions;
+    let mut live: HashSet<Reg> =
+        program.live_before(block, instructions.len()).into_iter().collect();
+    let mut deaths = vec![Vec::new(); instructions.len()];
+    for (instruction, dying) in instructions.iter().zip(&mut deaths).rev() {
+        let op = &instruction.op;
+        dying.extend(op.defs().chain(op.uses()).filter(|reg| !live.contains(reg)));
+        op.defs().for_each(|reg| _ = live.remove(&reg));
+        live.extend(op.uses());
+    }
+    deaths
+}
+
+impl Context {
+    pub fn held(&self, operand: Operand) -> Held {
+        match operand {
+            Operand::Reg(reg) => self.registers[&reg],
+            Operand::Imm(bits) => Held::exact(Shape::Const(bits)),
+        }
+    }
+
+    pub fn shape_of(&self, operand: Operand) -> Shape {
+        self.held(operand).shape
+    }
+}
+
+impl<'a> StepPlanner<'a> {
+    pub fn new(
+        program: &'a Program,
+        layout: &'a Layout,
+        profile: &'a Profile,
+        context: Context,
+    ) -> Self {
+        Self { program, layout, profile, context, checkpoint: None, has_loaded: false }
+    }
+
+    /// Returns the steps, and the context at the terminator.
+    pub fn plan(mut self, block: BlockId, deaths: &[Vec<Reg>]) -> (Vec<Step>, Context) {
+        let mut steps = Vec::new();
+        for (index, instruction) in self.program[block].instructions.iter().enumerate() {
+            steps.push(self.step(&instruction.op, Place { block, index }));
+            for &reg in &deaths[index] {
+                if !self.context.is_awaited(self.program, reg) {
+                    self.context.registers.remove(&reg);
+                }
+            }
+        }
+        (steps, self.context)
+    }
+
+    fn step(&mut self, op: &Op, place: Place) -> Step {
+        let Some((method, computed)) = self.choose(op, self.profile.op(place)) else {
+            return self.interpreted(op, place);
+        };
+        let can_fail = match method {
+            Method::OnBases(guard) => guard.is_some(),
+            Method::OnLanes => {
+                matches!(op, Op::Collective { .. }) && !self.context.waiting.is_empty()
+            }
+            _ => true,
+        };
+        let mut checkpoint = None;
+        if can_fail && self.checkpoint.is_none_or(|at| place.index - at > CHECKPOINT_REACH) {
+            (self.checkpoint, self.has_loaded) = (Some(place.index), false);
+            checkpoint = Some(Exit { reason: Reason::Guard, place, context: self.context.clone() });
+        }
+        match op {
+            Op::Load { access, .. } => self.has_loaded |= access.space != Space::Param,
+            // A plain store can be repeated, unless it may have changed what a load would give.
+            Op::Store { access, .. } if access.order == Order::Weak && !self.has_loaded => {}
+            Op::Store { .. } | Op::Atomic { .. } | Op::Fence(_) => self.checkpoint = None,
+            _ => {}
+        }
+        let results = op.defs().map(|reg| self.write(reg, computed)).collect();
+        Step { method, checkpoint, results }
+    }
+
+    fn write(&mut self, reg: Reg, computed: Held) -> Written {
+        let class = self.program[reg].class;
+        let blended = self.context.is_awaited(self.program, reg).then(|| {
+            let either = self.context.registers[&reg].join(computed, class);
+            let is_same = matches!(either.shape, Shape::Const(_));
+            Held {
+                shape: if is_same { either.shape } else { Shape::Varying },
+                stored: false,
+                ..either
+            }
+        });
+        self.context.registers.insert(reg, blended.unwrap_or(computed));
+        Written { computed, blended }
+    }
+
+    /// The interpreter reads and writes whole registers, in their slots.
+    fn interpreted(&mut self, op: &Op, place: Place) -> Step {
+        self.context.store_all();
+        self.checkpoint = None;
+        let checkpoint =
+            Some(Exit { reason: Reason::Interrupt, place, context: self.context.clone() });
+        let computed = Held { stored: true, ..Held::exact(Shape::Varying) };
+        let results = op.defs().map(|reg| {
+            self.context.registers.insert(reg, computed);
+            Written { computed, blended: None }
+        });
+        Step { method: Method::Interpreter, checkpoint, results: results.collect() }
+    }
+
+    /// How to compile the op and what that gives, or `None` to leave it to the interpreter.
+    fn choose(&self, op: &Op, seen: Seen) -> Option<(Method, Held)> {
+        let plain = |shape| Some((Method::OnLanes, Held::exact(shape)));
+        match *op {
+            Op::Compute { operator, ty, args, .. } => self.compute(operator, ty, args, seen),
+            Op::Special { special, .. } => plain(self.special(special)?),
+            Op::Load { ref dsts, ref access } => self.memory(access, dsts.len(), seen, true),
+            Op::Store { ref values, ref access } => self.memory(access, values.len(), seen, false),
+            Op::Atomic { operator, ref access, .. } => {
+                use AtomicOp::*;
+                let (Add | Min | Max | And | Or | Xor | Increment | Decrement | Exchange
+                | CompareExchange) = operator
+                else {
+                    return None;
+                };
+                let (method, _) = self.memory(access, 1, seen, false)?;
+                let is_local = matches!(method, Method::Memory(at) if at.space == Space::Local);
+                (!is_local && access.width >= 4).then_some((method, Held::exact(Shape::Varying)))
+            }
+            Op::Fence(_) => plain(Shape::Varying),
+            Op::Collective { kind, flag, value, args, members, .. } => {
+                let is_uniform = |operand| self.context.shape_of(operand).is_uniform();
+                let broadcasts =
+                    is_uniform(args[0]) && args[1] == Operand::Imm(31) && flag.is_none();
+                match kind {
+                    Collective::Ballot if is_uniform(members) => plain(Shape::UNIFORM),
+                    Collective::Shuffle(mode) => {
+                        let shape = if mode == Shuffle::Index && broadcasts {
+                            Shape::UNIFORM
+                        } else {
+                            Shape::Varying
+                        };
+                        let loose = flag.is_none() && self.context.held(value).loose;
+                        Some((Method::OnLanes, Held { shape, loose, stored: false }))
+                    }
+                    Collective::Sync | Collective::Ballot => plain(Shape::Varying),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+
+    fn compute(
+        &self,
+        operator: Operator,
+        ty: Type,
+        args: [Operand; 3],
+        seen: Seen,
+    ) -> Option<(Method, Held)> {
+        use Operator::*;
+        let held = args.map(|arg| self.context.held(arg));
+        let shapes = held.map(|held| held.shape);
+        let speculate = !seen.has(Seen::IRREGULAR);
+        let loose = match operator {
+            Move | FlushSubnormal => held[0].loose,
+            Select => held[0].join(held[1], ty.class()).loose,
+            Compare(_) | Neg | Abs | ToHalf => false,
+            Convert(from, _) => ty.is_float() && from.is_float(),
+            _ => ty.is_float(),
+        };
+        match operator {
+            Directed(Arithmetic::Fma, Rounding::Down | Rounding::Zero) if ty == Type::F32 => {
+                let is_large = |bits| (1.0..1e30).contains(&f32::from_bits(bits as u32));
+                let applies =
+                    speculate && matches!(shapes[2], Shape::Const(bits) if is_large(bits));
+                return applies.then_some((Method::FloorOntoConstant, Held::exact(Shape::Varying)));
+            }
+            Convert(_, rounding) if ty.is_float() && rounding != Rounding::Nearest => return None,
+            Move | Select | Compare(_) | Add | Sub | Mul | Div | Min | Max | Convert(..)
+            | MulHigh | Rem | And | Or | Xor | Shl | Shr | PopCount | LeadingZeros | BitReverse
+            | Permute | Neg | Abs | FlushSubnormal | Fma | Sqrt | RoundToIntegral(_) | FromHalf
+            | ToHalf => {}
+            _ => return None,
+        }
+        let (shape, guard) = infer::result(self.layout, operator, ty, shapes, speculate);
+        let method = if shape == Shape::Varying { Method::OnLanes } else { Method::OnBases(guard) };
+        Some((method, Held { shape, loose, stored: false }))
+    }
+
+    fn special(&self, special: Special) -> Option<Shape> {
+        Some(match special {
+            Special::Thread(axis) => infer::thread_index(self.layout, axis.into()),
+            Special::Lane => self.layout.linear(1),
+            Special::BlockSize(axis) => Shape::Const(self.layout.block[usize::from(axis)].into()),
+            Special::ActiveMask if self.context.full => Shape::Const(u32::MAX.into()),
+            Special::Block(_) | Special::GridSize(_) | Special::Warp | Special::ActiveMask => {
+                Shape::UNIFORM
+            }
+            Special::Variable(_) | Special::ConstantBank | Special::DynamicSharedSize => {
+                Shape::UNIFORM
+            }
+            _ => return None,
+        })
+    }
+
+    fn memory(
+        &self,
+        access: &Access,
+        count: usize,
+        seen: Seen,
+        is_load: bool,
+    ) -> Option<(Method, Held)> {
+        let space =
+            seen.space_of(access.space).filter(|&space| is_load || space != Space::Param)?;
+        let size = i64::from(access.width) * count as i64;
+        let address = self.context.shape_of(access.base);
+        let is_aligned = |step: i64| step % size == 0;
+        let steps_are_aligned = address
+            .steps()
+            .is_none_or(|(stride, row_step)| is_aligned(stride) && row_step.is_none_or(is_aligned));
+        // Another thread may count on a vector moving in one piece, as the interpreter moves it.
+        let must_not_tear = count > 1 && access.order != Order::Weak && space == Space::Global;
+        if !steps_are_aligned || must_not_tear {
+            return None;
+        }
+        let (uniform, contiguous) = (seen.has(Seen::UNIFORM), seen.has(Seen::CONTIGUOUS));
+        let scattered = seen.has(Seen::IRREGULAR) || !(uniform || contiguous);
+        let shape = match address {
+            _ if space == Space::Local => Shape::Varying,
+            _ if address.is_uniform() => Shape::UNIFORM,
+            _ if address.is_row_uniform() => Shape::ROW_UNIFORM,
+            _ => Shape::Varying,
+        };
+        Some((
+            Method::Memory(Addressing { space, uniform, contiguous, scattered }),
+            Held::exact(shape),
+        ))
+    }
+}
