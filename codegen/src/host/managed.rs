@@ -4,7 +4,7 @@ use inkwell::module::Linkage;
 
 use crate::diagnostic::{Diagnostic, Failure};
 use crate::llvm::{self, Value};
-use crate::phase::Unit;
+use crate::phase::{Outcome, Unit};
 
 /// Sends the host's uses through a function that returns the address, and erases the variable.
 /// Returns the pointer that the runtime sets, or null if another file defines the variable.
@@ -30,9 +30,13 @@ pub fn redirect<'ctx>(
         })?;
         emitter.builder.build_return(Some(&emitter.load(pointer, slot, "")?.basic()))?;
     }
-    let holders = llvm::expand_uses(&unit.module, variable, |at_use| {
-        at_use.call(&accessor_name, Some(pointer.into()), &[])
-    })?;
+    let expand = || {
+        llvm::expand_uses(&unit.module, variable, |at_use| at_use.call(&accessor_name, Some(pointer.into()), &[]))
+    };
+    for template in expand()?.into_iter().filter(|holder| holder.name().starts_with("__const.")) {
+        build_on_stack(unit, template)?;
+    }
+    let holders = expand()?;
     if holders.iter().any(|holder| holder.space().is_none() && !holder.name().starts_with("llvm."))
     {
         let message = format!(
@@ -40,11 +44,21 @@ pub fn redirect<'ctx>(
             variable.quoted()
         );
         let help =
-            "assign it in a statement, not in the initializer of an array or a static variable";
+            "assign it in a statement, not in the initializer of a static variable";
         return Err(Diagnostic::error(variable.location(), message).with_help(help).into());
     }
     // What still names it is never read: the list of used globals, and other variables' twins.
     variable.replace_uses_with(handle_variable);
     variable.erase_global();
     Ok(slot)
+}
+
+/// clang fills a local such as `void *arguments[] = {&managed}` by copying a constant.
+fn build_on_stack<'ctx>(unit: &Unit<'ctx>, template: Value<'ctx>) -> Outcome {
+    let contents = Vec::from_iter(template.initializer());
+    llvm::expand_uses(&unit.module, template, |at_use| {
+        at_use.pack(&contents, "").inspect(|copy| copy.set_alignment(template.global().get_alignment()))
+    })?;
+    template.erase_global();
+    Ok(())
 }

@@ -243,7 +243,7 @@ pub fn expand_uses<'module, 'ctx>(
         if user.is_instruction() {
             instructions.push(user);
         } else if user.is_global() {
-            holders.push(user);
+            holders.extend((!holders.contains(&user)).then_some(user));
         } else if dependent.insert(user) {
             pending.extend(user.users());
         }
