@@ -14,6 +14,7 @@ pub fn run(unit: &mut Unit) -> Outcome {
         llvm::global_values(&unit.module).into_iter().filter_map(check_defined).collect();
     let kernels = unit.defined_functions().into_iter().filter(|&function| is_kernel(function));
     errors.extend(kernels.filter_map(|kernel| check_shared_memory(unit, kernel)));
+    errors.extend(unit.defined_functions().into_iter().filter_map(check_immediates));
     Failure::unless_empty(errors)
 }
 
@@ -30,6 +31,18 @@ fn check_defined(symbol: Value) -> Option<Diagnostic> {
             "mark its definition __device__, compile that file with -rdc=true, and link it in",
         )
     })
+}
+
+fn check_immediates(function: Value) -> Option<Diagnostic> {
+    let has_variable_immediate = |call: &Value| {
+        call.inline_asm().is_some_and(|asm| {
+            let inputs = asm.constraints.split(',').filter(|constraint| !constraint.starts_with('='));
+            inputs.zip(call.arguments()).any(|(constraint, operand)| constraint == "n" && !operand.is_constant())
+        })
+    };
+    let call = function.instructions().into_iter().find(has_variable_immediate)?;
+    let message = format!("an \"n\" operand of the inline PTX in {} is not a constant", function.quoted());
+    Some(Diagnostic::error(call.location(), message))
 }
 
 fn check_shared_memory<'ctx>(unit: &Unit<'ctx>, kernel: Value<'ctx>) -> Option<Diagnostic> {

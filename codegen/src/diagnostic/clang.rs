@@ -11,12 +11,12 @@ const SEVERITIES: [(&str, Severity); 4] = [
 
 /// What lowered code is called in a message, and what the user would call it.
 const PLAIN_WORDS: [(&str, &str); 2] = [
-    (
-        "no matching function for call to '__cudaPushCallConfiguration'",
-        "a launch takes <<<grid, block[, shared bytes[, stream]]>>>",
-    ),
-    ("'__cudaPushCallConfiguration'", "the launch configuration"),
+    ("call to '__cudaPushCallConfiguration'", "this launch configuration"),
+    ("'annotate' attribute requires parameter", "this qualifier requires argument"),
 ];
+
+/// They declare what a launch is lowered to, which a note would only confuse the user with.
+const LOWERING_HEADERS: [&str; 2] = ["cleave/toolkit.h", "cleave/lowering.h"];
 
 pub enum Line<'text> {
     Diagnostic(Diagnostic),
@@ -37,6 +37,11 @@ pub fn parse(line: &str) -> Line<'_> {
         Some(Diagnostic::new(severity, Some(location), PLAIN_WORDS.iter().fold(message, reword)))
     });
     diagnostic.map_or(Line::Other(line), Line::Diagnostic)
+}
+
+pub fn is_about_lowered_code(diagnostic: &Diagnostic) -> bool {
+    let is_ours = |place: &Location| LOWERING_HEADERS.iter().any(|name| place.file.ends_with(name));
+    diagnostic.severity == Severity::Note && diagnostic.location.as_ref().is_some_and(is_ours)
 }
 
 fn location(text: &str) -> Option<Location> {

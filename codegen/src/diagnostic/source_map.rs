@@ -51,6 +51,7 @@ impl<'text> SourceMap<'text> {
         let mut rendered = String::new();
         for line in stderr.lines() {
             match clang::parse(line) {
+                Line::Diagnostic(note) if clang::is_about_lowered_code(&note) => {}
                 Line::Diagnostic(diagnostic) => rendered += &self.render(&diagnostic),
                 Line::Other(text) => rendered.extend([text, "\n"]),
             }

@@ -45,6 +45,7 @@ pub fn run(unit: &mut Unit, stage: Stage, observer: &dyn Observer) -> Outcome {
             observer.finished(phase.name, time.saturating_sub(std::mem::take(&mut in_analyses)));
             unit.analyses.keep_only(phase.preserves);
         }
+        unit.warnings.drain(..).for_each(|warning| observer.warning(warning));
         let errors = unit.messages.take_errors().into_iter();
         Failure::unless_empty(errors.map(|message| Diagnostic::error(None, message)).collect())?;
         if verify_each {

@@ -11,7 +11,7 @@ pub use manager::running;
 pub use table::PHASES;
 pub(crate) use unit::Unit;
 
-use crate::diagnostic::Failure;
+use crate::diagnostic::{Diagnostic, Failure};
 use crate::llvm::Value;
 
 pub(crate) type Outcome = Result<(), Failure>;
@@ -70,6 +70,8 @@ impl Point {
 /// Watches one run of the phases. `()` watches nothing.
 pub trait Observer {
     fn finished(&self, _phase: &'static str, _time: Duration) {}
+
+    fn warning(&self, _warning: Diagnostic) {}
 
     fn wants_ir(&self, _point: Point) -> bool {
         false

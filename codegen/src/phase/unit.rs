@@ -7,7 +7,7 @@ use inkwell::targets::TargetMachine;
 use super::Outcome;
 use crate::analysis::Analyses;
 use crate::analysis::kernels::Interface;
-use crate::diagnostic::Failure;
+use crate::diagnostic::{Diagnostic, Failure};
 use crate::host::embed::DeviceImage;
 use crate::llvm::{self, Emitter, Messages, Value};
 use crate::options::{DeviceTarget, Options};
@@ -27,6 +27,8 @@ pub struct Unit<'ctx> {
     /// The modules that a device link's object registers.
     pub linked_modules: &'ctx [String],
     pub interface: Interface,
+    /// Until the manager passes them on.
+    pub warnings: Vec<Diagnostic>,
     pub output: Vec<u8>,
 }
 
@@ -52,6 +54,7 @@ impl<'ctx> Unit<'ctx> {
             is_inspected: false,
             linked_modules: &[],
             interface: Interface::default(),
+            warnings: Vec::new(),
             output: Vec::new(),
         };
         unit.retarget(&unit.module);

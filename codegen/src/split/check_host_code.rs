@@ -3,10 +3,12 @@
 //! A template that serves both sides often names device code on a path that the host never takes,
 //! and nvcc allows that. Such a use is left for `remove-device-code`, which makes it abort.
 
+use inkwell::values::InstructionOpcode::{Load, Store};
+
 use crate::analysis::initializers;
 use crate::analysis::marks::{Side, Space};
 use crate::analysis::reach::{Reach, Reference};
-use crate::diagnostic::{Failure, readable};
+use crate::diagnostic::{Diagnostic, Failure, Severity, readable};
 use crate::llvm::Value;
 use crate::phase::{Outcome, Unit};
 use crate::syntax::SetAside;
@@ -43,11 +45,25 @@ pub fn run(unit: &mut Unit) -> Outcome {
             errors.push(reach.error(function, site, "host code cannot contain inline PTX".into()));
         }
     }
+    unit.warnings.extend(reach.frontier.iter().filter_map(warn_of_direct_access));
     Failure::unless_empty(errors)
 }
 
 pub fn is_inline_ptx(instruction: Value) -> bool {
     instruction.inline_asm().is_some_and(|asm| SetAside::decode(&asm.template).is_some())
+}
+
+/// The host's twin of a device variable only stands for it in calls such as cudaMemcpyToSymbol.
+fn warn_of_direct_access(&Reference { to: variable, site, .. }: &Reference) -> Option<Diagnostic> {
+    let is_access = |user: &Value| {
+        let address = [(Load, 0), (Store, 1)].into_iter().find(|&(opcode, _)| user.is(opcode));
+        address.and_then(|(_, index)| user.operand(index)).map(Value::base_address) == Some(variable)
+    };
+    let is_twin = matches!(variable.space(), Some(Space::Device | Space::Constant)) && !variable.global().is_constant();
+    let access = is_twin.then(|| site.users().into_iter().chain([site]).find(is_access))??;
+    let message = format!("host code uses its own copy of {}, not the device's", variable.quoted());
+    let help = "use cudaMemcpyToSymbol or cudaMemcpyFromSymbol, or declare it __managed__";
+    Some(Diagnostic::new(Severity::Warning, access.location(), message).with_help(help))
 }
 
 fn explain(reference: &Reference) -> Option<String> {

@@ -75,23 +75,21 @@ fn lower_asm(tokens: &Tokens, keyword: usize, in_device_code: bool, edits: &mut 
             [b'c' | b'h' | b'r' | b'l' | b'q' | b'f' | b'd' | b'C'] => b'r',
             _ => {
                 let message = "inline PTX takes the constraints h, r, l, q, f, d, n and C";
-                return edits.error(operand.constraint.start, message);
+                edits.error(operand.constraint.start, message);
+                b'r'
             }
         };
-        letters.push(constraint[modifiers]);
+        letters.extend(constraint.get(modifiers));
         edits.remove(operand.constraint.clone());
         let replacement = [b"\"", &constraint[..modifiers], &[stand_in], b"\""].concat();
         edits.replace(operand.constraint.start, replacement);
     }
-    match translate(&template, &statement.operands) {
-        Some(template) => {
-            edits.remove(statement.template);
-            edits.replace(first_literal, SetAside { template, letters }.encode());
-        }
-        None => {
-            edits.error(first_literal, "this inline PTX names an operand that it does not have")
-        }
-    }
+    let template = translate(&template, &statement.operands).unwrap_or_else(|| {
+        edits.error(first_literal, "this inline PTX names an operand that it does not have");
+        Vec::new()
+    });
+    edits.remove(statement.template);
+    edits.replace(first_literal, SetAside { template, letters }.encode());
 }
 
 struct Statement<'text> {

@@ -44,7 +44,7 @@ impl Edits {
         self.dropped_directives.push(span);
     }
 
-    /// Has clang report an error at the token. The message holds no quotes or backslashes.
+    /// Has clang report an error at the token.
     pub fn error(&mut self, token: usize, message: &'static str) {
         if self.errors.len() < MOST_ERRORS {
             self.errors.insert(token, message);
@@ -96,24 +96,20 @@ impl Edits {
     }
 }
 
-/// A pragma needs a line of its own, so markers before and after it repeat the current number.
+/// `#error` needs a line of its own. It goes before the current one, and takes the same number.
 fn write_error(message: &str, preceding: &[u8], output: &mut Vec<u8>) {
-    let mut lines = preceding.rsplit(|&byte| byte == b'\n').enumerate();
-    let marker =
-        lines.find_map(|(distance, text)| Some((distance, text, line_marker(text)?.0 as usize)));
-    let Some((distance, marker, first)) = marker.filter(|&(distance, ..)| distance > 0) else {
-        return output.extend_from_slice(format!("\n#pragma GCC error \"{message}\"\n").as_bytes());
-    };
-    // The file's name, without the flags that would enter or leave it again.
-    let quote = |byte: &u8| *byte == b'"';
-    let name = &marker
-        [marker.iter().position(quote).unwrap_or(0)..=marker.iter().rposition(quote).unwrap_or(0)];
-    let here = [format!("\n# {} ", first + distance - 1).as_bytes(), name, b"\n"].concat();
+    let mut lines = preceding.rsplit(|&byte| byte == b'\n').enumerate().skip(1);
+    let marker = lines.find_map(|(distance, text)| {
+        let (first, _) = line_marker(text)?;
+        // The file's name, without the flags that would enter or leave it again.
+        let name = &text[memchr::memchr(b'"', text)?..=memchr::memrchr(b'"', text)?];
+        Some([format!("# {} ", first as usize + distance - 1).as_bytes(), name, b"\n"].concat())
+    });
     // clang reports the column of the word `error`.
-    let column = output.iter().rev().take_while(|&&byte| byte != b'\n').count();
-    let padding = " ".repeat(column.saturating_sub("#pragma GCC".len()).max(1));
-    let pragma = format!("#pragma GCC{padding}error \"{message}\"");
-    output.extend([&here[..], pragma.as_bytes(), &here].concat());
+    let line_start = memchr::memrchr(b'\n', output).map_or(0, |newline| newline + 1);
+    let padding = " ".repeat((output.len() - line_start).saturating_sub(1));
+    let directive = format!("#{padding}error {message}\n").into_bytes();
+    output.splice(line_start..line_start, directive.into_iter().chain(marker.into_iter().flatten()));
 }
 
 impl Edit {

@@ -1,5 +1,7 @@
 //! Lowers `kernel<<<configuration>>>(arguments)` to a push of the configuration and a call.
 
+use std::ops::Range;
+
 use super::edits::Edits;
 use super::lexer::Kind;
 use super::tokens::Tokens;
@@ -16,11 +18,7 @@ pub fn lower(tokens: &Tokens, edits: &mut Edits) {
             edits.error(opening, "expected a kernel before <<<");
             continue;
         }
-        if !tokens
-            .siblings(opening)
-            .take_while(|&at| at < closing)
-            .any(|at| matches!(tokens.at(at), b"," | b"..."))
-        {
+        if !has_two_to_four_items(tokens, opening + 3..closing) {
             edits.error(opening, "a launch takes <<<grid, block[, shared bytes[, stream]]>>>");
             edits.remove(opening..closing + 3);
             continue;
@@ -31,6 +29,16 @@ pub fn lower(tokens: &Tokens, edits: &mut Edits) {
         edits.remove(opening..closing + 3);
         edits.insert_after(tokens.partner(closing + 3), ", ::__cleave_launched()))");
     }
+}
+
+fn has_two_to_four_items(tokens: &Tokens, list: Range<usize>) -> bool {
+    let count = |step: &dyn Fn(usize) -> usize, wanted: &[u8]| {
+        let outermost = std::iter::successors(Some(list.start), |&at| Some(step(at)));
+        outermost.take_while(|at| list.contains(at)).filter(|&at| tokens.at(at) == wanted).count()
+    };
+    // A `<` may be a bracket or a comparison, so each bound takes the reading that favours the user.
+    let (flat, nested) = (|at| tokens.skip(at), |at| tokens.skip_with_angles(at));
+    count(&flat, b"...") > 0 || (count(&flat, b",") >= 1 && count(&nested, b",") <= 3)
 }
 
 fn is_triple(tokens: &Tokens, start: usize, chevron: &[u8]) -> bool {

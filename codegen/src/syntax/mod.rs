@@ -1,7 +1,7 @@
 //! Lowers preprocessed CUDA to plain C++, token by token.
 //!
 //! Every token stays on its line, so clang's line numbers are the user's. A construct that cannot
-//! be lowered becomes an error pragma in place, which clang reports like any other error.
+//! be lowered becomes an `#error`, which clang reports like any other error.
 
 mod asm;
 mod edits;

@@ -116,7 +116,7 @@ proptest! {
         let source = fragments.join(" ");
         let text = lowered(&source);
         // An error takes lines of its own, and a raw string in a configuration moves with it.
-        if !text.contains("#pragma GCC") && !source.contains("R\"(") {
+        if !text.contains("error") && !source.contains("R\"(") {
             prop_assert_eq!(text.matches('\n').count(), source.matches('\n').count());
         }
     }

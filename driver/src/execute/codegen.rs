@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use cleave_codegen::Failure;
-use cleave_codegen::diagnostic::SourceMap;
+use cleave_codegen::diagnostic::{Diagnostic, Severity, SourceMap};
 use cleave_codegen::phase::{Observer, Point};
 
 use super::Session;
@@ -22,8 +22,19 @@ pub fn run<T>(
     generate: impl FnOnce(&dyn Observer) -> Result<T, Failure>,
 ) -> Result<T> {
     let recorder = session.options.inspect.is_some().then(RefCell::default);
-    let watcher = Watcher { session, side, kept: RefCell::default(), recorder };
-    let result = generate(&watcher);
+    let watcher = Watcher { session, side, kept: RefCell::default(), warnings: RefCell::default(), recorder };
+    let mut result = generate(&watcher);
+    let show = |diagnostics: &[Diagnostic]| {
+        let map = SourceMap::new(lowered, session.colour);
+        diagnostics.iter().for_each(|diagnostic| session.say(&map.render(diagnostic)));
+    };
+    let warnings = watcher.warnings.take();
+    if !warnings.is_empty() && session.options.warnings.all_are_errors() {
+        let as_error = |warning| Diagnostic { severity: Severity::Error, ..warning };
+        result = result.and(Err(Failure::Rejected(warnings.into_iter().map(as_error).collect())));
+    } else if !warnings.is_empty() && !session.options.warnings.silent {
+        show(&warnings);
+    }
     for (extension, ir) in watcher.kept.take() {
         files::write(&side.with(extension), ir)?;
     }
@@ -32,10 +43,7 @@ pub fn run<T>(
     }
     result.map_err(|failure| {
         match failure {
-            Failure::Rejected(diagnostics) => {
-                let map = SourceMap::new(lowered, session.colour);
-                diagnostics.iter().for_each(|diagnostic| session.say(&map.render(diagnostic)));
-            }
+            Failure::Rejected(diagnostics) => show(&diagnostics),
             Failure::Internal { .. } => scratch::keep_and_exit(failure),
             Failure::NoDeviceImage => {}
         }
@@ -48,6 +56,7 @@ struct Watcher<'a> {
     side: &'a SideFiles,
     /// The IR for `--keep`, each with its file's extension.
     kept: RefCell<Vec<(&'static str, String)>>,
+    warnings: RefCell<Vec<Diagnostic>>,
     recorder: Option<RefCell<Recorder>>,
 }
 
@@ -78,6 +87,10 @@ impl Observer for Watcher<'_> {
         if let Some(recorder) = &self.recorder {
             recorder.borrow_mut().finished(phase, time);
         }
+    }
+
+    fn warning(&self, warning: Diagnostic) {
+        self.warnings.borrow_mut().push(warning);
     }
 
     fn wants_ir(&self, point: Point) -> bool {
