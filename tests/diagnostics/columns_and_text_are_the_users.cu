@@ -11,7 +11,7 @@ __device__ int twice(int x) { return TWICE(x); } // ERROR
 void launch(int *out) {
     // CHECK: .cu:[[@LINE+1]]:15: error: use of undeclared identifier 'threads'
     fill<<<1, threads>>>(out); // ERROR
-    // CHECK: .cu:[[@LINE+1]]:9: error: a launch takes <<<grid, block
+    // CHECK: .cu:[[@LINE+1]]:5: error: a launch takes <<<grid, block
     fill<<<1>>>(out); // ERROR
 }
 // CHECK-NOT: __cleave

@@ -36,12 +36,16 @@ fn check_defined(symbol: Value) -> Option<Diagnostic> {
 fn check_immediates(function: Value) -> Option<Diagnostic> {
     let has_variable_immediate = |call: &Value| {
         call.inline_asm().is_some_and(|asm| {
-            let inputs = asm.constraints.split(',').filter(|constraint| !constraint.starts_with('='));
-            inputs.zip(call.arguments()).any(|(constraint, operand)| constraint == "n" && !operand.is_constant())
+            let inputs =
+                asm.constraints.split(',').filter(|constraint| !constraint.starts_with('='));
+            inputs
+                .zip(call.arguments())
+                .any(|(constraint, operand)| constraint == "n" && !operand.is_constant())
         })
     };
     let call = function.instructions().into_iter().find(has_variable_immediate)?;
-    let message = format!("an \"n\" operand of the inline PTX in {} is not a constant", function.quoted());
+    let message =
+        format!("an \"n\" operand of the inline PTX in {} is not a constant", function.quoted());
     Some(Diagnostic::error(call.location(), message))
 }
 

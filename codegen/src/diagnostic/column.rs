@@ -73,7 +73,8 @@ fn span_in_configuration(words: &[&[u8]], target: usize, source: &[u8]) -> Optio
     let end = memchr::memchr(b';', &source[line_end..]).map_or(source.len(), |at| line_end + at);
     let (spans, source_words) = tokenize(&source[..end]);
     let earlier = words[..push].iter().filter(|word| **word == words[push]).count();
-    let mut launches = (0..spans.len()).filter(|&at| source_words[at..].starts_with(&[&b"<"[..]; 3]));
+    let mut launches =
+        (0..spans.len()).filter(|&at| source_words[at..].starts_with(&[&b"<"[..]; 3]));
     let chevrons = launches.nth(earlier)?;
     let same = (chevrons..spans.len()).find(|&index| source_words[index] == words[target]);
     Some(same.map_or(spans[chevrons].start..spans[chevrons + 2].end, |index| spans[index].clone()))

@@ -31,7 +31,9 @@ pub fn redirect<'ctx>(
         emitter.builder.build_return(Some(&emitter.load(pointer, slot, "")?.basic()))?;
     }
     let expand = || {
-        llvm::expand_uses(&unit.module, variable, |at_use| at_use.call(&accessor_name, Some(pointer.into()), &[]))
+        llvm::expand_uses(&unit.module, variable, |at_use| {
+            at_use.call(&accessor_name, Some(pointer.into()), &[])
+        })
     };
     for template in expand()?.into_iter().filter(|holder| holder.name().starts_with("__const.")) {
         build_on_stack(unit, template)?;
@@ -43,8 +45,7 @@ pub fn redirect<'ctx>(
             "the address of the __managed__ variable {} is not a constant",
             variable.quoted()
         );
-        let help =
-            "assign it in a statement, not in the initializer of a static variable";
+        let help = "assign it in a statement, not in the initializer of a static variable";
         return Err(Diagnostic::error(variable.location(), message).with_help(help).into());
     }
     // What still names it is never read: the list of used globals, and other variables' twins.
@@ -57,7 +58,9 @@ pub fn redirect<'ctx>(
 fn build_on_stack<'ctx>(unit: &Unit<'ctx>, template: Value<'ctx>) -> Outcome {
     let contents = Vec::from_iter(template.initializer());
     llvm::expand_uses(&unit.module, template, |at_use| {
-        at_use.pack(&contents, "").inspect(|copy| copy.set_alignment(template.global().get_alignment()))
+        at_use
+            .pack(&contents, "")
+            .inspect(|copy| copy.set_alignment(template.global().get_alignment()))
     })?;
     template.erase_global();
     Ok(())

@@ -57,9 +57,11 @@ pub fn is_inline_ptx(instruction: Value) -> bool {
 fn warn_of_direct_access(&Reference { to: variable, site, .. }: &Reference) -> Option<Diagnostic> {
     let is_access = |user: &Value| {
         let address = [(Load, 0), (Store, 1)].into_iter().find(|&(opcode, _)| user.is(opcode));
-        address.and_then(|(_, index)| user.operand(index)).map(Value::base_address) == Some(variable)
+        address.and_then(|(_, index)| user.operand(index)).map(Value::base_address)
+            == Some(variable)
     };
-    let is_twin = matches!(variable.space(), Some(Space::Device | Space::Constant)) && !variable.global().is_constant();
+    let is_twin = matches!(variable.space(), Some(Space::Device | Space::Constant))
+        && !variable.global().is_constant();
     let access = is_twin.then(|| site.users().into_iter().chain([site]).find(is_access))??;
     let message = format!("host code uses its own copy of {}, not the device's", variable.quoted());
     let help = "use cudaMemcpyToSymbol or cudaMemcpyFromSymbol, or declare it __managed__";

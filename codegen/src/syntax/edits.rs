@@ -109,7 +109,8 @@ fn write_error(message: &str, preceding: &[u8], output: &mut Vec<u8>) {
     let line_start = memchr::memrchr(b'\n', output).map_or(0, |newline| newline + 1);
     let padding = " ".repeat((output.len() - line_start).saturating_sub(1));
     let directive = format!("#{padding}error {message}\n").into_bytes();
-    output.splice(line_start..line_start, directive.into_iter().chain(marker.into_iter().flatten()));
+    output
+        .splice(line_start..line_start, directive.into_iter().chain(marker.into_iter().flatten()));
 }
 
 impl Edit {

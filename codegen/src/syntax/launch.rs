@@ -19,7 +19,7 @@ pub fn lower(tokens: &Tokens, edits: &mut Edits) {
             continue;
         }
         if !has_two_to_four_items(tokens, opening + 3..closing) {
-            edits.error(opening, "a launch takes <<<grid, block[, shared bytes[, stream]]>>>");
+            edits.error(callee, "a launch takes <<<grid, block[, shared bytes[, stream]]>>>");
             edits.remove(opening..closing + 3);
             continue;
         }

@@ -22,7 +22,8 @@ pub fn run<T>(
     generate: impl FnOnce(&dyn Observer) -> Result<T, Failure>,
 ) -> Result<T> {
     let recorder = session.options.inspect.is_some().then(RefCell::default);
-    let watcher = Watcher { session, side, kept: RefCell::default(), warnings: RefCell::default(), recorder };
+    let watcher =
+        Watcher { session, side, kept: RefCell::default(), warnings: RefCell::default(), recorder };
     let mut result = generate(&watcher);
     let show = |diagnostics: &[Diagnostic]| {
         let map = SourceMap::new(lowered, session.colour);
