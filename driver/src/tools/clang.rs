@@ -53,7 +53,8 @@ impl Clang<'_> {
 
     /// Parses lowered text to bitcode. The files are left to add.
     pub fn parse(&self, codegen: &cleave_codegen::Options, for_host: bool) -> Invocation {
-        let command = self.start().args(frontend::parse_flags(codegen));
+        // Under its own limit of 2048, clang runs out of stack before it can say so.
+        let command = self.start().args(frontend::parse_flags(codegen)).arg("-fbracket-depth=1024");
         let host_only = if for_host { &self.host_flags.host_only[..] } else { &[] };
         self.finish(command.args(host_only)).args(frontend::SILENCED_WARNINGS)
     }

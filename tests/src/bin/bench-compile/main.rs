@@ -7,6 +7,7 @@ mod measure;
 mod programs;
 
 use std::fs;
+use std::ops::Div;
 use std::path::Path;
 use std::process::Command;
 
@@ -14,11 +15,12 @@ use anyhow::Result;
 use cleave_tests::Compiler;
 use tempfile::TempDir;
 
+use measure::Time;
 use programs::Program;
 
 /// A time is the least of this many runs, because other work on the machine only ever adds to it.
 const RUNS: usize = 3;
-/// A program that takes nvcc longer than this is timed once.
+/// A program that takes any compiler longer than this is timed once.
 const LONG_SECONDS: f64 = 10.0;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,6 +30,8 @@ enum Contender {
     Nvcc,
     Clang,
 }
+
+const COMPARED: [Contender; 3] = [Contender::Warm, Contender::Cold, Contender::Nvcc];
 
 struct Bench {
     compiler: Compiler,
@@ -41,8 +45,9 @@ fn main() -> Result<()> {
         |name: &str| filters.is_empty() || filters.iter().any(|part| name.contains(part));
     let mut bench = Bench { compiler: Compiler::locate()?, folder: TempDir::new()?, files_made: 0 };
 
+    println!("Seconds elapsed (and of CPU time), nvcc's over ours, and peak MiB.\n");
     println!(
-        "| Program | warm | cold | nvcc | clang | nvcc / warm | nvcc / cold | memory: warm, cold, nvcc |"
+        "| Program | warm | cold | nvcc | clang | gain, warm | gain, cold | MiB: warm, cold, nvcc |"
     );
     println!("|---|---|---|---|---|---|---|---|");
     for program in programs::all()?.iter().filter(|program| is_wanted(&program.name)) {
@@ -54,58 +59,57 @@ fn main() -> Result<()> {
     Ok(())
 }
 
+fn print_row(name: &str, [warm, cold, nvcc]: [Time; 3], clang: &str, memory: &str) {
+    let (warm_gain, cold_gain) = (nvcc.with(warm, f64::div), nvcc.with(cold, f64::div));
+    println!(
+        "| {name} | {warm:.2} | {cold:.2} | {nvcc:.2} | {clang} | {warm_gain:.1} | {cold_gain:.1} | {memory} |"
+    );
+}
+
 impl Bench {
     fn report(&mut self, program: &Program) -> Result<()> {
-        use Contender::*;
-        // This also fills the warm cache, and the system's own.
-        measure::seconds(&mut self.command(Warm, program)?)?;
+        // This fills the warm cache, and the system's own.
+        self.time(Contender::Warm, program)?;
         let mut memory = Vec::new();
-        for contender in [Warm, Cold, Nvcc] {
+        for contender in COMPARED {
             memory
                 .push(measure::peak_mebibytes(&mut self.command(contender, program)?)?.to_string());
         }
-        let [mut warm, mut cold, mut nvcc] = [f64::INFINITY; 3];
-        let mut clang = Some(f64::INFINITY);
+        let mut best = [Time::both(f64::INFINITY); 3];
+        let mut clang = Some(Time::both(f64::INFINITY));
         for _ in 0..RUNS {
-            for (best, contender) in [(&mut warm, Warm), (&mut cold, Cold), (&mut nvcc, Nvcc)] {
-                *best = best.min(measure::seconds(&mut self.command(contender, program)?)?);
+            for (best, contender) in best.iter_mut().zip(COMPARED) {
+                *best = best.with(self.time(contender, program)?, f64::min);
             }
-            let mut command = self.command(Clang, program)?;
-            clang = clang.and_then(|best| Some(best.min(measure::seconds(&mut command).ok()?)));
-            if nvcc > LONG_SECONDS {
+            clang = clang.and_then(|best| {
+                Some(best.with(self.time(Contender::Clang, program).ok()?, f64::min))
+            });
+            if best.iter().any(|time| time.elapsed > LONG_SECONDS) {
                 break;
             }
         }
-        let clang = clang.map_or("fails".into(), |seconds| format!("{seconds:.2} s"));
-        println!(
-            "| {} | {warm:.2} s | {cold:.2} s | {nvcc:.2} s | {clang} | {:.1} | {:.1} | {} MiB |",
-            program.name,
-            nvcc / warm,
-            nvcc / cold,
-            memory.join(", ")
-        );
+        let clang = clang.map_or("fails".into(), |time| format!("{time:.2}"));
+        print_row(&program.name, best, &clang, &memory.join(", "));
         Ok(())
     }
 
     /// One run of each, and geometric means.
     fn report_cases(&mut self, cases: &[Program]) -> Result<()> {
-        let mut logarithms = [0.0; 3];
+        let mut means = [Time::both(1.0); 3];
+        let weight = 1.0 / cases.len() as f64;
         for case in cases {
-            measure::seconds(&mut self.command(Contender::Warm, case)?)?;
-            for (sum, contender) in
-                logarithms.iter_mut().zip([Contender::Warm, Contender::Cold, Contender::Nvcc])
-            {
-                *sum += measure::seconds(&mut self.command(contender, case)?)?.ln();
+            self.time(Contender::Warm, case)?;
+            for (mean, contender) in means.iter_mut().zip(COMPARED) {
+                *mean =
+                    mean.with(self.time(contender, case)?, |mean, time| mean * time.powf(weight));
             }
         }
-        let [warm, cold, nvcc] = logarithms.map(|sum| (sum / cases.len() as f64).exp());
-        println!(
-            "| {} cases, geometric mean | {warm:.2} s | {cold:.2} s | {nvcc:.2} s | | {:.1} | {:.1} | |",
-            cases.len(),
-            nvcc / warm,
-            nvcc / cold
-        );
+        print_row(&format!("{} cases, geometric mean", cases.len()), means, "", "");
         Ok(())
+    }
+
+    fn time(&mut self, contender: Contender, program: &Program) -> Result<Time> {
+        measure::time(&mut self.command(contender, program)?)
     }
 
     /// Writes the program anew, under another name and with another function in it.

@@ -2,15 +2,49 @@
 
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::{fmt, fs, thread};
 
 use anyhow::{Result, ensure};
 use cleave_tests::succeed;
 
-pub fn seconds(command: &mut Command) -> Result<f64> {
-    let started = Instant::now();
+/// In seconds. CPU time hides what runs in parallel, but other work on the machine changes it less.
+#[derive(Clone, Copy)]
+pub struct Time {
+    pub elapsed: f64,
+    cpu: f64,
+}
+
+impl Time {
+    pub fn both(seconds: f64) -> Self {
+        Self { elapsed: seconds, cpu: seconds }
+    }
+
+    pub fn with(self, other: Self, combine: impl Fn(f64, f64) -> f64) -> Self {
+        Self { elapsed: combine(self.elapsed, other.elapsed), cpu: combine(self.cpu, other.cpu) }
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let digits = f.precision().unwrap_or_default();
+        write!(f, "{:.digits$} ({:.digits$})", self.elapsed, self.cpu)
+    }
+}
+
+pub fn time(command: &mut Command) -> Result<Time> {
+    let (cpu_before, started) = (cpu_seconds_of_children()?, Instant::now());
     succeed(command)?;
-    Ok(started.elapsed().as_secs_f64())
+    Ok(Time {
+        elapsed: started.elapsed().as_secs_f64(),
+        cpu: cpu_seconds_of_children()? - cpu_before,
+    })
+}
+
+/// `cutime` and `cstime`, the 16th and 17th fields, which Linux gives in hundredths of a second.
+fn cpu_seconds_of_children() -> Result<f64> {
+    let status = fs::read_to_string("/proc/self/stat")?;
+    let ticks = status.split(' ').skip(15).take(2).map(str::parse::<f64>);
+    Ok(ticks.sum::<Result<f64, _>>()? / 100.0)
 }
 
 /// The largest sum, over the processes alive at one moment, of their proportional set sizes.
