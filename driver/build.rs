@@ -73,7 +73,7 @@ fn compile_shim(out: &Path) -> Result<PathBuf> {
             .args(["--target", &triple, "--target-dir"])
             .arg(&target)
             .current_dir(&workspace)
-            // Flags meant for the compiler, such as `target-cpu=native`, must not reach users' programs.
+            // The compiler's own flags, such as `target-cpu=native`, must not reach users' programs.
             .env("CARGO_ENCODED_RUSTFLAGS", "")
             .env_remove("RUSTC_WORKSPACE_WRAPPER");
         command

@@ -147,7 +147,10 @@ mod tests {
 
         #[test]
         fn changed_bytes_give_a_refusal_or_text_from_inside_the_fatbin(
-            changes in prop::collection::vec((any::<Index>(), prop_oneof![Just(0), Just(255), any::<u8>()]), 1..12),
+            changes in prop::collection::vec(
+                (any::<Index>(), prop_oneof![Just(0), Just(255), any::<u8>()]),
+                1..12,
+            ),
         ) {
             let mut fatbin = SAMPLE.clone();
             for (place, byte) in changes {

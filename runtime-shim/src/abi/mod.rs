@@ -19,7 +19,7 @@ macro_rules! declare {
 
             impl Default for $name {
                 fn default() -> Self {
-                    // SAFETY: a C struct of numbers, pointers and optional functions may be all zero.
+                    // SAFETY: numbers, pointers and optional functions may all be zero.
                     unsafe { std::mem::zeroed() }
                 }
             }
@@ -33,8 +33,9 @@ macro_rules! declare {
                 facts.push((format!("sizeof({name})"), size_of::<$name>() as i128));
                 $(
                     let field = stringify!($field).trim_start_matches("r#");
-                    facts.push((format!("offsetof({name}, {field})"), std::mem::offset_of!($name, $field) as i128));
-                    facts.push((format!("sizeof((({name} *)0)->{field})"), size_of::<$type>() as i128));
+                    let (offset, size) = (std::mem::offset_of!($name, $field), size_of::<$type>());
+                    facts.push((format!("offsetof({name}, {field})"), offset as i128));
+                    facts.push((format!("sizeof((({name} *)0)->{field})"), size as i128));
                 )*
             )*
             facts

@@ -26,7 +26,8 @@ macro_rules! properties {
 
             pub fn attribute(&self, attribute: u32) -> Option<u32> {
                 $(
-                    if let Some(index) = <[u32]>::iter(&[$($number),*]).position(|&number| number == attribute) {
+                    let numbers: &[u32] = &[$($number),*];
+                    if let Some(index) = numbers.iter().position(|&number| number == attribute) {
                         return Some(self.$field.element(index));
                     }
                 )*
@@ -88,7 +89,8 @@ properties! {
     memPitch: u64 = 0x7fff_ffff, MaxPitch 11;
     maxThreadsPerBlock: u32 = 1024, MaxThreadsPerBlock 1;
     maxThreadsDim: [u32; 3] = [1024, 1024, 64], MaxBlockDimX 2, MaxBlockDimY 3, MaxBlockDimZ 4;
-    maxGridSize: [u32; 3] = [0x7fff_ffff, 65535, 65535], MaxGridDimX 5, MaxGridDimY 6, MaxGridDimZ 7;
+    maxGridSize: [u32; 3] = [0x7fff_ffff, 65535, 65535],
+        MaxGridDimX 5, MaxGridDimY 6, MaxGridDimZ 7;
     totalConstMem: u64 = 64 << 10, TotalConstantMemory 9;
     major: u32 = 9, ComputeCapabilityMajor 75;
     minor: u32 = 0, ComputeCapabilityMinor 76;
@@ -100,22 +102,34 @@ properties! {
     maxTexture1D: u32 = 131072, MaxTexture1DWidth 21;
     maxTexture1DMipmap: u32 = 32768, MaxTexture1DMipmappedWidth 77;
     maxTexture2D: [u32; 2] = [131072, 65536], MaxTexture2DWidth 22, MaxTexture2DHeight 23;
-    maxTexture2DMipmap: [u32; 2] = [32768; 2], MaxTexture2DMipmappedWidth 73, MaxTexture2DMipmappedHeight 74;
-    maxTexture2DLinear: [u32; 3] = [131072, 65000, 2097120], MaxTexture2DLinearWidth 70, MaxTexture2DLinearHeight 71, MaxTexture2DLinearPitch 72;
-    maxTexture2DGather: [u32; 2] = [32768; 2], MaxTexture2DGatherWidth 45, MaxTexture2DGatherHeight 46;
-    maxTexture3D: [u32; 3] = [16384; 3], MaxTexture3DWidth 24, MaxTexture3DHeight 25, MaxTexture3DDepth 26;
-    maxTexture3DAlt: [u32; 3] = [8192, 8192, 32768], MaxTexture3DWidthAlt 47, MaxTexture3DHeightAlt 48, MaxTexture3DDepthAlt 49;
+    maxTexture2DMipmap: [u32; 2] = [32768; 2],
+        MaxTexture2DMipmappedWidth 73, MaxTexture2DMipmappedHeight 74;
+    maxTexture2DLinear: [u32; 3] = [131072, 65000, 2097120],
+        MaxTexture2DLinearWidth 70, MaxTexture2DLinearHeight 71, MaxTexture2DLinearPitch 72;
+    maxTexture2DGather: [u32; 2] = [32768; 2],
+        MaxTexture2DGatherWidth 45, MaxTexture2DGatherHeight 46;
+    maxTexture3D: [u32; 3] = [16384; 3],
+        MaxTexture3DWidth 24, MaxTexture3DHeight 25, MaxTexture3DDepth 26;
+    maxTexture3DAlt: [u32; 3] = [8192, 8192, 32768],
+        MaxTexture3DWidthAlt 47, MaxTexture3DHeightAlt 48, MaxTexture3DDepthAlt 49;
     maxTextureCubemap: u32 = 32768, MaxTextureCubemapWidth 52;
-    maxTexture1DLayered: [u32; 2] = [32768, 2048], MaxTexture1DLayeredWidth 42, MaxTexture1DLayeredLayers 43;
-    maxTexture2DLayered: [u32; 3] = [32768, 32768, 2048], MaxTexture2DLayeredWidth 27, MaxTexture2DLayeredHeight 28, MaxTexture2DLayeredLayers 29;
-    maxTextureCubemapLayered: [u32; 2] = [32768, 2046], MaxTextureCubemapLayeredWidth 53, MaxTextureCubemapLayeredLayers 54;
+    maxTexture1DLayered: [u32; 2] = [32768, 2048],
+        MaxTexture1DLayeredWidth 42, MaxTexture1DLayeredLayers 43;
+    maxTexture2DLayered: [u32; 3] = [32768, 32768, 2048],
+        MaxTexture2DLayeredWidth 27, MaxTexture2DLayeredHeight 28, MaxTexture2DLayeredLayers 29;
+    maxTextureCubemapLayered: [u32; 2] = [32768, 2046],
+        MaxTextureCubemapLayeredWidth 53, MaxTextureCubemapLayeredLayers 54;
     maxSurface1D: u32 = 32768, MaxSurface1DWidth 55;
     maxSurface2D: [u32; 2] = [131072, 65536], MaxSurface2DWidth 56, MaxSurface2DHeight 57;
-    maxSurface3D: [u32; 3] = [16384; 3], MaxSurface3DWidth 58, MaxSurface3DHeight 59, MaxSurface3DDepth 60;
-    maxSurface1DLayered: [u32; 2] = [32768, 2048], MaxSurface1DLayeredWidth 61, MaxSurface1DLayeredLayers 62;
-    maxSurface2DLayered: [u32; 3] = [32768, 32768, 2048], MaxSurface2DLayeredWidth 63, MaxSurface2DLayeredHeight 64, MaxSurface2DLayeredLayers 65;
+    maxSurface3D: [u32; 3] = [16384; 3],
+        MaxSurface3DWidth 58, MaxSurface3DHeight 59, MaxSurface3DDepth 60;
+    maxSurface1DLayered: [u32; 2] = [32768, 2048],
+        MaxSurface1DLayeredWidth 61, MaxSurface1DLayeredLayers 62;
+    maxSurface2DLayered: [u32; 3] = [32768, 32768, 2048],
+        MaxSurface2DLayeredWidth 63, MaxSurface2DLayeredHeight 64, MaxSurface2DLayeredLayers 65;
     maxSurfaceCubemap: u32 = 32768, MaxSurfaceCubemapWidth 66;
-    maxSurfaceCubemapLayered: [u32; 2] = [32768, 2046], MaxSurfaceCubemapLayeredWidth 67, MaxSurfaceCubemapLayeredLayers 68;
+    maxSurfaceCubemapLayered: [u32; 2] = [32768, 2046],
+        MaxSurfaceCubemapLayeredWidth 67, MaxSurfaceCubemapLayeredLayers 68;
     surfaceAlignment: u64 = 512, SurfaceAlignment 30;
     concurrentKernels: u32 = 1, ConcurrentKernels 31;
     ECCEnabled: u32 = 0, EccEnabled 32;

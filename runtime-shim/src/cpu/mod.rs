@@ -80,9 +80,9 @@ macro_rules! handlers {
         {
             fn export<const PER_THREAD: bool, const STICKY: bool>(self) -> Code {
                 #[allow(non_snake_case)]
-                extern "C" fn exported<const PER_THREAD: bool, const STICKY: bool, Function, $($argument),*>(
-                    $($argument: $argument),*
-                ) -> Status
+                extern "C" fn exported<
+                    const PER_THREAD: bool, const STICKY: bool, Function, $($argument),*
+                >($($argument: $argument),*) -> Status
                 where
                     Function: Fn(&mut Context, $($argument),*) -> Result,
                 {

@@ -166,7 +166,7 @@ impl Modules {
 
     pub fn variable(&mut self, shadow: Address, memory: &Memory) -> Result<Variable> {
         let Some(((_, binary), name)) = self.symbols.range(at(shadow)).next() else {
-            // The host names a `__managed__` variable by the address that it shares with the device.
+            // The host names a `__managed__` variable by its address on the device.
             return self.managed_at(shadow).ok_or(Error::InvalidSymbol);
         };
         self.binaries

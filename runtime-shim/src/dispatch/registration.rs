@@ -118,7 +118,7 @@ macro_rules! held {
 
 held! {
     end = __cudaRegisterFatBinaryEnd();
-    function = __cudaRegisterFunction(stub, device, name, limit, thread, block, threads, blocks, warp);
+    function = __cudaRegisterFunction(stub, device, name, limit, tid, bid, block, grid, warp);
     variable = __cudaRegisterVar(shadow, device, name, external, size, constant, global);
     managed = __cudaRegisterManagedVar(pointer, device, name, external, size, constant, global);
     // No header declares these two, so every argument register is passed on.

@@ -1,4 +1,5 @@
 // Arrays, textures and surfaces, with their addressing and filtering modes.
+// FLAGS: -Wno-deprecated-declarations
 #include "../Inputs/host_checks.h"
 #include <initializer_list>
 
@@ -151,10 +152,24 @@ void surfaces() {
     OK(cudaFreeArray(image.res.array.array));
 }
 
+// Each copy reads what the one before it wrote.
+void array_copies() {
+    cudaArray_t a = array_of<int>({0, 0, 0, 0}, {2, 2, 0}).res.array.array,
+                b = array_of<int>({0, 0, 0, 0}, {2, 2, 0}).res.array.array;
+    int column[] = {5, 6}, run[3] = {};
+    OK(cudaMemcpy2DToArrayAsync(a, 4, 0, column, 4, 4, 2, cudaMemcpyHostToDevice));
+    OK(cudaMemcpy2DArrayToArray(b, 0, 0, a, 4, 0, 4, 2));
+    OK(cudaMemcpyToArray(b, 4, 0, column + 1, 4, cudaMemcpyHostToDevice));
+    OK(cudaMemcpyArrayToArray(a, 4, 0, b, 0, 0, 12));
+    OK(cudaMemcpyFromArray(run, a, 4, 0, 12, cudaMemcpyDeviceToHost));
+    REQUIRE(run[0] == 5 && run[1] == 6 && run[2] == 6);
+}
+
 int main() {
     addressing();
     filtering();
     shapes();
     surfaces();
+    array_copies();
     puts("ok");
 }

@@ -16,7 +16,8 @@ type Configuration = (dim3, dim3, u64, Handle);
 thread_local! {
     /// A stack, since a launch's arguments may launch. It has no destructor, so that the program's
     /// static destructors can still launch, and it holds no memory while it is empty.
-    static CONFIGURATIONS: ManuallyDrop<RefCell<Vec<Configuration>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
+    static CONFIGURATIONS: ManuallyDrop<RefCell<Vec<Configuration>>> =
+        const { ManuallyDrop::new(RefCell::new(Vec::new())) };
 }
 
 pub extern "C" fn push_configuration(

@@ -10,12 +10,16 @@ use crate::cpu::{Context, ensure, refuse};
 /// For a function that builds a node's content, defines the calls that add such a node, change it
 /// in its graph, and change it in an executable graph.
 macro_rules! node_types {
-    ($($build:ident($($argument:ident: $type:ty),*) => $add:ident, $set:ident, $set_executable:ident;)*) => {$(
+    ($(
+        $build:ident($($argument:ident: $type:ty),*)
+            => $add:ident, $set:ident, $set_executable:ident;
+    )*) => {$(
         pub fn $add(
-            context: &mut Context, node: Out<Handle>, graph: Handle, dependencies: In<Handle>, count: usize,
-            $($argument: $type),*
+            context: &mut Context, node: Out<Handle>, graph: Handle, dependencies: In<Handle>,
+            count: usize, $($argument: $type),*
         ) -> Result {
-            add(context, node, graph, dependencies, count, |context| $build(context, $($argument),*))
+            let build = |context: &mut Context| $build(context, $($argument),*);
+            add(context, node, graph, dependencies, count, build)
         }
 
         pub fn $set(context: &mut Context, node: Handle, $($argument: $type),*) -> Result {
@@ -23,7 +27,9 @@ macro_rules! node_types {
             set(context, node, content)
         }
 
-        pub fn $set_executable(context: &mut Context, executable: Handle, node: Handle, $($argument: $type),*) -> Result {
+        pub fn $set_executable(
+            context: &mut Context, executable: Handle, node: Handle, $($argument: $type),*
+        ) -> Result {
             let content = $build(context, $($argument),*)?;
             executable::set_step(context, executable, node, content)
         }
@@ -337,7 +343,9 @@ pub fn copy_kernel_attributes(context: &mut Context, to: Handle, from: Handle) -
 macro_rules! getters {
     ($($name:ident: $pattern:pat => $type:ty = $value:expr;)*) => {$(
         pub fn $name(context: &mut Context, node: Handle, result: Out<$type>) -> Result {
-            let $pattern = &context.graphs.nodes.find(node)?.content else { return Err(Error::InvalidValue) };
+            let $pattern = &context.graphs.nodes.find(node)?.content else {
+                return Err(Error::InvalidValue);
+            };
             result.set($value)
         }
     )*};
@@ -350,7 +358,8 @@ getters! {
         => cudaHostNodeParams = cudaHostNodeParams { r#fn: Some(*function), userData: *data };
     get_record_event: Content::Operation(Operation::RecordEvent(event)) => Handle = *event;
     get_wait_event: Content::Operation(Operation::WaitEvent(event)) => Handle = *event;
-    get_allocation: Content::Operation(Operation::Allocate(lease)) => cudaMemAllocNodeParams = lease.describe();
+    get_allocation: Content::Operation(Operation::Allocate(lease))
+        => cudaMemAllocNodeParams = lease.describe();
     get_free: Content::Operation(Operation::Free(address)) => Address = *address;
     get_child: Content::Child(child) => Handle = *child;
 }

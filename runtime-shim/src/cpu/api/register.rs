@@ -69,7 +69,7 @@ pub extern "C" fn init_module(binary: Handle) -> bool {
     .is_some()
 }
 
-/// Only nvcc's objects register host variables and unified functions, and their kernels are refused.
+/// Only nvcc's objects register host variables or unified functions, and they are refused anyway.
 pub extern "C" fn ignore() {}
 
 pub extern "C" fn unregister(binary: Handle) {

@@ -129,7 +129,7 @@ fn over_linear_memory(context: &Context, image: Image) -> Result<Vec<Image>> {
     }
 }
 
-/// Applies a resource view: some of the levels and layers, perhaps in another format of the same size.
+/// Applies a resource view: some levels and layers, perhaps in another format of the same size.
 fn narrow(levels: &[Image], view: cudaResourceViewDesc) -> Result<Vec<Image>> {
     use Scalar::{Float, Signed, Unsigned};
     // The view formats run through these, each with one, two and four channels.
