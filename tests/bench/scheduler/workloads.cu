@@ -13,7 +13,7 @@ __global__ void iterate(float *out, int rounds, int heavy, int stride) {
 
 __global__ void empty() {}
 
-const int blocks = 4096, threads = 128, total_rounds = 8 << 20, launches = 100000;
+const int blocks = 4096, threads = 128, total_rounds = 24 << 20, launches = 100000;
 static float *out;
 
 static void spread_over(int heavy, int stride) {

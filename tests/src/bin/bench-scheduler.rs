@@ -9,8 +9,8 @@ use anyhow::Result;
 use cleave_tests::{Compiler, repository, succeed};
 use tempfile::TempDir;
 
-/// A time is the median of this many runs, which take turns with those it is compared with.
-const RUNS: usize = 5;
+/// A time is the least of this many runs, which take turns with those it is compared with.
+const RUNS: usize = 7;
 
 fn main() -> Result<()> {
     let folder = TempDir::new()?;
@@ -29,14 +29,13 @@ fn main() -> Result<()> {
         ("first", "in the first 4"),
         ("scattered", "in 6 that lie far apart"),
     ] {
-        let [one, two] = medians(|| Ok([time(workload, "1")?, time(workload, "2")?]))?;
+        let [one, two] = least(|| Ok([time(workload, "1")?, time(workload, "2")?]))?;
         let (one, two) = (one * 1e3, two * 1e3);
         println!("| {description} | {one:.0} ms | {two:.0} ms | {:.2} |", one / two);
     }
 
     println!("\n| Operation | Time | In round trips |\n|---|---|---|");
-    let times =
-        medians(|| Ok([round_trip()?, time("launch", "2")?, time("launch-and-wait", "2")?]))?;
+    let times = least(|| Ok([round_trip()?, time("launch", "2")?, time("launch-and-wait", "2")?]))?;
     let operations = [
         "a round trip through a channel between two threads",
         "an empty asynchronous launch",
@@ -48,12 +47,11 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn medians<const COUNT: usize>(measure: impl Fn() -> Result<[f64; COUNT]>) -> Result<[f64; COUNT]> {
-    let mut runs = (0..RUNS).map(|_| measure()).collect::<Result<Vec<_>>>()?;
-    Ok(std::array::from_fn(|column| {
-        runs.sort_by(|a, b| a[column].total_cmp(&b[column]));
-        runs[RUNS / 2][column]
-    }))
+fn least<const COUNT: usize>(measure: impl Fn() -> Result<[f64; COUNT]>) -> Result<[f64; COUNT]> {
+    (0..RUNS).try_fold([f64::INFINITY; COUNT], |best, _| {
+        let times = measure()?;
+        Ok(std::array::from_fn(|column| best[column].min(times[column])))
+    })
 }
 
 fn round_trip() -> Result<f64> {
