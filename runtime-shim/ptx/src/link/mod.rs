@@ -3,6 +3,7 @@
 mod flatten;
 mod liveness;
 mod order;
+mod reuse;
 mod simplify;
 mod slots;
 
@@ -22,6 +23,7 @@ pub fn link(mut unit: Unit) -> Program {
 
     simplify::straighten(&mut blocks);
     let mut blocks = order::order_for_reconvergence(blocks);
+    reuse::reuse_results(&mut blocks, classes.len());
     simplify::remove_dead_code(&mut blocks, classes.len());
     order::mark_polling_loops(&mut blocks);
     liveness::define_undefined(&mut blocks, &classes);

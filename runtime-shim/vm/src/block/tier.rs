@@ -112,8 +112,14 @@ impl Tier {
 impl Block {
     /// Points the frame at a new grid and at the block's buffers.
     pub(super) fn prepare_tier(&mut self, grid: &Grid) {
-        let Some(specialisation) = &grid.specialisation else { return self.tier = None };
-        self.tier.take_if(|tier| !Arc::ptr_eq(&tier.specialisation, specialisation));
+        let is_current = |tier: &Tier| {
+            grid.specialisation.as_ref().is_some_and(|new| Arc::ptr_eq(new, &tier.specialisation))
+        };
+        if let Some(old) = self.tier.take_if(|tier| !is_current(tier)) {
+            // Small kernels that take turns must get hot too.
+            old.specialisation.note_work(old.unreported_work);
+        }
+        let Some(specialisation) = &grid.specialisation else { return };
         let tier = self.tier.get_or_insert_with(|| {
             let (generation, code, frame, scalars, index, unreported_work) = Default::default();
             let is_new = specialisation.generation() == 0 && specialisation.profile.ops_seen() == 0;

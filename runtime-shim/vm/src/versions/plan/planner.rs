@@ -17,6 +17,9 @@ struct Planner<'a> {
     profile: &'a Profile,
     /// Only the registers that addresses are computed from are worth a version of their own.
     feeds_address: Vec<bool>,
+    /// The blocks that end in a barrier, and those that follow one.
+    barriers: BTreeSet<BlockId>,
+    after_barriers: BTreeSet<BlockId>,
     versions: Vec<Version>,
     by_block: HashMap<(BlockId, bool), Vec<usize>>,
     /// The versions that lead to each version; `None` is the kernel's start.
@@ -31,10 +34,20 @@ struct Planner<'a> {
 impl Plan {
     pub fn new(program: &Program, block: [u32; 3], profile: &Profile) -> Self {
         let layout = Layout::new(block);
+        let barriers =
+            (0..).map(BlockId).zip(&program.blocks).filter_map(|(id, block)| {
+                match block.terminator {
+                    Terminator::Barrier { next, .. } => Some((id, next)),
+                    _ => None,
+                }
+            });
+        let (barriers, after_barriers) = barriers.unzip();
         let mut planner = Planner {
             program,
             profile,
             feeds_address: address_sources(program),
+            barriers,
+            after_barriers,
             versions: Vec::new(),
             by_block: HashMap::new(),
             sources: Vec::new(),
@@ -166,7 +179,12 @@ impl Planner<'_> {
     }
 
     fn version_for(&mut self, context: &Context, block: BlockId) -> usize {
-        let context = context.entering(self.program, block);
+        let (mut context, header) =
+            (context.entering(self.program, block), self.program[block].header);
+        // What a loop's barrier would store on every iteration is better stored once, before it.
+        if header.is_some_and(|header| self.barriers.range(block..header.latch).next().is_some()) {
+            context.store_all();
+        }
         let index = match self.existing_version(&context, block) {
             Some(index) => {
                 if self.versions[index].context.widen(&context, self.program) {
@@ -177,10 +195,7 @@ impl Planner<'_> {
             None => {
                 let index = self.versions.len();
                 self.by_block.entry((block, context.full)).or_default().push(index);
-                let follows_barrier = self.program.blocks[..block.index()].iter().any(|earlier| {
-                    matches!(earlier.terminator, Terminator::Barrier { next, .. } if next == block)
-                });
-                let is_entry = follows_barrier || self.program[block].header.is_some();
+                let is_entry = header.is_some() || self.after_barriers.contains(&block);
                 self.versions.push(Version {
                     block,
                     context,
