@@ -52,6 +52,7 @@ const STATEMENTS: &[&str] = &[
     "activemask.b32 %r20; shfl.sync.(up|down|bfly|idx).b32 =r, $r, $i, (31|0|0x181f), %r20",
     "activemask.b32 %r20; shfl.sync.(up|down|bfly|idx).b32 =r|=p, $r, $r, $r, %r20",
     "activemask.b32 %r20; shfl.sync.idx.b32 =r, $r, %r12, 31, %r20",
+    "setp.eq.u32 %p8, %thread, $i; @%p8 exit",
     "activemask.b32 %r20; vote.sync.ballot.b32 =r, $p, %r20",
     "activemask.b32 %r20; (match.any.sync.b32|redux.sync.add.u32) =r, $r, %r20",
 ];

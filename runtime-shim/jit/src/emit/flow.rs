@@ -110,19 +110,33 @@ impl<'c, 'p> Emitter<'c, 'p> {
             }
             Flow::If { test, then, otherwise } => {
                 let (holds, mut passed) = (self.test(&state, *test), state.clone());
-                if let Test::Full = test {
-                    passed.active = None;
+                if let Test::Full | Test::Alone = test {
+                    passed.waiting.clear();
                 }
+                passed.active.take_if(|_| matches!(test, Test::Full));
                 self.either(holds, [(passed, then), (state, otherwise)]);
             }
-            Flow::Goto(index) => self.goto(&state, &self.targets[*index]),
+            Flow::Goto(index) => self.goto(&self.entering(state, *index), &self.targets[*index]),
             Flow::Barrier(index) => {
-                self.store_state(&state, &self.targets[*index].version.context);
+                self.store_state(
+                    &self.entering(state, *index),
+                    &self.targets[*index].version.context,
+                );
                 self.gang.wait(llvm, index + 1);
             }
             Flow::Leave(exit) => self.leave(&state, exit),
             Flow::Finish => self.gang.finish(llvm),
         }
+    }
+
+    /// Drops the registers that are dead on this edge. The version may hold them, for lanes that
+    /// wait only when it is entered by another edge, and in a shape that stale values do not have.
+    fn entering(&self, mut state: State<'c>, version: usize) -> State<'c> {
+        let blocks = || state.waiting.keys().chain([&self.targets[version].version.block]);
+        state.registers.retain(|reg, _| {
+            blocks().any(|&block| self.program[block].live_in.binary_search(reg).is_ok())
+        });
+        state
     }
 
     fn test(&self, state: &State<'c>, test: Test) -> Val<'c> {
