@@ -83,5 +83,8 @@ bench-sass: all
 bench-scheduler: all
 	$(RUN) bench-scheduler
 
+bench-check: all
+	$(RUN) bench-check
+
 clean:
-	$(CARGO) clean
+	$(CARGO) bench-check clean

@@ -16,6 +16,9 @@ pub fn test(fixture: &Fixture, sandbox: &Sandbox) -> Result<()> {
     for environment in if own.is_empty() { MATRIX } else { &own } {
         run(fixture, sandbox, environment).with_context(|| format!("with {environment}"))?;
     }
+    if own.is_empty() && fixture.directives("UNCHECKED").next().is_none() {
+        run(fixture, sandbox, "CLEAVE_CHECK=all").context("under the checker")?;
+    }
     Ok(())
 }
 

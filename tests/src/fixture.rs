@@ -25,6 +25,8 @@ pub enum Kind {
     Program,
     /// A file that the compiler must refuse at the lines marked `// ERROR`.
     Rejected,
+    /// A program in which the checker must find the lines marked `// FAULT`, and no others.
+    Checked,
     /// A file whose `RUN:` lines are a shell script.
     Script,
 }
@@ -63,6 +65,8 @@ impl Fixture {
             Kind::Program
         } else if name.starts_with("diagnostics") {
             Kind::Rejected
+        } else if name.starts_with("checker") {
+            Kind::Checked
         } else {
             bail!("{} has no RUN: line; a helper file belongs in Inputs/", relative.display());
         };

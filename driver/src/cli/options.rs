@@ -14,6 +14,7 @@ pub struct Options {
     pub output_directory: PathBuf,
     pub relocatable: bool,
     pub run: bool,
+    pub check: bool,
     pub run_arguments: Vec<String>,
 
     pub source: SourceOptions,
@@ -39,6 +40,12 @@ impl Options {
     /// Of several flags that choose a mode, the one that stops earliest wins, as in gcc.
     pub fn stop_at(&mut self, mode: Mode) {
         self.mode = self.mode.min(mode);
+    }
+
+    /// Reports name lines in device code, and in host code that allocates, copies and frees.
+    pub fn run_checked(&mut self) {
+        (self.run, self.check, self.device.line_info) = (true, true, true);
+        self.host.flags.push("-g".into());
     }
 }
 

@@ -82,6 +82,8 @@ pub const GROUPS: &[Group] = &[
             |o, _| o.stop_at(Mode::Link)),
         flag("run", "run", Nothing, "Make an executable and run it.",
             |o, _| o.run = true),
+        flag("check", "check", Nothing, "Make an executable with line information, and run it under the checker.",
+            |o, _| o.run_checked()),
         flag("run-args", "run-args", Words, "Arguments for the program that `--run` starts.",
             |o, word| o.run_arguments.push(word.into())),
         flag("shared", "shared", Nothing, "Make a shared library.",

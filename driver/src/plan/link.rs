@@ -67,7 +67,13 @@ impl Planner<'_> {
         self.plan.link = Some(linker::link(options, self.toolchain, &line, &result));
         if options.run && !options.link.shared {
             let program = Path::new(".").join(destination);
-            self.plan.run = Some(Invocation::new(program).args(&options.run_arguments));
+            let checks_are_chosen =
+                std::env::var_os("CLEAVE_CHECK").is_some_and(|it| !it.is_empty());
+            let run = match options.check && !checks_are_chosen {
+                true => Invocation::new("env").arg("CLEAVE_CHECK=all").arg(program),
+                false => Invocation::new(program),
+            };
+            self.plan.run = Some(run.args(&options.run_arguments));
         }
         Ok(())
     }

@@ -18,6 +18,8 @@ pub struct Module {
     pub functions: Vec<Function>,
     /// The size of the bank that holds every `.const` variable.
     pub constant_size: u64,
+    /// Unused bytes after each shared and constant variable.
+    pub(crate) gap: u32,
     names: HashMap<String, Named>,
     files: HashMap<u32, String>,
     address_taken: OnceLock<Vec<usize>>,
@@ -94,6 +96,12 @@ pub struct Parameter {
 
 impl Module {
     pub fn parse(text: String) -> Result<Self> {
+        Self::parse_with_gap(text, 0)
+    }
+
+    /// Leaves `gap` unused bytes after each shared and constant variable, so that an overrun does
+    /// not land in a neighbour.
+    pub fn parse_with_gap(text: String, gap: u32) -> Result<Self> {
         if text.len() > MAX_TEXT_MIB << 20 {
             return Err(Error::unsupported(1, format!("modules of more than {MAX_TEXT_MIB} MiB")));
         }
@@ -103,6 +111,7 @@ impl Module {
             variables: Vec::new(),
             functions: Vec::new(),
             constant_size: 0,
+            gap,
             names: HashMap::new(),
             files: HashMap::new(),
             address_taken: OnceLock::new(),
@@ -237,7 +246,8 @@ impl Module {
             (_, true) => return Ok(()),
             ("const", false) => {
                 let offset = self.constant_size.next_multiple_of(declared.alignment.into());
-                self.constant_size = offset.saturating_add(declared.size());
+                self.constant_size =
+                    offset.saturating_add(declared.size()).saturating_add(self.gap.into());
                 if self.constant_size > u32::MAX.into() {
                     return Err(Error::invalid(declared.line, "too much constant memory"));
                 }

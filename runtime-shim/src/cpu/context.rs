@@ -69,6 +69,7 @@ impl Context {
         if !tasks.iter().all(Task::is_finished) {
             self.unlocked(|| tasks.iter().for_each(Task::wait));
         }
+        self.runtime.device.reveal(tasks);
         self.runtime.observe()
     }
 

@@ -5,6 +5,7 @@
 
 pub mod api;
 mod capture;
+mod checking;
 mod context;
 mod graph;
 mod handles;
@@ -23,6 +24,7 @@ use std::sync::Mutex;
 
 use crate::abi::{Error, Result, Status};
 use crate::dispatch::Code;
+pub use checking::is_checking;
 use context::Context;
 use runtime::Runtime;
 pub use runtime::is_forked_child;

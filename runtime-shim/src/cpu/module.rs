@@ -6,11 +6,11 @@ use std::ffi::{CStr, CString};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use cleave_vm::check::readable;
 use cleave_vm::memory::Memory;
 use cleave_vm::{Kernel, LoadError, Module, Variable};
 
 use super::handles::{Object, Table};
-use super::runtime::readable;
 use crate::abi::{Address, Error, Handle, LIMITS, Out, Result};
 use crate::fatbin::{self, Refusal};
 use crate::say;

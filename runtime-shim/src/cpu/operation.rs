@@ -84,6 +84,12 @@ impl Operation {
     pub fn submit(self, context: &mut Context, after: &[Task], priority: i32) -> Result<Task> {
         let runtime = context.runtime;
         let submit = |work, after: &[Task], priority| runtime.device.submit(work, after, priority);
+        let check = match &self {
+            Self::Copy(copy) => context.check_after(after, || copy.transfer()),
+            Self::Fill(fill) => context.check_after(after, || fill.transfer()),
+            _ => None,
+        };
+        let after = check.as_ref().map_or(after, std::slice::from_ref);
         let work = match self {
             Self::Kernel(launch) => return launch.submit(context, after, priority),
             Self::Copy(copy) => unless_faulted(move || copy.run()),
@@ -164,6 +170,7 @@ fn workspace(context: &Context) -> Result<Lease> {
     const SIZE: u64 = 256;
     let (memory, extent) = (context.memory(), [SIZE, 1, 1]);
     let address = memory.allocate(SIZE, Kind::Pooled).ok_or(Error::MemoryAllocation)?;
+    memory.checker().inspect(|checker| checker.mark_written(address));
     Fill::new(memory, Region::dense(address, extent), extent, 0, 1)?.run();
     Ok(Lease { runtime: context.runtime, address, size: SIZE })
 }

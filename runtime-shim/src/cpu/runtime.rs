@@ -6,11 +6,13 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::{env, thread};
 
+use cleave_vm::check::readable;
 use cleave_vm::device::{Device, Options};
 use cleave_vm::memory::Memory;
 use cleave_vm::versions::Jit;
 use cleave_vm::{Fault, FaultKind, Services};
 
+use super::checking;
 use super::context::State;
 use super::output::Output;
 use crate::abi::{Error, Result, Status};
@@ -56,14 +58,13 @@ impl Runtime {
             FORKED.store(true, Relaxed);
         }
 
-        let options =
-            Options { capabilities: capabilities()?, statistics: wants_statistics(), report };
+        let (checker, seed) = (checking::checker(), checking::seed()?);
+        let memory = Arc::new(Memory::with_checker(checker.clone())?);
+        let (capabilities, statistics) = (capabilities(seed.is_some())?, wants_statistics());
+        let options = Options { capabilities, statistics, report, checker, seed };
         let output = Output::default();
-        let services = Services {
-            memory: Arc::new(Memory::new()?),
-            textures: Arc::default(),
-            console: Box::new(output.clone()),
-        };
+        let services =
+            Services { memory, textures: Arc::default(), console: Box::new(output.clone()) };
         // SAFETY: the handler only sets a flag, and this copy of the shim is never unloaded.
         unsafe { libc::pthread_atfork(None, None, Some(mark_forked)) };
         Ok(Self {
@@ -114,9 +115,13 @@ impl Runtime {
     }
 }
 
-fn capabilities() -> io::Result<NonZero<usize>> {
+/// Only one thread can repeat the order that a seed gives.
+fn capabilities(is_seeded: bool) -> io::Result<NonZero<usize>> {
     let Some(setting) = env::var_os("CLEAVE_THREADS").filter(|setting| !setting.is_empty()) else {
-        return Ok(thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN));
+        return Ok(thread::available_parallelism()
+            .ok()
+            .filter(|_| !is_seeded)
+            .unwrap_or(NonZero::<usize>::MIN));
     };
     let setting = setting.to_string_lossy();
     setting
@@ -135,16 +140,11 @@ fn wants_statistics() -> bool {
 }
 
 fn report(fault: &Fault) {
+    let checker = Runtime::get().ok().and_then(|runtime| runtime.services.memory.checker());
     // A failed assertion has printed its own message.
-    if !matches!(fault.kind, FaultKind::Assertion) {
+    if !matches!(fault.kind, FaultKind::Assertion) && !checker.is_some_and(|it| it.claim(fault)) {
         say(Fault { kernel: readable(&fault.kernel), ..fault.clone() });
     }
-}
-
-/// A C++ name as its author wrote it.
-pub fn readable(name: &str) -> String {
-    let symbol = cpp_demangle::Symbol::new(name).ok().filter(|_| name.starts_with("_Z"));
-    symbol.and_then(|symbol| symbol.demangle().ok()).unwrap_or_else(|| name.into())
 }
 
 pub fn error_for(fault: &Fault) -> Error {
@@ -172,6 +172,7 @@ static AT_EXIT: extern "C" fn() = {
             if wants_statistics() {
                 runtime.print_statistics();
             }
+            checking::finish(runtime);
         }
     }
     at_exit

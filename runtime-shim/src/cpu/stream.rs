@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
 use std::slice;
 
+use cleave_vm::device::Device;
 use cleave_vm::schedule::{Task, Work};
 
 use super::capture::Position;
@@ -62,9 +63,9 @@ impl Default for Streams {
 }
 
 impl Streams {
-    pub fn destroy(&mut self, stream: Handle) -> Result {
+    pub fn destroy(&mut self, stream: Handle, device: &Device) -> Result {
         let stream = self.table.take(stream)?;
-        self.orphans.retain(|(task, _)| !task.is_finished());
+        self.orphans.retain(|(task, _)| !device.is_over(task));
         self.orphans.extend(stream.tail.clone().map(|tail| (tail, stream.is_blocking())));
         Ok(())
     }
@@ -129,9 +130,10 @@ impl Drop for OwnStreamCleanup {
     fn drop(&mut self) {
         // The main thread's stream is kept for the program's static destructors.
         // SAFETY: these two calls have no preconditions.
-        let is_main_thread = unsafe { libc::syscall(libc::SYS_gettid) == libc::getpid().into() };
+        let is_main_thread =
+            unsafe { libc::syscall(libc::SYS_gettid) == i64::from(libc::getpid()) };
         if let (false, Ok(runtime)) = (is_main_thread, Runtime::get()) {
-            let _ = crate::lock(&runtime.state).streams.destroy(OWN_STREAM.get());
+            let _ = crate::lock(&runtime.state).streams.destroy(OWN_STREAM.get(), &runtime.device);
         }
     }
 }
@@ -209,10 +211,11 @@ impl Context {
         let mut earlier = Vec::new();
         let gate = self.append(stream, |_, after, _| {
             earlier = after.to_vec();
-            Ok(device.gate())
+            Ok(device.gate(after))
         })?;
         self.unlocked(|| {
             earlier.iter().for_each(Task::wait);
+            device.reveal(&earlier);
             if device.fault().is_none() {
                 work();
             }
@@ -224,7 +227,7 @@ impl Context {
     /// Does `clean_up` after all the work that is in flight now, without waiting for that.
     pub fn when_idle(&mut self, clean_up: impl FnOnce() + Send + 'static) {
         let tails = self.streams.all_tails();
-        if tails.iter().all(Task::is_finished) {
+        if tails.iter().all(|tail| self.runtime.device.is_over(tail)) {
             return clean_up();
         }
         let task = self.runtime.device.submit(Work::Call(Box::new(|_| clean_up())), &tails, 0);
@@ -233,8 +236,10 @@ impl Context {
         self.streams.orphans.push((task, false));
     }
 
+    /// Never under the checker, which must not take a shortcut for a wait that the program made.
     pub fn is_idle(&mut self, stream: Handle) -> Result<bool> {
         let stream = self.resolve(stream)?;
-        Ok(self.streams.predecessors(stream).iter().all(Task::is_finished))
+        let is_idle = self.streams.predecessors(stream).iter().all(Task::is_finished);
+        Ok(is_idle && self.memory().checker().is_none())
     }
 }

@@ -4,6 +4,7 @@
 
 use std::{ptr, slice};
 
+use cleave_vm::check::Transfer;
 use cleave_vm::memory::{Kind, Memory};
 
 use super::context::Context;
@@ -49,6 +50,10 @@ impl Region {
         rows.map(move |row| (self.address + row * self.pitch) as *mut u8)
     }
 
+    fn addresses(self, extent: Extent) -> Vec<Address> {
+        self.rows(extent).map(|row| row as Address).collect()
+    }
+
     /// The kind of memory that holds the region, or `None` for pageable host memory.
     fn classify(self, [width, height, depth]: Extent, memory: &Memory) -> Result<Option<Kind>> {
         require(width <= self.pitch || height == 1 && depth == 1, Error::InvalidPitchValue)?;
@@ -58,7 +63,10 @@ impl Region {
             Some(found) if found.contains(self.address, length) && found.kind != Kind::Heap => {
                 Ok(Some(found.kind))
             }
-            _ if memory.arena().contains(self.address, 1) => Err(Error::InvalidValue),
+            _ if memory.arena().contains(self.address, 1) => {
+                memory.checker().inspect(|checker| checker.refused_transfer(self.address, length));
+                Err(Error::InvalidValue)
+            }
             _ => Ok(None),
         }
     }
@@ -148,6 +156,11 @@ impl Copy {
         }
     }
 
+    pub fn transfer(&self) -> Transfer {
+        let [to, from] = [self.to, self.from].map(|side| side.addresses(self.extent));
+        Transfer { to, from: Some(from), width: self.extent[0] }
+    }
+
     pub fn describe(&self) -> cudaMemcpy3DParms {
         let [width, height, depth] = self.extent;
         let pitched = |region: Region| cudaPitchedPtr {
@@ -174,6 +187,9 @@ impl Copy {
             Timing::InStream(_) => to.is_none() || (from.is_none() && size > STAGING_LIMIT),
             Timing::Synchronous => is_host_visible(to) || is_host_visible(from),
         };
+        if waits || from.is_none() {
+            context.check_in(stream, || self.transfer())?;
+        }
         if waits {
             context.run_in_place(stream, || self.run())?;
             context.runtime.observe()
@@ -238,6 +254,10 @@ impl Fill {
         }
     }
 
+    pub fn transfer(&self) -> Transfer {
+        Transfer { to: self.to.addresses(self.extent), from: None, width: self.extent[0] }
+    }
+
     pub fn describe(&self) -> cudaMemsetParams {
         cudaMemsetParams {
             dst: self.to.address,
@@ -252,6 +272,7 @@ impl Fill {
     pub fn issue(self, context: &mut Context, timing: Timing) -> Result {
         let stream = timing.stream(context)?;
         if matches!(timing, Timing::Synchronous) && self.host_visible {
+            context.check_in(stream, || self.transfer())?;
             context.run_in_place(stream, || self.run())?;
             context.runtime.observe()
         } else if volume(self.extent) <= SMALL

@@ -1,4 +1,5 @@
 //! The choice between NVIDIA's runtime and the CPU device, made once, by `CLEAVE_DEVICE`.
+//! The checker needs the CPU device, and overrides that.
 
 use std::path::Path;
 use std::sync::OnceLock;
@@ -23,6 +24,9 @@ impl Backend {
     }
 
     fn choose() -> Self {
+        if crate::cpu::is_checking() {
+            return Self::Cpu;
+        }
         match &*env::var_os("CLEAVE_DEVICE").unwrap_or_default().to_string_lossy() {
             "cpu" => Self::Cpu,
             "gpu" => Library::load().map(Self::Nvidia).unwrap_or_else(|reason| {

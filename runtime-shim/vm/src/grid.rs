@@ -111,6 +111,11 @@ impl Grid {
         (self.observer, self.specialisation) = (Some(observer), None);
     }
 
+    /// Has `seed` choose the order of blocks and warps. Such a grid is always interpreted.
+    pub(crate) fn shuffle(&mut self, seed: u64) {
+        (self.seed, self.specialisation) = (Some(seed), None);
+    }
+
     /// Lets `jit` compile the kernel, unless the grid is observed or shuffled.
     pub fn compile_with(&mut self, jit: &Arc<Jit>) {
         if self.observer.is_none() && self.seed.is_none() {
@@ -156,7 +161,7 @@ impl Grid {
 }
 
 #[inline]
-fn coordinates(index: u64, [width, height, _]: [u32; 3]) -> [u32; 3] {
+pub(crate) fn coordinates(index: u64, [width, height, _]: [u32; 3]) -> [u32; 3] {
     let (width, height) = (u64::from(width), u64::from(height));
     if index < width {
         return [index as u32, 0, 0];

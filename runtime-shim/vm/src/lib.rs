@@ -5,6 +5,7 @@
 
 mod barrier;
 mod block;
+pub mod check;
 pub mod device;
 mod fault;
 mod grid;

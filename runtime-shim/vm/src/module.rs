@@ -9,6 +9,9 @@ use cleave_ptx::{Datum, Signature, VariableSpace};
 use crate::memory::{ALIGNMENT, Kind, Memory};
 use crate::versions::{Jit, Specialisation};
 
+/// The unused bytes after each shared and constant variable, under the checker.
+const CHECKED_GAP: u32 = 4096;
+
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
     #[error(transparent)]
@@ -50,7 +53,8 @@ pub struct Kernel {
 
 impl Module {
     pub fn load(text: String, memory: &Memory) -> Result<Self, LoadError> {
-        let ptx = cleave_ptx::Module::parse(text)?;
+        let gap = memory.checker().map_or(0, |_| CHECKED_GAP);
+        let ptx = cleave_ptx::Module::parse_with_gap(text, gap)?;
         let mut image = Image { ptx, addresses: Vec::new(), constant_bank: 0 };
         if let Err(error) = image.allocate(memory).and_then(|()| image.initialise()) {
             image.free(memory);

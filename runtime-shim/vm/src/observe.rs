@@ -63,8 +63,7 @@ pub trait BlockObserver: Send {
 
     fn reach_barrier(&mut self, grid: &Grid, site: Site, name: u32);
 
-    /// The barrier completed: `arrived` are the warps that reached it, whether they waited or not.
-    fn release_barrier(&mut self, grid: &Grid, name: u32, arrived: Mask);
+    fn release_barrier(&mut self, grid: &Grid, name: u32);
 
     /// The site's one lane got `address` from `malloc`.
     fn allocated(&mut self, grid: &Grid, site: Site, address: u64);

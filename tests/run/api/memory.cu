@@ -1,4 +1,5 @@
 // Linear, pitched, 3-D, pinned, registered and managed memory, and symbols.
+// UNCHECKED: it makes bad copies and frees, to see their errors.
 #include "../Inputs/host_checks.h"
 #include <vector>
 

@@ -1,5 +1,6 @@
 // A fault ends its launch, also while other threads wait, and stays until a reset.
 // CPU-ONLY: a GPU may let a kernel reach pageable host memory
+// UNCHECKED: it makes the faults that the checker reports.
 #include "../Inputs/host_checks.h"
 #include <initializer_list>
 

@@ -74,6 +74,7 @@ int main() {
 
     // A launch returns before the kernel ends, and a copy can pass it.
     int *ball = mapped<int>(), *source = mapped<int>(1 << 16), *target = on_device<int>(1 << 16);
+    wait_for_device();
     volley<<<1, 1, 0, first>>>(ball, 1, 1);
     OK(cudaMemcpyAsync(target, source, 4 << 16, cudaMemcpyHostToDevice, second));
     OK(cudaStreamSynchronize(second));

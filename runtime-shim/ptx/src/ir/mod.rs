@@ -88,6 +88,7 @@ pub struct Program {
     /// Where dynamic shared memory starts.
     pub dynamic_shared_offset: u32,
     pub shared_variables: Vec<SharedVariable>,
+    pub local_variables: Vec<LocalVariable>,
     /// Bytes of local memory that a thread needs, if it neither recurses nor calls `alloca`.
     pub local_size: u32,
     /// Whether a thread's stack can outgrow `local_size`.
@@ -151,6 +152,14 @@ pub struct Location {
 pub struct SharedVariable {
     pub name: String,
     pub bytes: Range<u32>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct LocalVariable {
+    /// The register that is given its local or generic address.
+    pub address: Reg,
+    /// With the padding before the next variable.
+    pub size: u32,
 }
 
 impl Program {

@@ -300,6 +300,8 @@ pub struct Barrier {
     pub vote: Option<Operand>,
     /// False for `bar.arrive`.
     pub waits: bool,
+    /// Whether all its threads must come to this same instruction, as for `__syncthreads`.
+    pub aligned: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

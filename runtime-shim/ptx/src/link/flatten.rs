@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::liveness;
 use crate::ir::{
-    Access, Block, BlockId, Class, Condition, Instruction, LocationId, Op, Operand, Operator, Reg,
-    Space, Terminator, Trap, Type,
+    Access, Block, BlockId, Class, Condition, Instruction, LocalVariable, LocationId, Op, Operand,
+    Operator, Reg, Space, Terminator, Trap, Type,
 };
 use crate::lower::{Body, Passed, Transfer, Unit};
 
@@ -23,6 +23,7 @@ const SAVED_REGISTER_SIZE: i64 = 8;
 pub struct Flat {
     pub blocks: Vec<Block>,
     pub classes: Vec<Class>,
+    pub local_variables: Vec<LocalVariable>,
     pub local_size: u32,
     pub stack_grows: bool,
 }
@@ -151,6 +152,9 @@ impl Flattener<'_> {
         let first_register = self.flat.classes.len() as u32;
         self.flat.classes.extend(&body.classes);
         let instance = Instance { function, entry, exit, first_register, caller_number };
+        for &LocalVariable { address, size } in &body.local_variables {
+            self.flat.local_variables.push(LocalVariable { address: instance.reg(address), size });
+        }
         self.unfilled.push(instance);
         instance
     }

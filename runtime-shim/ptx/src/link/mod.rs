@@ -13,7 +13,7 @@ use crate::lower::Unit;
 pub fn link(mut unit: Unit) -> Program {
     let flat = flatten::flatten_calls(&mut unit);
     let (mut blocks, classes) = (flat.blocks, flat.classes);
-    let dynamic_shared_offset = unit.shared_size.next_multiple_of(unit.dynamic_shared_alignment);
+    let dynamic_shared_offset = unit.shared_end.next_multiple_of(unit.dynamic_shared_alignment);
     for instruction in blocks.iter_mut().flat_map(|block| &mut block.instructions) {
         if let Op::Special { dst, special: Special::DynamicSharedOffset } = instruction.op {
             let offset = Operand::Imm(dynamic_shared_offset.into());
@@ -36,6 +36,7 @@ pub fn link(mut unit: Unit) -> Program {
         shared_size: unit.declared_shared_size(),
         dynamic_shared_offset,
         shared_variables: unit.shared_variables,
+        local_variables: flat.local_variables,
         local_size: flat.local_size,
         stack_grows: flat.stack_grows,
         locations: unit.locations,

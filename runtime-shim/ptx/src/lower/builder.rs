@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::mem;
 
-use super::scope::Scopes;
+use super::depot;
+use super::scope::{Scopes, Symbol};
 use super::{Body, FRAME_ALIGNMENT, Failure, Instr, Lowered, Transfer, Unit, lowering};
 use crate::ir::{
-    Block, BlockId, Class, Condition, Instruction, Location, LocationId, Op, Operand, Operator,
-    Reg, Rounding, Service, Special, Terminator, Type,
+    Block, BlockId, Class, Condition, Instruction, LocalVariable, Location, LocationId, Op,
+    Operand, Operator, Reg, Rounding, Service, Special, Terminator, Type,
 };
 use crate::scalar::Scalar;
 use crate::syntax::{self, SourcePosition, Statement};
@@ -85,6 +86,11 @@ impl<'a> Builder<'a> {
                 Statement::Location(position, inlined_at) => self.locate(*position, *inlined_at),
                 Statement::Scope(inner) => self.lower_scope(inner)?,
                 Statement::BranchTargets(..) => {}
+            }
+        }
+        for (name, size) in depot::variables(statements) {
+            if let Ok(Symbol::Register(address)) = self.symbol(name) {
+                self.body.local_variables.push(LocalVariable { address, size });
             }
         }
         self.scopes.leave();

@@ -13,6 +13,7 @@ mod compare;
 mod control;
 mod convert;
 mod copy;
+mod depot;
 mod float;
 mod flow;
 mod fragment;
@@ -31,7 +32,7 @@ mod video;
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::ir::{Block, BlockId, Class, Location, Reg, SharedVariable};
+use crate::ir::{Block, BlockId, Class, LocalVariable, Location, Reg, SharedVariable};
 use crate::syntax::Declaration;
 use crate::{Error, Module, Result};
 use builder::Builder;
@@ -169,6 +170,8 @@ pub struct Unit {
     pub bodies: BTreeMap<usize, Body>,
     pub shared_variables: Vec<SharedVariable>,
     pub shared_size: u32,
+    /// The first free shared address.
+    pub shared_end: u32,
     pub dynamic_shared_alignment: u32,
     pub locations: Vec<Location>,
     reserved_shared_offset: Option<u32>,
@@ -189,6 +192,7 @@ pub struct Body {
     pub frame_size: u32,
     pub frame_alignment: u32,
     pub uses_alloca: bool,
+    pub local_variables: Vec<LocalVariable>,
 }
 
 impl Body {
@@ -275,18 +279,21 @@ impl Unit {
     fn reserve_shared(&mut self) -> Lowered<u32> {
         let offset = match self.reserved_shared_offset {
             Some(offset) => offset,
-            None => self.place_shared("reserved shared memory", RESERVED_SHARED_SIZE.into(), 8)?,
+            None => {
+                self.place_shared("reserved shared memory", RESERVED_SHARED_SIZE.into(), 8, 0)?
+            }
         };
         Ok(*self.reserved_shared_offset.insert(offset))
     }
 
-    fn place_shared(&mut self, name: &str, size: u64, alignment: u32) -> Lowered<u32> {
-        let start = u64::from(self.shared_size).next_multiple_of(alignment.into());
+    fn place_shared(&mut self, name: &str, size: u64, alignment: u32, gap: u32) -> Lowered<u32> {
+        let start = u64::from(self.shared_end).next_multiple_of(alignment.into());
         if start.saturating_add(size) > MAX_SHARED_SIZE {
             return invalid("too much shared memory");
         }
-        self.shared_size = (start + size) as u32;
-        let bytes = start as u32..self.shared_size;
+        let bytes = start as u32..(start + size) as u32;
+        self.shared_size = self.shared_size.next_multiple_of(alignment) + size as u32;
+        self.shared_end = bytes.end + gap;
         self.shared_variables.push(SharedVariable { name: name.into(), bytes });
         Ok(start as u32)
     }

@@ -92,6 +92,7 @@ impl<'a> Builder<'a> {
                 declared.name,
                 declared.size(),
                 declared.alignment,
+                self.module.gap,
             )?),
             _ => {
                 let offset = self.body.place_local(declared)?;
@@ -154,8 +155,12 @@ impl<'a> Builder<'a> {
             }
             VariableSpace::Shared => {
                 if !unit.shared_offsets.contains_key(&index) {
-                    let offset =
-                        unit.place_shared(&variable.name, variable.size, variable.alignment)?;
+                    let offset = unit.place_shared(
+                        &variable.name,
+                        variable.size,
+                        variable.alignment,
+                        self.module.gap,
+                    )?;
                     unit.shared_offsets.insert(index, offset);
                 }
                 Symbol::Shared(unit.shared_offsets[&index])

@@ -24,27 +24,27 @@ pub fn barrier(b: &mut Builder, instr: &mut Instr) -> Lowered {
         return Ok(());
     }
     instr.take("cta");
-    instr.take("aligned");
+    let aligned = instr.take("aligned") || instr.opcode() == "bar";
     if instr.take("cluster") {
         return cluster_barrier(b, instr);
     }
     if instr.take("red") {
-        return barrier_with_vote(b, instr);
+        return barrier_with_vote(b, instr, aligned);
     }
     let waits = instr.require(&[("sync", true), ("arrive", false)])?;
-    pass_barrier(b, instr.all_operands(), None, waits)
+    pass_barrier(b, instr.all_operands(), None, waits, aligned)
 }
 
 /// A cluster is one block. Its threads meet when they wait, which is later than they need to.
 fn cluster_barrier(b: &mut Builder, instr: &mut Instr) -> Lowered {
     instr.take_from(&[("release", ()), ("relaxed", ()), ("acquire", ())]);
     match instr.require(&[("arrive", false), ("wait", true)])? {
-        true => pass_barrier(b, &[Syntax::Integer(0)], None, true),
+        true => pass_barrier(b, &[Syntax::Integer(0)], None, true, false),
         false => Ok(()),
     }
 }
 
-fn barrier_with_vote(b: &mut Builder, instr: &mut Instr) -> Lowered {
+fn barrier_with_vote(b: &mut Builder, instr: &mut Instr, aligned: bool) -> Lowered {
     let tally =
         instr.require(&[("popc", Tally::Count), ("and", Tally::All), ("or", Tally::Any)])?;
     let result = instr.require(&[("u32", Scalar::U32), ("pred", Scalar::PRED)])?;
@@ -54,7 +54,7 @@ fn barrier_with_vote(b: &mut Builder, instr: &mut Instr) -> Lowered {
     let vote = b.read(vote, Scalar::PRED)?;
     // All are true if none is false.
     let vote = if tally == Tally::All { b.not(Type::Pred, vote) } else { vote };
-    pass_barrier(b, name_and_count, Some(vote), true)?;
+    pass_barrier(b, name_and_count, Some(vote), true, aligned)?;
     let votes = b.special(Special::BarrierVotes);
     let value = match (tally, result) {
         (Tally::Count, Scalar::U32) => votes,
@@ -70,13 +70,14 @@ fn pass_barrier(
     operands: &[Syntax],
     vote: Option<Operand>,
     waits: bool,
+    aligned: bool,
 ) -> Lowered {
     let (name, threads) = match operands {
         [name] => (b.read(name, Scalar::U32)?, None),
         [name, threads] => (b.read(name, Scalar::U32)?, Some(b.read(threads, Scalar::U32)?)),
         _ => return invalid("expected a barrier and perhaps a thread count"),
     };
-    let (barrier, next) = (Barrier { name, threads, vote, waits }, b.new_block());
+    let (barrier, next) = (Barrier { name, threads, vote, waits, aligned }, b.new_block());
     b.end_and_continue(Terminator::Barrier { barrier, next }, next);
     Ok(())
 }

@@ -179,7 +179,13 @@ fn check_direction(direction: u32, across: u32) -> Result {
 
 fn in_symbol(context: &mut Context, symbol: Address, offset: u64, length: u64) -> Result<Address> {
     let variable = context.variable(symbol)?;
-    ensure(offset.checked_add(length).is_some_and(|end| end <= variable.size))?;
+    if offset.checked_add(length).is_none_or(|end| end > variable.size) {
+        context
+            .memory()
+            .checker()
+            .inspect(|it| it.refused_symbol_copy(offset, length, variable.size));
+        return Err(Error::InvalidValue);
+    }
     Ok(variable.address + offset)
 }
 

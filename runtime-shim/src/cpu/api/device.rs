@@ -105,6 +105,7 @@ pub fn reset(context: &mut Context) -> Result {
     let mut modules = mem::take(&mut context.modules);
     **context = State::default();
     modules.unload_all();
+    memory.checker().inspect(|checker| checker.report_leaks());
     for allocation in memory.allocations() {
         memory.free(allocation.address, &[allocation.kind]);
     }

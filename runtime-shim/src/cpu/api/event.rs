@@ -86,8 +86,9 @@ fn recorded(context: &mut Context, event: Handle) -> Result<Option<Task>> {
 }
 
 pub fn query(context: &mut Context, event: Handle) -> Result {
-    require(recorded(context, event)?.iter().all(Task::is_finished), Error::NotReady)?;
-    context.runtime.observe()
+    let task = recorded(context, event)?;
+    require(task.iter().all(Task::is_finished), Error::NotReady)?;
+    context.wait(task.as_slice())
 }
 
 pub fn synchronize(context: &mut Context, event: Handle) -> Result {

@@ -31,7 +31,7 @@ impl Context {
     pub fn free_when_idle(&mut self, address: Address, kinds: &[Kind]) -> Result {
         self.forbid_during_capture()?;
         self.synchronize()?;
-        self.memory().free(address, kinds).ok_or(Error::InvalidValue)?;
+        self.memory().free(address, kinds).ok_or_else(|| self.refuse_free(address))?;
         self.host_flags.remove(&address);
         self.hints.remove(&address);
         Ok(())

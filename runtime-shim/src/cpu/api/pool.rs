@@ -116,10 +116,10 @@ pub fn malloc_from(
         return context.enqueue(stream, Operation::Allocate(lease));
     }
     require(max_size == 0 || size <= max_size - used, Error::MemoryAllocation)?;
-    let address = context
-        .pools
-        .reuse(stream, size)
-        .map_or_else(|| context.allocate(size, Kind::Pooled), Ok)?;
+    // The checker needs each allocation to have an address of its own.
+    let may_reuse = context.memory().checker().is_none();
+    let reused = may_reuse.then(|| context.pools.reuse(stream, size)).flatten();
+    let address = reused.map_or_else(|| context.allocate(size, Kind::Pooled), Ok)?;
     context.pools.allocations.insert(address, (pool, size));
     let pool = context.pools.pools.find_mut(pool)?;
     pool.used += size;
@@ -158,7 +158,7 @@ pub fn free(context: &mut Context, address: Address, stream: Handle) -> Result {
     }
     let size = match memory.find(address) {
         Some(found) if found.address == address && found.kind == Kind::Device => None,
-        _ => Some(context.pools.forget(address)?),
+        _ => Some(context.pools.forget(address).map_err(|_| context.refuse_free(address))?),
     };
     let settled = Arc::new(AtomicBool::new(false));
     let rival = settled.clone();

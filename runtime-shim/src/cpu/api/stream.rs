@@ -37,7 +37,8 @@ pub fn destroy(context: &mut Context, stream: Handle) -> Result {
     if let Some((&capture, _)) = began_here {
         let _ = super::capture::close(context, capture, true);
     }
-    context.streams.destroy(stream)
+    let device = &context.runtime.device;
+    context.streams.destroy(stream, device)
 }
 
 pub fn synchronize(context: &mut Context, stream: Handle) -> Result {
@@ -48,8 +49,9 @@ pub fn synchronize(context: &mut Context, stream: Handle) -> Result {
 
 pub fn query(context: &mut Context, stream: Handle) -> Result {
     let stream = context.uncaptured(stream)?;
-    require(context.streams.outstanding(stream).iter().all(Task::is_finished), Error::NotReady)?;
-    context.runtime.observe()
+    let outstanding = context.streams.outstanding(stream);
+    require(outstanding.iter().all(Task::is_finished), Error::NotReady)?;
+    context.wait(&outstanding)
 }
 
 pub fn flags(context: &mut Context, stream: Handle, flags: Out<u32>) -> Result {

@@ -202,7 +202,7 @@ impl Block {
                 .for_each(|warp| self.warps[warp].pass_barrier(barrier.votes));
             self.ready |= barrier.waiting;
             if let Some(observer) = &mut self.observer {
-                observer.release_barrier(grid, barrier.name, barrier.arrived);
+                observer.release_barrier(grid, barrier.name);
             }
         }
     }

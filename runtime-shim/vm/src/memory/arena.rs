@@ -5,6 +5,7 @@ use std::{fs, io, ptr};
 
 /// Smaller blocks keep their pages when freed, since programs tend to allocate them again.
 const DISCARD_THRESHOLD: u64 = 32 << 20;
+const PAGE: u64 = 4 << 10;
 const HUGE_PAGE: u64 = 2 << 20;
 
 pub struct Arena {
@@ -43,13 +44,27 @@ impl Arena {
         self.usable.clone()
     }
 
-    /// Hands a large free range's pages back to the system. They stay mapped, and read as zero.
+    /// For an arena that will be used sparsely.
+    pub fn use_small_pages(&self) {
+        let Range { start, end } = self.mapping;
+        // SAFETY: this advice changes no contents, and the range is ours.
+        unsafe { libc::madvise(start as *mut _, (end - start) as usize, libc::MADV_NOHUGEPAGE) };
+    }
+
     pub fn discard_if_large(&self, range: Range<u64>) {
         if range.end - range.start >= DISCARD_THRESHOLD {
-            let start = range.start.next_multiple_of(HUGE_PAGE);
-            let length = range.end - range.end % HUGE_PAGE - start;
+            self.discard(
+                range.start.next_multiple_of(HUGE_PAGE)..range.end - range.end % HUGE_PAGE,
+            );
+        }
+    }
+
+    /// Hands a free range's pages back to the system. They stay mapped, and read as zero.
+    pub fn discard(&self, range: Range<u64>) {
+        let (start, end) = (range.start.next_multiple_of(PAGE), range.end - range.end % PAGE);
+        if start < end {
             // SAFETY: the pages lie inside a range of the arena that no allocation holds.
-            unsafe { libc::madvise(start as *mut _, length as usize, libc::MADV_DONTNEED) };
+            unsafe { libc::madvise(start as *mut _, (end - start) as usize, libc::MADV_DONTNEED) };
         }
     }
 }

@@ -6,11 +6,12 @@
 mod arena;
 mod free_list;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use crate::check::Checker;
 use arena::Arena;
 use free_list::FreeList;
 
@@ -20,6 +21,12 @@ const HEAP_ALIGNMENT: u64 = 16;
 const DEFAULT_HEAP_LIMIT: u64 = 8 << 20;
 /// A GPU maps memory in pages of this size, so a small overrun does not fault there either.
 const DEVICE_PAGE: u64 = 2 << 20;
+
+/// Under the checker, an allocation has its own size unused on both sides, within these limits.
+const GUARD: [u64; 2] = [16 << 10, 4 << 20];
+const HEAP_GUARD: [u64; 2] = [64, 4 << 10];
+/// Under the checker, freed addresses are not used again until this many more bytes were freed.
+const QUARANTINE: u64 = 1 << 30;
 
 /// What an allocation is for, which decides who may free it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,8 +88,7 @@ impl Window {
 pub struct Memory {
     arena: Arena,
     capacity: u64,
-    /// Unused bytes on both sides of each allocation.
-    guard: u64,
+    checker: Option<Arc<Checker>>,
     window_length: AtomicU64,
     ledger: RwLock<Ledger>,
 }
@@ -90,6 +96,8 @@ pub struct Memory {
 struct Ledger {
     allocations: BTreeMap<u64, Entry>,
     free: FreeList,
+    /// Freed spans that are held back, oldest first, and their total length.
+    quarantine: (VecDeque<std::ops::Range<u64>>, u64),
     used: u64,
     heap_used: u64,
     heap_limit: u64,
@@ -104,18 +112,22 @@ struct Entry {
 impl Memory {
     /// Reserves address space for as much memory as the machine has.
     pub fn new() -> io::Result<Self> {
-        Self::with_guard(0)
+        Self::with_checker(None)
     }
 
-    /// Like [`Memory::new`], with `guard` unused bytes on both sides of each allocation, so that
-    /// an overrun does not land in a neighbour.
-    pub fn with_guard(guard: u64) -> io::Result<Self> {
+    /// Like [`Memory::new`]. A checker is told of every allocation and free, and they are kept
+    /// apart in space and time, so that a stray access does not land in another allocation.
+    pub fn with_checker(checker: Option<Arc<Checker>>) -> io::Result<Self> {
         let physical = arena::physical_memory();
         // Twice the capacity leaves room for fragmentation.
         let arena = Arena::reserve(2 * physical, DEVICE_PAGE)?;
+        if checker.is_some() {
+            arena.use_small_pages();
+        }
         let ledger = Ledger {
             allocations: BTreeMap::new(),
             free: FreeList::new(arena.range()),
+            quarantine: Default::default(),
             used: 0,
             heap_used: 0,
             heap_limit: DEFAULT_HEAP_LIMIT,
@@ -123,10 +135,14 @@ impl Memory {
         Ok(Self {
             capacity: physical.min(arena.range().end - arena.range().start),
             arena,
-            guard,
+            checker,
             window_length: AtomicU64::new(0),
             ledger: RwLock::new(ledger),
         })
+    }
+
+    pub fn checker(&self) -> Option<&Arc<Checker>> {
+        self.checker.as_ref()
     }
 
     /// The part of the arena in use now. Its base never changes. An old copy stays safe to use,
@@ -156,7 +172,9 @@ impl Memory {
 
     /// Like [`Memory::allocate`], at a multiple of `alignment`, a power of two.
     pub fn allocate_aligned(&self, size: u64, alignment: u64, kind: Kind) -> Option<u64> {
-        let guard = self.guard.next_multiple_of(alignment);
+        let [least, most] = if kind == Kind::Heap { HEAP_GUARD } else { GUARD };
+        let guard =
+            self.checker().map_or(0, |_| size.clamp(least, most).next_multiple_of(alignment));
         let length = size.max(1).checked_next_multiple_of(alignment)?.checked_add(2 * guard)?;
         let mut ledger = self.write();
         let heap_full =
@@ -174,6 +192,7 @@ impl Memory {
             .allocations
             .insert(allocation.address, Entry { allocation, span: start..start + length });
         self.fit_window(&ledger);
+        self.checker.iter().for_each(|checker| checker.allocated(allocation));
         Some(allocation.address)
     }
 
@@ -193,6 +212,7 @@ impl Memory {
         }
         let allocation = Allocation { address, size, kind: Kind::Registered };
         ledger.allocations.insert(address, Entry { allocation, span: 0..0 });
+        self.checker.iter().for_each(|checker| checker.allocated(allocation));
         true
     }
 
@@ -203,16 +223,35 @@ impl Memory {
             return None;
         }
         let Entry { allocation, span } = ledger.allocations.remove(&address)?;
+        self.checker.iter().for_each(|checker| checker.freed(allocation));
         if allocation.kind == Kind::Heap {
             ledger.heap_used -= allocation.size;
         }
         if allocation.kind != Kind::Registered {
             ledger.used -= span.end - span.start;
-            self.arena.discard_if_large(span.clone());
-            ledger.free.give(span);
+            match self.checker {
+                Some(_) => self.quarantine(&mut ledger, span),
+                None => {
+                    self.arena.discard_if_large(span.clone());
+                    ledger.free.give(span);
+                }
+            }
             self.fit_window(&ledger);
         }
         Some(allocation)
+    }
+
+    fn quarantine(&self, ledger: &mut Ledger, span: std::ops::Range<u64>) {
+        self.arena.discard(span.clone());
+        let (spans, length) = &mut ledger.quarantine;
+        while *length > QUARANTINE.min(self.capacity / 4)
+            && let Some(oldest) = spans.pop_front()
+        {
+            *length -= oldest.end - oldest.start;
+            ledger.free.give(oldest);
+        }
+        *length += span.end - span.start;
+        spans.push_back(span);
     }
 
     /// The allocation that holds the byte at `address`.

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use super::launch::Running;
 use super::{Call, Job, Scheduler, lock};
 use crate::Grid;
+use crate::check::Moment;
 
 /// How long a host thread polls before it sleeps: about the cost of being woken.
 const WAIT_SPIN: Duration = Duration::from_micros(10);
@@ -30,6 +31,8 @@ pub struct Task(Arc<Shared>);
 
 struct Shared {
     priority: i32,
+    /// Its end, in the order that the checker sees.
+    moment: Moment,
     /// Unfinished tasks before this one, plus one until it is submitted.
     blockers: AtomicUsize,
     finished: AtomicBool,
@@ -46,9 +49,10 @@ struct State {
 }
 
 impl Task {
-    pub(crate) fn new(work: Option<Work>, priority: i32) -> Self {
+    pub(crate) fn new(work: Option<Work>, priority: i32, moment: Moment) -> Self {
         Self(Arc::new(Shared {
             priority,
+            moment,
             blockers: AtomicUsize::new(1),
             finished: AtomicBool::new(false),
             state: Mutex::new(State { work, ..State::default() }),
@@ -84,6 +88,10 @@ impl Task {
     /// When a [`Work::Timestamp`] finished.
     pub fn timestamp(&self) -> Option<Instant> {
         lock(&self.0.state).timestamp
+    }
+
+    pub(crate) fn moment(&self) -> &Moment {
+        &self.0.moment
     }
 
     pub(super) fn priority(&self) -> i32 {
