@@ -75,8 +75,8 @@ impl Value<'_> {
         let present = |location: LLVMMetadataRef| (!location.is_null()).then_some(location);
         // SAFETY: it is an instruction.
         let first = present(unsafe { LLVMInstructionGetDebugLoc(self.raw) });
-        // SAFETY: each is a location.
         std::iter::successors(first, move |&inner| {
+            // SAFETY: each is a location.
             present(unsafe { LLVMDILocationGetInlinedAt(inner) })
         })
     }
