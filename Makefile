@@ -66,7 +66,7 @@ dist: all
 	tar -czf $(STAGE).tar.gz -C $(CARGO_TARGET_DIR) $(DIST)
 
 gpu-bundle: all
-	$(RUN) gpu-bundle -- $(CARGO_TARGET_DIR)/gpu-bundle.tar.gz
+	$(RUN) gpu-bundle -- $(CARGO_TARGET_DIR)/gpu-bundle.tar.gz $(ONLY)
 
 bench-compile: all
 	$(RUN) bench-compile -- $(ONLY)

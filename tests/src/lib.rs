@@ -19,6 +19,11 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this crate is inside the workspace")
 }
 
+/// Whether `name` contains one of `filters`. Without any, everything is chosen.
+pub fn is_chosen(name: &str, filters: &[String]) -> bool {
+    filters.is_empty() || filters.iter().any(|part| name.contains(part))
+}
+
 /// Runs `command` to its end, whatever its exit status.
 pub fn capture(command: &mut Command) -> Result<Output> {
     command.output().with_context(|| format!("cannot start {:?}", command.get_program()))

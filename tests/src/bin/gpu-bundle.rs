@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use cleave_tests::{Compiler, Fixture, Kind, repository, succeed};
+use cleave_tests::{Compiler, Fixture, Kind, is_chosen, repository, succeed};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
@@ -15,8 +15,10 @@ const NAME: &str = "gpu-bundle";
 const MAX_BYTES: u64 = 50 << 20;
 
 fn main() -> Result<()> {
-    let archive =
-        PathBuf::from(std::env::args_os().nth(1).context("usage: gpu-bundle ARCHIVE.tar.gz")?);
+    let archive = PathBuf::from(
+        std::env::args_os().nth(1).context("usage: gpu-bundle ARCHIVE.tar.gz [NAME...]")?,
+    );
+    let filters: Vec<_> = std::env::args().skip(2).collect();
     let compiler = Compiler::locate()?;
     let staging = TempDir::new()?;
     let (bundle, data) = (staging.path().join(NAME), staging.path().join("data"));
@@ -25,15 +27,19 @@ fn main() -> Result<()> {
     }
 
     for fixture in Fixture::discover()? {
-        if fixture.kind == Kind::Program && fixture.directives("CPU-ONLY").next().is_none() {
+        if fixture.kind == Kind::Program
+            && is_chosen(&fixture.name, &filters)
+            && fixture.directives("CPU-ONLY").next().is_none()
+        {
             println!("{}", fixture.name);
             add_program(&fixture, &compiler, &bundle, &data)?;
         }
     }
     let mut files = WalkDir::new(&data).into_iter().flatten();
     let runtime = files.find(|file| file.file_name() == "libcleave_runtime.so");
-    let runtime = runtime.context("the compiler unpacked no shared runtime")?;
-    fs::copy(runtime.path(), bundle.join("lib").join(runtime.file_name()))?;
+    if let Some(runtime) = runtime {
+        fs::copy(runtime.path(), bundle.join("lib").join(runtime.file_name()))?;
+    }
     add_timed_kernels(&compiler, &bundle.join("speed"))?;
     for script in ["run.sh", "speed.sh"] {
         fs::copy(repository().join("tests/bundle").join(script), bundle.join(script))?;

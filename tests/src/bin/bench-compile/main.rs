@@ -12,7 +12,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
-use cleave_tests::Compiler;
+use cleave_tests::{Compiler, is_chosen};
 use tempfile::TempDir;
 
 use measure::Time;
@@ -41,8 +41,6 @@ struct Bench {
 
 fn main() -> Result<()> {
     let filters: Vec<_> = std::env::args().skip(1).collect();
-    let is_wanted =
-        |name: &str| filters.is_empty() || filters.iter().any(|part| name.contains(part));
     let mut bench = Bench { compiler: Compiler::locate()?, folder: TempDir::new()?, files_made: 0 };
 
     println!("Seconds elapsed (and of CPU time), nvcc's over ours, and peak MiB.\n");
@@ -50,10 +48,10 @@ fn main() -> Result<()> {
         "| Program | warm | cold | nvcc | clang | gain, warm | gain, cold | MiB: warm, cold, nvcc |"
     );
     println!("|---|---|---|---|---|---|---|---|");
-    for program in programs::all()?.iter().filter(|program| is_wanted(&program.name)) {
+    for program in programs::all()?.iter().filter(|program| is_chosen(&program.name, &filters)) {
         bench.report(program)?;
     }
-    if is_wanted("cases") {
+    if is_chosen("cases", &filters) {
         bench.report_cases(&programs::cases()?)?;
     }
     Ok(())
