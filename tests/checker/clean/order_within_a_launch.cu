@@ -22,6 +22,15 @@ __global__ void chain(int *values, int *turn) {
     flag.store(blockIdx.x + 1, cuda::memory_order_release);
 }
 
+// Each block overwrites what the one before it read, once that has said what it found there.
+__global__ void in_place(int *values, volatile int *found) {
+    int b = blockIdx.x;
+    found[b] = values[b] + 1;
+    while (b > 0 && found[b - 1] == 0) {
+    }
+    if (b > 0) values[b - 1] = b;
+}
+
 __global__ void producer_and_consumer(int *out) {
     __shared__ int buffer[32];
     int lane = threadIdx.x % 32;
@@ -56,6 +65,7 @@ __global__ void whole_grid(int *data) {
 int main() {
     last_block_sums<<<20, 64>>>(unwritten(1280), zeroed<unsigned>(1), zeroed(1));
     chain<<<40, 1>>>(zeroed(41), zeroed(1));
+    in_place<<<20, 1>>>(zeroed(20), zeroed(20));
     producer_and_consumer<<<1, 64>>>(zeroed(32));
     relay<<<1, 32>>>(zeroed(1));
     int *data = zeroed(64);

@@ -248,7 +248,8 @@ fn read_unwritten(access: &Access, lane: usize, written: &Written, offset: u64) 
 }
 
 /// Gives `taint` to the registers that receive these `bytes` of a lane's read, and says whether
-/// there were any. What an atomic or `printf` reads is used at once.
+/// there were any. What `printf` or an atomic reads is used at once, unless the atomic may be
+/// setting the word up: cooperative groups clear their barriers bit by bit.
 fn spread(
     context: &Context,
     registers: &mut Registers,
@@ -260,7 +261,7 @@ fn spread(
     let site = access.site;
     let (dsts, width) = match context.facts.op(site.place) {
         Some(Op::Load { dsts, access }) => (&dsts[..], access.width),
-        Some(Op::Atomic { operator: AtomicOp::Exchange, dst, access, .. }) => {
+        Some(Op::Atomic { operator: AtomicOp::Exchange | AtomicOp::And, dst, access, .. }) => {
             (dst.as_slice(), access.width)
         }
         Some(Op::Atomic { .. } | Op::Service { service: Service::Print, .. }) => {

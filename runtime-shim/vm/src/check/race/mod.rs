@@ -66,6 +66,7 @@ impl Races {
             verdict::judge(context, &self.step, &self.order, access, suspect);
         }
         if event.order != Ordering::Weak {
+            self.order.has_looked |= (event.effect, event.space) == (Effect::Read, Space::Global);
             if event.effect != Effect::Read
                 && matches!(event.order, Ordering::Release | Ordering::AcquireRelease)
             {

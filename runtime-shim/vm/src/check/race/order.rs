@@ -19,6 +19,8 @@ pub struct Order {
     pub serial: u64,
     pub now: u32,
     pub barrier: u32,
+    /// Whether the block has loaded a flag from global memory.
+    pub has_looked: bool,
     /// Whether anything has been done at the present time.
     is_busy: bool,
     warps: Vec<Warp>,
@@ -85,6 +87,7 @@ impl Party {
 impl Order {
     pub fn start(&mut self, grid: &Grid, serial: u64) {
         (self.serial, self.now, self.barrier, self.is_busy) = (serial, 0, 0, false);
+        self.has_looked = false;
         self.warps.clear();
         let warps = (0..grid.warp_count())
             .map(|warp| Warp { live: grid.lanes_of(warp), ..Warp::default() });

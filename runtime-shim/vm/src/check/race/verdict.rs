@@ -91,6 +91,12 @@ pub fn judge(context: &Context, step: &Step, order: &Order, access: &Access, sus
         if is_same_op || is_other_branch { Relation::Lanes } else { Relation::Lockstep }
     };
 
+    // A flag that depends on a read needs no fence to come after it. CUB's and Thrust's single-pass
+    // algorithms count on that to overwrite their input.
+    if relation == Relation::Blocks && order.has_looked && !old.kind().writes() {
+        return;
+    }
+
     // Atomics and volatile accesses do not race with each other, but for two cases.
     let is_out_of_scope =
         serial != order.serial && [kind, old.kind()].contains(&Kind::BlockAtomicWrite);
