@@ -6,7 +6,11 @@ use cleave_tests::{Fixture, succeed};
 use crate::sandbox::Sandbox;
 
 /// The environments of a program that has no `ENV:` line.
-const MATRIX: &[&str] = &["CLEAVE_THREADS=1", "CLEAVE_THREADS=2", "CLEAVE_THREADS=7"];
+const MATRIX: &[&str] = &[
+    "CLEAVE_THREADS=1 CLEAVE_JIT=off",
+    "CLEAVE_THREADS=2 CLEAVE_JIT=on",
+    "CLEAVE_THREADS=7 CLEAVE_JIT=eager",
+];
 
 pub fn test(fixture: &Fixture, sandbox: &Sandbox) -> Result<()> {
     let mut compile = sandbox.command("cleavecc");

@@ -19,6 +19,9 @@ use crate::emit;
 const PASSES: &str = "function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,\
     loop-mssa(licm),early-cse<memssa>,sink,adce,simplifycfg)";
 
+/// With more versions than this, LLVM's full code generator can take minutes, so its quick one runs.
+const MOST_OPTIMISED_VERSIONS: usize = 512;
+
 /// The stem of the files to write, if any.
 pub struct Dump(pub Option<PathBuf>);
 
@@ -38,7 +41,9 @@ impl Dump {
 
 pub fn compile(program: &Program, plan: &Plan, dump: &Dump) -> Result<Vec<u8>, Box<dyn Error>> {
     dump.write(".ops", || format!("{program}\n{plan}"))?;
-    let (machine, context) = (host_machine()?, Context::create());
+    let is_huge = plan.versions.len() > MOST_OPTIMISED_VERSIONS;
+    let level = if is_huge { OptimizationLevel::None } else { OptimizationLevel::Default };
+    let (machine, context) = (host_machine(level)?, Context::create());
     let module = context.create_module("kernel");
     module.set_triple(&machine.get_triple());
     module.set_data_layout(&machine.get_target_data().get_data_layout());
@@ -54,7 +59,7 @@ pub fn compile(program: &Program, plan: &Plan, dump: &Dump) -> Result<Vec<u8>, B
     Ok(machine.write_to_memory_buffer(&module, FileType::Object)?.as_slice().into())
 }
 
-fn host_machine() -> Result<TargetMachine, Box<dyn Error>> {
+fn host_machine(level: OptimizationLevel) -> Result<TargetMachine, Box<dyn Error>> {
     Target::initialize_x86(&InitializationConfig::default());
     let (triple, processor) =
         (TargetMachine::get_default_triple(), TargetMachine::get_host_cpu_name());
@@ -64,7 +69,7 @@ fn host_machine() -> Result<TargetMachine, Box<dyn Error>> {
         &triple,
         processor.to_str()?,
         &features,
-        OptimizationLevel::Default,
+        level,
         RelocMode::PIC,
         CodeModel::Small,
     );

@@ -14,7 +14,10 @@ use crate::versions::profile::Seen;
 
 /// After this many time slices, even a path that does not seem to poll lets the others run.
 const PATIENCE: u32 = 64;
-/// How many iterations of a polling loop the interpreter needs to tell whether it spins.
+/// A loop spins once this many iterations in a row poll the same. A short one that happens to
+/// reread a value must not cost the warp its convergence.
+const SPIN_REPEATS: u32 = 16;
+/// How many iterations of a polling loop the interpreter needs to see whether they repeat.
 pub const ITERATIONS_TO_JUDGE: u32 = 3;
 
 #[derive(Default)]
@@ -27,6 +30,7 @@ pub struct Warp {
     pub votes: u32,
     /// The poll digest of the last iteration of a polling loop.
     last_digest: u64,
+    repeats: u32,
     slices: u32,
     /// How many chances to enter compiled code the warp is to pass up.
     pub cooldown: u32,
@@ -230,7 +234,6 @@ impl Warp {
             place = next.into();
             if is_back_edge && self.is_spinning(executor, program[next].header) {
                 self.add(place, lanes, State::Resting { until: 0 });
-                self.cooldown = ITERATIONS_TO_JUDGE;
                 return Ok(());
             }
             let must_yield = self.paths.last().is_some_and(|other| other.place <= place)
@@ -297,13 +300,18 @@ impl Warp {
         executor.notify(lanes, |observer, grid, site| observer.exit(grid, site));
     }
 
-    /// Whether the iteration just ended polled the same values at the same addresses as the last.
+    /// Whether the last iterations have all polled the same values at the same addresses.
     fn is_spinning(&mut self, executor: &mut Executor, header: Option<Loop>) -> bool {
         if !header.is_some_and(|header| header.polls) {
             return false;
         }
         let digest = std::mem::take(&mut executor.poll_digest);
-        std::mem::replace(&mut self.last_digest, digest) == digest && digest != 0
+        if std::mem::replace(&mut self.last_digest, digest) == digest && digest != 0 {
+            (self.repeats, self.cooldown) = (self.repeats.saturating_add(1), ITERATIONS_TO_JUDGE);
+        } else {
+            self.repeats = 0;
+        }
+        self.repeats >= SPIN_REPEATS
     }
 
     /// Runs the collectives whose lanes have all come, though perhaps by different paths. With

@@ -6,6 +6,11 @@ use cleave_ptx::ir::{BlockId, Class, Program, Reg};
 
 use super::Shape;
 
+/// How many vectors of 32 × 32 bits, and how many scalars, are worth carrying between blocks. More
+/// would be spilled anyway, at a cost to LLVM's register allocator that grows faster than the code.
+const MOST_VECTORS: u32 = 12;
+const MOST_SCALARS: u32 = 32;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Context {
     /// All 32 lanes are active, so nothing needs a mask.
@@ -84,6 +89,18 @@ impl Context {
             *ours = ours.join(theirs, program[reg].class);
         }
         *self != before
+    }
+
+    pub fn overflows_machine(&self, program: &Program) -> bool {
+        let (mut vectors, mut scalars) = (0, 0);
+        for (&reg, held) in self.registers.iter().filter(|(_, held)| !held.stored) {
+            match (held.shape, program[reg].class) {
+                (Shape::Const(_), _) => {}
+                (Shape::Affine { .. }, _) | (_, Class::Pred) => scalars += 1,
+                (Shape::Varying, class) => vectors += class.bits() / 32,
+            }
+        }
+        vectors > MOST_VECTORS || scalars > MOST_SCALARS
     }
 
     pub fn store_all(&mut self) {

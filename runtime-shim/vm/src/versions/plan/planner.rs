@@ -182,7 +182,9 @@ impl Planner<'_> {
         let (mut context, header) =
             (context.entering(self.program, block), self.program[block].header);
         // What a loop's barrier would store on every iteration is better stored once, before it.
-        if header.is_some_and(|header| self.barriers.range(block..header.latch).next().is_some()) {
+        let loops_over_barrier =
+            header.is_some_and(|header| self.barriers.range(block..header.latch).next().is_some());
+        if loops_over_barrier || context.overflows_machine(self.program) {
             context.store_all();
         }
         let index = match self.existing_version(&context, block) {
