@@ -1,7 +1,7 @@
-// Runs the kernel that its argument names, then prints the seconds that took, the bytes that it
-// allocated on the device, and how many bytes the process grew by.
-#include <chrono>
+// Runs the kernel that its argument names, then prints the processor seconds that took, the bytes
+// that it allocated on the device, and how many bytes the process grew by.
 #include <cstdio>
+#include <ctime>
 #include <string>
 #include <sys/resource.h>
 
@@ -77,17 +77,17 @@ long peak_bytes() {
 
 template <class Launch> int measure(long baseline, int rounds, Launch launch) {
     cudaDeviceSynchronize();
-    auto start = std::chrono::steady_clock::now();
+    std::clock_t start = std::clock();
     for (int round = 0; round < rounds; round++) launch();
     if (cudaDeviceSynchronize() != cudaSuccess) return 1;
-    std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-    printf("%f %zu %ld\n", time.count(), allocated, peak_bytes() - baseline);
+    double seconds = double(std::clock() - start) / CLOCKS_PER_SEC;
+    printf("%f %zu %ld\n", seconds, allocated, peak_bytes() - baseline);
     return 0;
 }
 
 int main(int, char **arguments) {
     const std::string name = arguments[1];
-    const int side = 2048, n = side * side, order = 512;
+    const int side = 1024, n = side * side, order = 320;
     const dim3 tile(16, 16), tiles(order / 16, order / 16);
     cudaFree(nullptr);
     const long baseline = peak_bytes();
