@@ -44,7 +44,7 @@ fn trial(fixture: Fixture) -> Trial {
     let test = move |sandbox: &Sandbox| match fixture.kind {
         Kind::Program => program::test(&fixture, sandbox),
         Kind::Rejected => rejected::test(&fixture, sandbox),
-        Kind::Checked => checked::test(&fixture, &sandbox),
+        Kind::Checked => checked::test(&fixture, sandbox),
         Kind::Script => script::test(&fixture, sandbox),
     };
     in_sandbox(name, test).with_ignored_flag(skipped)
