@@ -103,7 +103,7 @@ int main() {
     STANDARD(REFERENCE)
     POSIX(REFERENCE)
 
-        cuda_only<double>(1e-15);
+    cuda_only<double>(1e-15);
     cuda_only<float>(1e-7);
     extremes();
     overloads<double><<<1, 1>>>(wanted, x, y, n, 1e-14);
