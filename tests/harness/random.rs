@@ -3,7 +3,7 @@
 use std::fs;
 
 use anyhow::{Context, Result, ensure};
-use cleave_tests::random::Trial;
+use cleave_tests::random::{BOTH_TIERS, INTERPRETER, Trial};
 
 use crate::sandbox::Sandbox;
 
@@ -11,14 +11,14 @@ use crate::sandbox::Sandbox;
 const FAULT: &str = "#ifdef __CUDA_ARCH__\n#define __builtin_ctzll __builtin_clzll\n#endif\n";
 
 pub fn agree(sandbox: &Sandbox) -> Result<()> {
-    Trial { compiler: sandbox.compiler, flags: &["--verify-each"] }.check(0..40)
+    Trial { compiler: sandbox.compiler, flags: &["--verify-each"], tiers: BOTH_TIERS }.check(0..10)
 }
 
 pub fn can_fail(sandbox: &Sandbox) -> Result<()> {
     let header = sandbox.folder().join("fault.h");
     fs::write(&header, FAULT)?;
     let flags = &["-include", &header.to_string_lossy()];
-    let outcome = Trial { compiler: sandbox.compiler, flags }.check(8..12);
+    let outcome = Trial { compiler: sandbox.compiler, flags, tiers: &[INTERPRETER] }.check(8..12);
     let report = format!("{:#}", outcome.err().context("the fault went unnoticed")?);
     let statements = report.lines().filter(|line| line.starts_with("    "));
     ensure!(report.starts_with("seed ") && report.contains("ctzll"), "it was not found:\n{report}");

@@ -19,8 +19,11 @@ use crate::emit;
 const PASSES: &str = "function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,\
     loop-mssa(licm),early-cse<memssa>,sink,adce,simplifycfg)";
 
-/// With more versions than this, LLVM's full code generator can take minutes, so its quick one runs.
+/// Beyond either of these, LLVM's full code generator can take minutes, so its quick one runs.
 const MOST_OPTIMISED_VERSIONS: usize = 512;
+const MOST_OPTIMISED_INSTRUCTIONS: usize = 40_000;
+/// Beyond this the quick one can too, and the kernel stays with the interpreter.
+const MOST_INSTRUCTIONS: usize = 120_000;
 
 /// The stem of the files to write, if any.
 pub struct Dump(pub Option<PathBuf>);
@@ -41,13 +44,19 @@ impl Dump {
 
 pub fn compile(program: &Program, plan: &Plan, dump: &Dump) -> Result<Vec<u8>, Box<dyn Error>> {
     dump.write(".ops", || format!("{program}\n{plan}"))?;
-    let is_huge = plan.versions.len() > MOST_OPTIMISED_VERSIONS;
-    let level = if is_huge { OptimizationLevel::None } else { OptimizationLevel::Default };
-    let (machine, context) = (host_machine(level)?, Context::create());
+    let (full_machine, context) = (host_machine(OptimizationLevel::Default)?, Context::create());
     let module = context.create_module("kernel");
-    module.set_triple(&machine.get_triple());
-    module.set_data_layout(&machine.get_target_data().get_data_layout());
+    module.set_triple(&full_machine.get_triple());
+    module.set_data_layout(&full_machine.get_target_data().get_data_layout());
     emit::emit(&context, &module, program, plan);
+    let blocks = module.get_functions().flat_map(|function| function.get_basic_block_iter());
+    let size = blocks.flat_map(|block| block.get_instructions()).count();
+    if size > MOST_INSTRUCTIONS {
+        return Err(format!("the kernel is too large to compile: {size} instructions").into());
+    }
+    let is_huge =
+        plan.versions.len() > MOST_OPTIMISED_VERSIONS || size > MOST_OPTIMISED_INSTRUCTIONS;
+    let machine = if is_huge { host_machine(OptimizationLevel::None)? } else { full_machine };
     dump.write(".ll", || module.to_string())?;
     module.verify()?;
     module.run_passes(PASSES, &machine, PassBuilderOptions::create())?;

@@ -5,9 +5,9 @@ use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
 use cleave_tests::Compiler;
-use cleave_tests::random::Trial;
+use cleave_tests::random::{BOTH_TIERS, Trial};
 
-const SHARE: u64 = 100;
+const SHARE: u64 = 10;
 
 fn main() -> Result<()> {
     let numbers: Vec<u64> =
@@ -19,7 +19,9 @@ fn main() -> Result<()> {
         let starts = std::iter::repeat_with(|| next.fetch_add(SHARE, Ordering::Relaxed));
         for start in starts.take_while(|&start| start < first + count) {
             let seeds = start..(start + SHARE).min(first + count);
-            match (Trial { compiler: &compiler, flags: &[] }).check(seeds.clone()) {
+            match (Trial { compiler: &compiler, flags: &[], tiers: BOTH_TIERS })
+                .check(seeds.clone())
+            {
                 Ok(()) => println!("seeds {seeds:?} agree"),
                 Err(error) => {
                     println!("{error:#}");

@@ -17,12 +17,17 @@ use generate::generate;
 use program::Program;
 
 /// Programs are compiled many to a file, which saves the fixed cost of a compilation.
-const BATCH: usize = 20;
+const BATCH: usize = 5;
+
+pub const INTERPRETER: &str = "CLEAVE_JIT=off";
+pub const BOTH_TIERS: &[&str] = &[INTERPRETER, "CLEAVE_JIT=eager"];
 
 pub struct Trial<'a> {
     pub compiler: &'a Compiler,
     /// More flags for the compiler.
     pub flags: &'a [&'a str],
+    /// The settings to run under.
+    pub tiers: &'a [&'a str],
 }
 
 impl Trial<'_> {
@@ -64,7 +69,7 @@ impl Trial<'_> {
         // Fusing a product and a sum is the one liberty that would change a result.
         let flags = ["-std=c++20", "-arch=sm_80", "-w", "-fmad=false", "random.cu", "-o", "random"];
         succeed(self.compiler.command().args(flags).args(self.flags).current_dir(&folder))?;
-        for tier in ["CLEAVE_JIT=off", "CLEAVE_JIT=eager"] {
+        for tier in self.tiers {
             let mut run = Command::new("timeout");
             run.args([
                 "300s",
