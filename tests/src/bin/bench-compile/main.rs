@@ -12,7 +12,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
-use cleave_tests::{Compiler, is_chosen};
+use cleave_tests::{Compiler, is_chosen, repository};
 use tempfile::TempDir;
 
 use measure::Time;
@@ -134,6 +134,8 @@ impl Bench {
             Contender::Clang => Command::new(self.compiler.llvm.join("bin/clang++")),
         };
         command.arg(source).args(["-std=c++17", "-O2", "-o"]).arg(folder.join("program"));
+        // The run tests include what lies beside them.
+        command.arg("-I").arg(repository().join("tests/run"));
         command.arg("-L").arg(toolkit.join("lib"));
         let architectures = program.architectures.iter();
         if contender == Contender::Clang {
