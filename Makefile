@@ -14,7 +14,7 @@ PAGE_SOURCES = $(shell git ls-files '*.js' '*.css')
 PAGE_TOOLS := tests/page/node_modules/.bin
 SCRIPTS = $(shell git ls-files '*.sh' .ci)
 
-.PHONY: all run test test-install fuzz lint dist gpu-bundle bench-compile bench-cpu bench-sass bench-scheduler clean soak
+.PHONY: all run test test-install fuzz lint dist gpu-bundle bench-compile bench-cpu bench-sass bench-scheduler bench-check clean soak
 
 all:
 	@.ci/install build
@@ -87,4 +87,4 @@ bench-check: all
 	$(RUN) bench-check
 
 clean:
-	$(CARGO) bench-check clean
+	$(CARGO) clean
