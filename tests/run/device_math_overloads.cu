@@ -1,16 +1,7 @@
 // Standard and CUDA math calls in a kernel resolve to the right overload and to code that exists on the device.
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
-#include <cuda_runtime.h>
-#define CHECK(call)                                                                                \
-    do {                                                                                           \
-        cudaError_t e_ = (call);                                                                   \
-        if (e_ != cudaSuccess) {                                                                   \
-            printf("line %d: CUDA error %d\n", __LINE__, (int)e_);                                 \
-            exit(1);                                                                               \
-        }                                                                                          \
-    } while (0)
+
+#include "Inputs/integer_checks.h"
 
 __global__ void evaluate(double *out, float x, double y, int three, float nan, float near_one) {
     float s, c;

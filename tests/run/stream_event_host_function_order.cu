@@ -1,26 +1,8 @@
 // Copies, kernels and host functions run in stream order, and an event orders work across two streams.
 #include <chrono>
 #include <thread>
-#include <cstdio>
-#include <cstdlib>
-#include <cuda_runtime.h>
-#define CHECK(call)                                                                                \
-    do {                                                                                           \
-        cudaError_t e_ = (call);                                                                   \
-        if (e_ != cudaSuccess) {                                                                   \
-            printf("line %d: CUDA error %d\n", __LINE__, (int)e_);                                 \
-            exit(1);                                                                               \
-        }                                                                                          \
-    } while (0)
-#define EXPECT(at, got, want)                                                                      \
-    do {                                                                                           \
-        long long g_ = (got), w_ = (want);                                                         \
-        if (g_ != w_) {                                                                            \
-            printf("line %d, index %d: %s is %lld, expected %lld\n", __LINE__, (int)(at), #got,    \
-                   g_, w_);                                                                        \
-            exit(1);                                                                               \
-        }                                                                                          \
-    } while (0)
+
+#include "Inputs/integer_checks.h"
 
 const int n = 64;
 struct Job {
