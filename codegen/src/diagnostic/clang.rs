@@ -44,6 +44,11 @@ pub fn is_about_lowered_code(diagnostic: &Diagnostic) -> bool {
     diagnostic.severity == Severity::Note && diagnostic.location.as_ref().is_some_and(is_ours)
 }
 
+/// Recovering from another error, clang can skip the line that closes the lowering's pragma.
+pub fn is_about_open_pragma(diagnostic: &Diagnostic) -> bool {
+    diagnostic.message.starts_with("unterminated '#pragma clang attribute push'")
+}
+
 fn location(text: &str) -> Option<Location> {
     let (rest, column) = text.rsplit_once(':')?;
     let (file, line) = rest.rsplit_once(':')?;

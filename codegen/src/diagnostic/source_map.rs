@@ -48,11 +48,15 @@ impl<'text> SourceMap<'text> {
 
     /// Rewrites what clang printed while it parsed the lowered text.
     pub fn render_clang_output(&self, stderr: &str) -> String {
-        let mut rendered = String::new();
+        let (mut rendered, mut has_error) = (String::new(), false);
         for line in stderr.lines() {
             match clang::parse(line) {
                 Line::Diagnostic(note) if clang::is_about_lowered_code(&note) => {}
-                Line::Diagnostic(diagnostic) => rendered += &self.render(&diagnostic),
+                Line::Diagnostic(error) if has_error && clang::is_about_open_pragma(&error) => {}
+                Line::Diagnostic(diagnostic) => {
+                    has_error |= diagnostic.severity == Severity::Error;
+                    rendered += &self.render(&diagnostic);
+                }
                 Line::Other(text) => rendered.extend([text, "\n"]),
             }
         }

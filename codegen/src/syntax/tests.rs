@@ -91,6 +91,12 @@ fn unroll_survives_only_once_and_before_a_loop() {
 }
 
 #[test]
+fn a_search_ends_at_a_bracket_that_is_never_closed() {
+    let (tokens, _) = super::Tokens::new(b"a (b) c ( d e");
+    assert_eq!(Vec::from_iter(tokens.siblings(0)), [0, 1, 4]);
+}
+
+#[test]
 fn string_escapes_are_decoded() {
     assert_eq!(string_value(br#""a\tb\\\"\101\x42""#).unwrap(), b"a\tb\\\"AB");
     assert_eq!(string_value(br#"R"x(a\n)x""#).unwrap(), b"a\\n");

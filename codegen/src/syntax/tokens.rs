@@ -74,10 +74,15 @@ impl<'text> Tokens<'text> {
         self.partner(index).max(index) + 1
     }
 
-    /// The indices from `start` to the end of the enclosing brackets, passing over groups.
+    /// The indices from `start` to the end of the enclosing brackets, passing over groups. A group
+    /// that is never closed ends them too, or each search would run to the end of the file.
     pub fn siblings(&self, start: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(start), |&index| Some(self.skip(index)))
-            .take_while(|&index| !matches!(self.at(index), b"" | b")" | b"]" | b"}"))
+        let is_sibling = |&index: &usize| match self.at(index) {
+            b"" | b")" | b"]" | b"}" => false,
+            b"(" | b"[" | b"{" => self.partner(index) != index,
+            _ => true,
+        };
+        std::iter::successors(Some(start), |&index| Some(self.skip(index))).take_while(is_sibling)
     }
 
     /// Whether no blank separates this token from the next.
