@@ -43,8 +43,7 @@ pub fn compile_device(
     observer: &dyn Observer,
 ) -> Result<DeviceCode, Failure> {
     let context = Context::create();
-    let mut unit = Unit::for_device(&context, bitcode, target, options)?;
-    phase::run(&mut unit, Stage::Device, observer)?;
+    let mut unit = device_side(&context, bitcode, target, options, observer)?;
     phase::run(&mut unit, Stage::DeviceLink, observer)?;
     Ok(DeviceCode { bytes: unit.output, interface: unit.interface })
 }
@@ -57,9 +56,20 @@ pub fn extract_device(
     observer: &dyn Observer,
 ) -> Result<DeviceCode, Failure> {
     let context = Context::create();
-    let mut unit = Unit::for_device(&context, bitcode, target, options)?;
-    phase::run(&mut unit, Stage::Device, observer)?;
+    let unit = device_side(&context, bitcode, target, options, observer)?;
     Ok(DeviceCode { bytes: unit.bitcode(), interface: unit.interface })
+}
+
+fn device_side<'ctx>(
+    context: &'ctx Context,
+    bitcode: &[u8],
+    target: DeviceTarget<'ctx>,
+    options: &'ctx Options,
+    observer: &dyn Observer,
+) -> Result<Unit<'ctx>, Failure> {
+    let mut unit = Unit::for_device(context, bitcode, target, options)?;
+    phase::run(&mut unit, Stage::Device, observer)?;
+    Ok(unit)
 }
 
 /// Links what [`extract_device`] returned for each file of a program, and compiles it to PTX.

@@ -35,7 +35,7 @@ fn allow_fusing(instruction: Value, rules: FloatingPoint) {
     if rules.fused_multiply_add
         && [FAdd, FSub, FMul].into_iter().any(|opcode| instruction.is(opcode))
     {
-        instruction.add_fast_math(true, false);
+        instruction.allow_contraction();
     }
 }
 
@@ -69,7 +69,7 @@ fn divide_approximately<'ctx>(
     rules: FloatingPoint,
 ) -> Outcome {
     if rules.fast_functions {
-        division.add_fast_math(false, true);
+        division.allow_approximation();
         return Ok(());
     }
     let name = if rules.flush_to_zero { "llvm.nvvm.div.full.ftz" } else { "llvm.nvvm.div.full" };

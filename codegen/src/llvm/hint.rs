@@ -1,4 +1,4 @@
-//! What instructions promise and request: no-wrap flags, order, alignment and loop metadata.
+//! What instructions promise and request: arithmetic flags, order, alignment and loop metadata.
 
 use inkwell::AtomicOrdering;
 use inkwell::llvm_sys::core::*;
@@ -25,6 +25,25 @@ impl<'ctx> Value<'ctx> {
         if self.never_wraps(true) {
             // SAFETY: it has the flag.
             unsafe { LLVMSetNSW(self.raw, 0) }
+        }
+    }
+
+    /// Lets a product and a sum become one fused operation.
+    pub fn allow_contraction(self) {
+        self.add_fast_math(inkwell::llvm_sys::LLVMFastMathAllowContract);
+    }
+
+    pub fn allow_approximation(self) {
+        self.add_fast_math(inkwell::llvm_sys::LLVMFastMathApproxFunc);
+    }
+
+    /// Does nothing to an instruction that takes no such flags.
+    fn add_fast_math(self, flags: inkwell::llvm_sys::LLVMFastMathFlags) {
+        // SAFETY: it is an instruction, and the flags are set only where LLVM says they fit.
+        unsafe {
+            if self.is_instruction() && LLVMCanValueUseFastMathFlags(self.raw) != 0 {
+                LLVMSetFastMathFlags(self.raw, flags);
+            }
         }
     }
 

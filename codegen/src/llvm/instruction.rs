@@ -157,19 +157,6 @@ impl<'ctx> Value<'ctx> {
         self.set_callee(Self::from_raw(new).expect("LLVM returns the assembly"));
     }
 
-    /// Does nothing to an instruction that takes no such flags.
-    pub fn add_fast_math(self, contract: bool, approximate: bool) {
-        use inkwell::llvm_sys::{LLVMFastMathAllowContract, LLVMFastMathApproxFunc};
-        let flags = if contract { LLVMFastMathAllowContract } else { 0 }
-            | if approximate { LLVMFastMathApproxFunc } else { 0 };
-        // SAFETY: it is an instruction, and the flags are set only where LLVM says they fit.
-        unsafe {
-            if self.is_instruction() && LLVMCanValueUseFastMathFlags(self.raw) != 0 {
-                LLVMSetFastMathFlags(self.raw, flags);
-            }
-        }
-    }
-
     /// Does nothing to an instruction that is not atomic.
     pub fn set_synchronization_scope(self, scope: &str) {
         // SAFETY: it is an instruction, and the scope is set only if it is atomic.
