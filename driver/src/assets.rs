@@ -56,8 +56,8 @@ fn unpack(cache: &Cache, kind: &str, files: &[(&Path, &[u8])]) -> io::Result<Pat
     let is_intact = |(name, contents): &(&Path, &[u8])| {
         files::map(&entry.path.join(name)).is_ok_and(|found| *found == **contents)
     };
-    entry.ensure(
-        || files.iter().all(is_intact),
+    entry.find_or_make(
+        || files.iter().all(is_intact).then_some(()),
         || {
             files
                 .iter()

@@ -88,22 +88,23 @@ impl Cache {
 }
 
 impl Entry {
-    /// Calls `make` unless the entry `is_sound`. Others who want it meanwhile wait, and share it.
-    pub fn ensure<E: From<io::Error>>(
+    /// Calls `make` unless `find` has something sound. Others who want it meanwhile wait for it.
+    pub fn find_or_make<T, E: From<io::Error>>(
         &self,
-        is_sound: impl Fn() -> bool,
-        make: impl FnOnce() -> Result<(), E>,
-    ) -> Result<(), E> {
-        if is_sound() {
-            return Ok(());
+        find: impl Fn() -> Option<T>,
+        make: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
+        if let Some(found) = find() {
+            return Ok(found);
         }
         let making = File::create(self.path.join("lock"))?;
         making.lock()?;
-        if !is_sound() {
-            make()?;
-            self.cache.trim()?;
+        if let Some(found) = find() {
+            return Ok(found);
         }
-        Ok(())
+        let made = make()?;
+        self.cache.trim()?;
+        Ok(made)
     }
 
     /// Keeps the entry from being removed until this process ends.

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use memmap2::Mmap;
 
 use crate::interrupt;
@@ -24,12 +24,13 @@ impl Delivery {
     /// Fails now, before any work is done, where the delivery is sure to fail or to do harm.
     pub fn check(&self, inputs: &[&Path]) -> Result<()> {
         let to = self.to.display();
+        // Comparing opens both files, which would wait on a pipe.
+        let is_output = |input: &&Path| {
+            input.is_file() && same_file::is_same_file(input, &self.to).unwrap_or(false)
+        };
         if self.to == standard_output() {
             Ok(())
-        } else if inputs
-            .iter()
-            .any(|input| same_file::is_same_file(input, &self.to).unwrap_or(false))
-        {
+        } else if self.to.is_file() && inputs.iter().any(is_output) {
             bail!("the output {to} is also an input\nChoose another name with -o.")
         } else if self.to.is_dir() {
             bail!("the output {to} is a folder\nName a file with -o, or a folder with -odir.")
@@ -91,6 +92,16 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Refuses a text whose first two bytes are a wide byte order mark, or a wide ASCII character.
+pub fn check_encoding(path: &Path, text: &[u8]) -> Result<()> {
+    ensure!(
+        !matches!(text, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [_, 0, ..] | [0, _, ..]),
+        "{} is encoded as UTF-16 or UTF-32, which compilers do not read\nSave it as UTF-8.",
+        path.display()
+    );
+    Ok(())
 }
 
 /// The contents of a file that may be large, of which only parts may be needed.

@@ -68,13 +68,7 @@ fn leading_inclusions(text: &[u8]) -> Vec<Inclusion> {
         if marker.step != Step::Enter || marker.is_built_in() || !is_header {
             continue;
         }
-        let mut depth = 1;
-        let Some(end) = markers.find(|inner| {
-            depth += i32::from(inner.step == Step::Enter) - i32::from(inner.step == Step::Return);
-            depth == 0
-        }) else {
-            break;
-        };
+        let Some(end) = markers::leave(&mut markers) else { break };
         position = end.span.end;
         inclusions.push(Inclusion { text: marker.span.start..end.span.start, end });
     }

@@ -18,6 +18,7 @@ mod plan;
 #[cfg(test)]
 mod properties;
 mod query;
+mod recording;
 mod report;
 mod scratch;
 mod setup;
@@ -30,10 +31,11 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 
 use cli::Options;
-// The readers of untrusted bytes, for the fuzz targets.
 use execute::Session;
 use toolchain::Toolchain;
 use tools::Invocation;
+
+// The readers of untrusted bytes, for the fuzz targets.
 pub use {cli::parse as parse_flags, embedded::describe, plan::targets::Targets};
 
 /// Does what the process's arguments ask.

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::ops::Range;
 use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cleave_codegen::frontend::line_marker;
 
@@ -41,6 +41,22 @@ impl Marker {
     pub fn is_built_in(&self) -> bool {
         self.name.starts_with(b"<")
     }
+}
+
+/// Where `file` first stands in the text, with all that it includes, from the marker that enters it.
+pub fn inclusion_of(file: &Path, text: &[u8]) -> Option<Range<usize>> {
+    let mut markers = all(text);
+    let start = markers.find(|marker| marker.step == Step::Enter && marker.file() == file)?;
+    Some(start.span.start..leave(&mut markers)?.span.start)
+}
+
+/// Goes to the marker that returns from the file just entered.
+pub fn leave(markers: &mut impl Iterator<Item = Marker>) -> Option<Marker> {
+    let mut depth = 1;
+    markers.find(|marker| {
+        depth += i32::from(marker.step == Step::Enter) - i32::from(marker.step == Step::Return);
+        depth == 0
+    })
 }
 
 pub fn all(text: &[u8]) -> impl Iterator<Item = Marker> {

@@ -9,6 +9,8 @@ pub struct Options {
     pub mode: Mode,
     /// Files, libraries and linker flags, in the order given, which matters to a linker.
     pub inputs: Vec<LinkInput>,
+    /// Those that were read, which are inputs too.
+    pub option_files: Vec<PathBuf>,
     pub language: Option<String>,
     pub output: Option<PathBuf>,
     pub output_directory: PathBuf,

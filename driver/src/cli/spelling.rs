@@ -3,11 +3,13 @@
 //! A flag has a name after one dash and a name after two. Its value follows `=`, or a space, or for
 //! `-I` and its like nothing at all. Values may be lists, and arguments may come from files.
 
-use std::fs;
+use std::fs::File;
+use std::io::Read;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::table::{Flag, Takes, flags};
+use crate::files;
 
 /// How deep option files may name one another, which also ends a cycle.
 const MAX_OPTION_FILE_DEPTH: usize = 16;
@@ -61,9 +63,8 @@ impl Reader {
             for value in split_value(flag.takes, value)? {
                 if flag.long == "options-file" {
                     self.read_file(&value, depth + 1)?;
-                } else {
-                    self.arguments.push(Argument::Flag(flag, Some(value)));
                 }
+                self.arguments.push(Argument::Flag(flag, Some(value)));
             }
         }
         Ok(())
@@ -74,14 +75,20 @@ impl Reader {
             depth <= MAX_OPTION_FILE_DEPTH,
             "option files are nested more than {MAX_OPTION_FILE_DEPTH} deep; does {path} name itself?"
         );
-        let text = fs::File::open(path)
-            .and_then(|file| std::io::read_to_string(std::io::Read::take(file, self.budget + 1)))
-            .with_context(|| format!("cannot read the option file {path} as UTF-8 text"))?;
+        let mut text = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(self.budget + 1).read_to_end(&mut text))
+            .with_context(|| format!("cannot read the option file {path}"))?;
         // Opening a file costs something too, so that many empty ones also reach the limit.
         self.budget = self.budget.checked_sub(text.len().max(256) as u64).with_context(|| {
             format!("option files hold more than {} MiB of text", MAX_OPTION_FILE_BYTES >> 20)
         })?;
-        let words = shlex::split(&text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+        files::check_encoding(path.as_ref(), &text)?;
+        let text = str::from_utf8(&text).ok().with_context(|| {
+            format!("the option file {path} is not UTF-8 text\nSave it as UTF-8.")
+        })?;
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let words = shlex::split(&text)
             .with_context(|| format!("the option file {path} has an unclosed quote"))?;
         self.read(words, depth)
     }

@@ -273,7 +273,7 @@ pub const GROUPS: &[Group] = &[
         flag("threads", "t", Number, "How many files and architectures to compile at once. 0, the default, is one for each core.",
             |o, count| o.threads = count.parse().unwrap_or_default()),
         flag("options-file", "optf", List("FILE"), "Read more arguments from this file.",
-            |_, _| unreachable!("option files are expanded before flags are applied")),
+            |o, file| o.option_files.push(file.into())),
         flag("print-path", "", Choice(&["toolkit", "llvm"]), "Print where the toolkit or LLVM was found.",
             |o, what| o.query = Some(if what == "llvm" { Query::LlvmPath } else { Query::ToolkitPath })),
         flag("list-gpu-arch", "arch-ls", Nothing, "List the virtual architectures.",

@@ -26,6 +26,9 @@ struct Compiler<'a> {
 }
 
 pub fn compile(compilation: &CudaCompilation, session: &Session, threads: usize) -> Result<()> {
+    if !matches!(compilation.product, Product::Text(_)) {
+        session.start_clang_early();
+    }
     let views = Views::new(compilation, session);
     let libdevice = files::read(&session.toolchain.toolkit.libdevice())?;
     let compiler = Compiler { compilation, session, views, libdevice, threads };

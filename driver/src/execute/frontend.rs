@@ -1,20 +1,21 @@
 //! From a CUDA source to each side's bitcode, with as few runs of clang as its text allows.
 
+use std::collections::HashSet;
 use std::iter::once;
+use std::path::Path;
 use std::process::Output;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use anyhow::Result;
 use cleave_codegen::diagnostic::SourceMap;
-use cleave_codegen::{frontend, syntax};
+use cleave_codegen::{frontend, prelude, syntax};
 
-use super::precompiled;
 use super::session::{Session, check_status};
-use crate::cache::Cache;
+use super::{precompiled, preprocess};
 use crate::plan::{CudaCompilation, Frontend};
 use crate::report::{self, Reported};
 use crate::tools::Invocation;
-use crate::{files, headers};
+use crate::{files, headers, markers};
 
 /// Headers that are known to test `__CUDA_ARCH__`. This is only a hint, for an early start.
 const ARCHITECTURE_DEPENDENT: [&str; 7] =
@@ -59,7 +60,7 @@ impl<'a> Views<'a> {
     pub fn of(&self, frontend: &'a Frontend) -> Result<Arc<View<'a>>> {
         let is_first = std::ptr::eq(frontend, self.compilation.first_frontend());
         let text = if !is_first && (self.is_eager || self.first()?.1) {
-            preprocess(frontend, self.session)?
+            self.preprocess(frontend)?
         } else {
             self.first()?.0.text.clone()
         };
@@ -83,10 +84,15 @@ impl<'a> Views<'a> {
     fn first(&self) -> Result<&(Arc<View<'a>>, bool)> {
         once_for_all(&self.first, || {
             let frontend = self.compilation.first_frontend();
-            let text = preprocess(frontend, self.session)?;
-            let may_differ = self.is_eager || frontend::depends_on_architecture(&text);
+            let text = self.preprocess(frontend)?;
+            let prelude = self.compilation.prelude.join(prelude::ENTRY);
+            let may_differ = self.is_eager || depends_on_architecture(&text, &prelude);
             Ok((View::new(frontend, text), may_differ))
         })
+    }
+
+    fn preprocess(&self, frontend: &Frontend) -> Result<Arc<Vec<u8>>> {
+        preprocess::run(self.compilation, frontend, self.session).map(Arc::new)
     }
 
     fn others(&self) -> MutexGuard<'_, Vec<Arc<View<'a>>>> {
@@ -104,13 +110,24 @@ impl<'a> View<'a> {
     }
 }
 
+/// Whether preprocessing for a device could give other tokens than `text`, the host's.
+/// What the prelude includes does not count: it is the same on every side.
+fn depends_on_architecture(text: &[u8], prelude: &Path) -> bool {
+    let Some(span) = markers::inclusion_of(prelude, text) else { return true };
+    let mut seen: HashSet<_> = markers::all(&text[span]).map(|marker| marker.file()).collect();
+    markers::all(text).filter(|marker| !marker.is_built_in()).map(|marker| marker.file()).any(
+        |file| {
+            // A name that cannot be read came from `#line`, and may hide anything.
+            let mentions =
+                || std::fs::read(&file).map_or(true, |it| frontend::mentions_device_macros(&it));
+            seen.insert(file.clone()) && mentions()
+        },
+    )
+}
+
 /// The first caller does the work, and reports a failure. The others wait for it.
 fn once_for_all<T>(cell: &OnceLock<Option<T>>, work: impl FnOnce() -> Result<T>) -> Result<&T> {
     Ok(cell.get_or_init(|| work().inspect_err(report::error).ok()).as_ref().ok_or(Reported)?)
-}
-
-fn preprocess(frontend: &Frontend, session: &Session) -> Result<Arc<Vec<u8>>> {
-    session.run("clang: preprocess", &frontend.preprocess).map(Arc::new)
 }
 
 fn parse(frontend: &Frontend, text: &[u8], session: &Session) -> Result<Parsed> {
@@ -136,8 +153,7 @@ fn parse_after_precompiled_headers(
     text: &[u8],
     session: &Session,
 ) -> Option<(Vec<u8>, Output)> {
-    // Kept files must stand alone.
-    let cache = Cache::of_user().filter(|_| !session.options.keep)?;
+    let cache = session.header_cache()?;
     let split = headers::split(text)?;
     let headers = precompiled::obtain(&split.layers, &frontend.parse, &cache, session).ok()?;
     let parsed = lower_and_parse(frontend, &headers.parse, &split.rest, session).ok();
@@ -152,5 +168,5 @@ fn lower_and_parse(
 ) -> Result<(Vec<u8>, Output)> {
     let lowered = session.timings.measure("lower syntax", || syntax::lower(text));
     files::write(&frontend.files.with("ii"), &lowered)?;
-    Ok((lowered, session.capture("clang: parse", &frontend.with_files(parse))?))
+    Ok((lowered, session.capture_clang("clang: parse", &frontend.with_files(parse))?))
 }

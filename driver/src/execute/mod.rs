@@ -7,8 +7,11 @@ mod frontend;
 mod images;
 mod parallel;
 mod precompiled;
+mod preprocess;
 mod session;
+mod stack;
 mod timings;
+mod waiting;
 
 use std::num::NonZero;
 use std::time::Instant;
@@ -22,6 +25,7 @@ pub use session::Session;
 pub fn build(plan: &Plan, session: &Session) -> Result<()> {
     let started = Instant::now();
     let options = session.options;
+    let _stack = stack::RaisedLimit::new();
     if options.keep {
         std::fs::create_dir_all(&options.keep_directory)
             .with_context(|| format!("cannot make {}", options.keep_directory.display()))?;

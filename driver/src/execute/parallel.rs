@@ -5,8 +5,7 @@ use std::thread::{self, Scope, ScopedJoinHandle};
 
 use anyhow::{Context, Result};
 
-/// LLVM recurses over the program, so its threads get what a process's first thread has, and more.
-const STACK_BYTES: usize = 64 << 20;
+use super::stack;
 
 /// Applies `job` to every item, on at most `threads` threads. After a failure no more are started.
 pub fn map<T: Sync, R: Send>(
@@ -37,7 +36,7 @@ pub fn spawn<'scope, R: Send + 'scope>(
     scope: &'scope Scope<'scope, '_>,
     job: impl FnOnce() -> R + Send + 'scope,
 ) -> Result<ScopedJoinHandle<'scope, R>> {
-    let builder = thread::Builder::new().stack_size(STACK_BYTES);
+    let builder = thread::Builder::new().stack_size(stack::BYTES);
     builder.spawn_scoped(scope, job).context("cannot start a thread")
 }
 

@@ -39,31 +39,35 @@ pub fn obtain(
     for layer in layers {
         let entry =
             cache.entry(&format!("headers-{}", digest((&makers, &command, &below, layer))))?;
-        entry.ensure(|| is_sound(&entry.path), || make(layer, &command, &entry.path, session))?;
+        let folder = &entry.path;
         // A layer that is made again may come out otherwise, and those above it must follow.
-        below = fs::read_to_string(entry.path.join(CHECKSUM))?;
+        below = entry.find_or_make(|| verify(folder), || make(layer, &command, folder, session))?;
         command = clang::with_precompiled(parse.clone(), &entry.path.join(PRECOMPILED));
         entries.push(entry);
     }
     Ok(Precompiled { parse: command, _in_use: entries })
 }
 
-fn make(layer: &[u8], parse: &Invocation, folder: &Path, session: &Session) -> Result<()> {
+/// Returns the new layer's checksum.
+fn make(layer: &[u8], parse: &Invocation, folder: &Path, session: &Session) -> Result<String> {
     let text = folder.join(TEXT);
     files::install(&text, &session.timings.measure("lower syntax", || syntax::lower(layer)))?;
     // Made in the scratch folder, where an interrupted clang leaves nothing behind.
     let made = tempfile::NamedTempFile::new_in(session.scratch)?;
     let command = clang::precompile(parse.clone(), &text, made.path());
-    let output = session.capture("clang: precompile", &command)?;
+    let output = session.capture_clang("clang: precompile", &command)?;
     // A warning would be lost to everyone who used the layer later.
     ensure!(output.status.success() && output.stderr.is_empty(), "the headers do not stand alone");
     files::install(&folder.join(PRECOMPILED), &files::map(made.path())?)?;
-    Ok(files::install(&folder.join(CHECKSUM), checksum(folder)?.as_bytes())?)
+    let checksum = checksum(folder)?;
+    files::install(&folder.join(CHECKSUM), checksum.as_bytes())?;
+    Ok(checksum)
 }
 
-fn is_sound(folder: &Path) -> bool {
-    let recorded = fs::read_to_string(folder.join(CHECKSUM));
-    recorded.is_ok_and(|recorded| checksum(folder).is_ok_and(|actual| actual == recorded))
+/// The checksum of a layer that is sound.
+fn verify(folder: &Path) -> Option<String> {
+    let recorded = fs::read_to_string(folder.join(CHECKSUM)).ok()?;
+    checksum(folder).ok().filter(|actual| *actual == recorded)
 }
 
 fn checksum(folder: &Path) -> Result<String> {

@@ -32,7 +32,7 @@ pub struct CudaCompilation {
 
 /// How one side comes by its bitcode. Sides that turn out to see the same text share the work.
 pub struct Frontend {
-    /// Prints the preprocessed text.
+    /// Prints the preprocessed text. It lacks the source, so that it can be a key in the cache.
     pub preprocess: Invocation,
     /// Lacks its input and output, so that equal commands are equal work.
     pub parse: Invocation,
@@ -130,7 +130,7 @@ impl Planner<'_> {
         let preprocess = clang.preprocess(&prelude, &self.targets.version_list());
         let host_files = self.host_files(stem);
         let host = (mode >= Mode::Object || mode == Mode::Dependencies).then(|| Frontend {
-            preprocess: preprocess.clone().arg(source),
+            preprocess: preprocess.clone(),
             parse: clang.parse(&codegen, true),
             files: host_files.clone(),
         });
@@ -138,7 +138,7 @@ impl Planner<'_> {
             let macros =
                 frontend::device_macros(architecture).into_iter().map(|m| format!("-D{m}"));
             let frontend = Frontend {
-                preprocess: preprocess.clone().args(macros).arg(source),
+                preprocess: preprocess.clone().args(macros),
                 parse: clang.parse(&codegen, false),
                 files: self.device_files(stem, architecture),
             };

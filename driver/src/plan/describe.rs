@@ -52,7 +52,7 @@ fn describe_cuda(cuda: &CudaCompilation, steps: &mut Vec<String>) {
     let is_parsed = !matches!(cuda.product, Product::Text(_));
     for (index, frontend) in cuda.frontends().enumerate() {
         let condition = if index == 0 { "" } else { "[if __CUDA_ARCH__ matters] " };
-        steps.push(format!("{condition}{}", frontend.preprocess));
+        steps.push(format!("{condition}{}", frontend.preprocess.clone().arg(&cuda.source)));
         if is_parsed {
             describe_parse(frontend, index == 0, steps);
         }

@@ -1,7 +1,7 @@
 //! What each input file is.
 
-use std::io::Read;
-use std::os::unix::fs::FileTypeExt;
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::files;
 
 /// Far above any source that people write or generate, and far below what exhausts clang.
-const MAX_SOURCE_BYTES: u64 = 256 << 20;
+pub const MAX_SOURCE_BYTES: u64 = 256 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum InputKind {
@@ -45,34 +45,37 @@ pub fn classify(path: &Path, language: Option<&str>) -> Result<InputKind> {
              Name its language with `-x cu`, `-x c++` or `-x c`."
         ),
     };
-    ensure!(
-        metadata.len() <= MAX_SOURCE_BYTES,
-        "{name} is larger than the limit for a source, {} MiB",
-        MAX_SOURCE_BYTES >> 20
-    );
-    if metadata.is_file() {
-        let mut start = Vec::new();
-        let read = std::fs::File::open(path).and_then(|file| file.take(2).read_to_end(&mut start));
-        read.with_context(|| format!("cannot read {name}"))?;
-        ensure!(
-            !matches!(start[..], [0xff, 0xfe] | [0xfe, 0xff] | [_, 0] | [0, _]),
-            "{name} is encoded as UTF-16 or UTF-32, which compilers do not read\nSave it as UTF-8."
-        );
-    }
+    check_size(path, metadata.len())?;
+    let mut start = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(2).read_to_end(&mut start));
+    read.with_context(|| format!("cannot read {name}"))?;
+    files::check_encoding(path, &start)?;
     Ok(kind)
 }
 
-/// A source may be read once for each side, which standard input and pipes do not allow.
-pub fn copy_if_streamed(path: &Path, scratch: &Path) -> Result<Option<PathBuf>> {
-    let is_pipe = path.metadata().is_ok_and(|metadata| metadata.file_type().is_fifo());
+/// A source may be read once for each side, which standard input, pipes and devices do not allow.
+pub fn copy_if_streamed(path: &Path, folder: &Path) -> Result<Option<PathBuf>> {
+    let is_stream = path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
+    let cannot_read = || format!("cannot read {}", path.display());
     let (stream, name): (Box<dyn Read>, _) = match path.file_name() {
-        _ if path == Path::new("-") => (Box::new(std::io::stdin()), "stdin".as_ref()),
-        Some(name) if is_pipe => (Box::new(std::fs::File::open(path)?), name),
+        _ if path == Path::new("-") => (Box::new(io::stdin()), "stdin".as_ref()),
+        Some(name) if is_stream => (Box::new(File::open(path).with_context(cannot_read)?), name),
         _ => return Ok(None),
     };
-    let copy = scratch.join("streams").join(name);
-    let mut text = Vec::new();
-    stream.take(MAX_SOURCE_BYTES + 1).read_to_end(&mut text)?;
-    files::install(&copy, &text)?;
+    let copy = folder.join(name);
+    let size = fs::create_dir(folder)
+        .and_then(|()| io::copy(&mut stream.take(MAX_SOURCE_BYTES + 1), &mut File::create(&copy)?))
+        .with_context(|| format!("cannot copy {} to {}", path.display(), folder.display()))?;
+    check_size(path, size)?;
     Ok(Some(copy))
+}
+
+fn check_size(path: &Path, bytes: u64) -> Result<()> {
+    ensure!(
+        bytes <= MAX_SOURCE_BYTES,
+        "{} is larger than the limit for a source, {} MiB",
+        path.display(),
+        MAX_SOURCE_BYTES >> 20
+    );
+    Ok(())
 }

@@ -20,6 +20,7 @@ use crate::toolchain::Toolchain;
 use crate::tools::{Invocation, host_compiler, host_flags, nvidia};
 pub use cuda::{CudaCompilation, Frontend, Images, Product, PtxModule, SideFiles};
 use inputs::InputKind;
+pub use inputs::MAX_SOURCE_BYTES;
 pub use link::DeviceLink;
 use targets::Targets;
 
@@ -76,6 +77,8 @@ pub fn make(options: &Options, toolchain: &Toolchain, scratch: &Path) -> Result<
         "`--run` needs an executable, and another flag asks for something else"
     );
 
+    let option_files = options.option_files.iter().map(PathBuf::as_path);
+    let files: Vec<_> = files.into_iter().chain(option_files).collect();
     let mut destinations = HashSet::new();
     for delivery in &planner.plan.deliveries {
         delivery.check(&files)?;
@@ -92,9 +95,10 @@ impl Planner<'_> {
     /// Plans each source, and returns the link's inputs with objects in the sources' places.
     fn compile_sources(&mut self) -> Result<Vec<LinkInput>> {
         let mut inputs = self.options.inputs.clone();
-        for input in &mut inputs {
+        for (position, input) in inputs.iter_mut().enumerate() {
             let LinkInput::File(path) = input else { continue };
-            if let Some(copy) = inputs::copy_if_streamed(path, self.scratch)? {
+            let folder = self.scratch.join(format!("stream-{position}"));
+            if let Some(copy) = inputs::copy_if_streamed(path, &folder)? {
                 *path = copy;
             }
             match inputs::classify(path, self.options.language.as_deref())? {

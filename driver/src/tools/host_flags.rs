@@ -64,6 +64,27 @@ const ARITHMETIC: &[&str] = &[
     "-ftrapv",
 ];
 
+/// Prefixes of flags that may make the preprocessor read or write more, or print in another form.
+const STEERING: &[&str] = &[
+    "@",
+    "-C",
+    "-H",
+    "-M",
+    "-P",
+    "-Wp,",
+    "-X",
+    "-d",
+    "-imacros",
+    "-ivfsoverlay",
+    "-fdirectives-only",
+    "-fkeep-system-includes",
+    "-fminimize-whitespace",
+    "-fmodule",
+    "-frewrite-includes",
+    "-fuse-line-directives",
+    "--",
+];
+
 #[derive(Debug, Default, PartialEq)]
 pub struct HostFlags {
     /// From 0 to 3.
@@ -107,6 +128,10 @@ impl HostFlags {
 
 pub fn is_for_gcov(flag: &str) -> bool {
     is_among(flag, GCOV)
+}
+
+pub fn steers_preprocessor(flag: &str) -> bool {
+    is_among(flag, STEERING) && !is_among(flag, GCC_ONLY) && !is_for_gcov(flag)
 }
 
 /// Whether a flag of the `-g` family turns debug information on or off.

@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fmt;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -31,6 +32,14 @@ impl Invocation {
         self.arg(OsString::from_iter([flag.as_ref(), path.as_os_str()]))
     }
 
+    /// Changes the first argument that is `old`.
+    pub fn replacing(mut self, old: &Path, new: &Path) -> Self {
+        if let Some(argument) = self.arguments.iter_mut().find(|each| *each == old.as_os_str()) {
+            *argument = new.into();
+        }
+        self
+    }
+
     pub fn within(self, directory: &Path) -> Self {
         Self { directory: Some(directory.to_owned()), ..self }
     }
@@ -42,6 +51,19 @@ impl Invocation {
     /// The program's name without its folder.
     pub fn name(&self) -> String {
         self.program.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// The arguments as clang reads them from a file, which cannot hold an empty one.
+    pub fn response_file(&self) -> Option<Vec<u8>> {
+        let mut text = Vec::new();
+        for argument in &self.arguments {
+            if argument.is_empty() {
+                return None;
+            }
+            text.extend(argument.as_bytes().iter().flat_map(|&byte| [b'\\', byte]));
+            text.push(b'\n');
+        }
+        Some(text)
     }
 
     pub fn command(&self) -> Command {
