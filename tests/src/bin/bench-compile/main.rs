@@ -1,8 +1,9 @@
 //! `make bench-compile`: source to executable with cleavecc, nvcc and clang, in turn.
 //!
 //! Arguments choose programs by a part of their names. Every timed run compiles a file that differs
-//! from all before it.
+//! from all before it. The one argument `growth` measures something else, as [`growth`] says.
 
+mod growth;
 mod measure;
 mod programs;
 
@@ -43,6 +44,9 @@ fn main() -> Result<()> {
     let filters: Vec<_> = std::env::args().skip(1).collect();
     let mut bench = Bench { compiler: Compiler::locate()?, folder: TempDir::new()?, files_made: 0 };
 
+    if filters == ["growth"] {
+        return growth::report(&bench.compiler, bench.folder.path());
+    }
     println!("Seconds elapsed (and of CPU time), nvcc's over ours, and peak MiB.\n");
     println!(
         "| Program | warm | cold | nvcc | clang | gain, warm | gain, cold | MiB: warm, cold, nvcc |"

@@ -11,7 +11,7 @@ use cleave_tests::succeed;
 #[derive(Clone, Copy)]
 pub struct Time {
     pub elapsed: f64,
-    cpu: f64,
+    pub cpu: f64,
 }
 
 impl Time {

@@ -58,7 +58,7 @@ fn read(name: &str, path: &str) -> Result<Program> {
     Ok(Program { name: name.into(), text, architectures: &[80] })
 }
 
-fn many_kernels(count: usize) -> Program {
+pub fn many_kernels(count: usize) -> Program {
     let kernel = |index| {
         format!(
             "__global__ void kernel{index}(float *x, int n) {{
