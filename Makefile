@@ -14,7 +14,7 @@ PAGE_SOURCES = $(shell git ls-files '*.js' '*.css')
 PAGE_TOOLS := tests/page/node_modules/.bin
 SCRIPTS = $(shell git ls-files '*.sh' .ci)
 
-.PHONY: all run test test-install fuzz lint dist gpu-bundle bench-compile bench-cpu bench-sass bench-scheduler bench-check clean soak
+.PHONY: all run test test-install test-newest fuzz lint dist gpu-bundle bench-compile bench-cpu bench-sass bench-scheduler bench-check clean soak
 
 all:
 	@.ci/install build
@@ -33,6 +33,10 @@ test: all
 
 test-install: all
 	tests/install.sh
+
+test-newest: all
+	@.ci/install test
+	tests/newest.sh $(CLEAVECC) $(ONLY)
 
 fuzz: all
 	@command -v cargo-fuzz >/dev/null || $(CARGO) install --locked cargo-fuzz
