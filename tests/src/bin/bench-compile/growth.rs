@@ -37,9 +37,7 @@ const KINDS: [Kind; 6] = [
 ];
 
 pub fn report(compiler: &Compiler, folder: &Path) -> Result<()> {
-    println!(
-        "| Input | Usual count | Seconds of CPU time | Ten times the count | Peak MiB | Ten times the count |"
-    );
+    println!("| Input | Usual count | Seconds | At ten times | Peak MiB | At ten times |");
     println!("|---|--:|--:|--:|--:|--:|");
     let compile = |(source, options): Input| {
         fs::write(folder.join("grown.cu"), source)?;
