@@ -11,7 +11,7 @@
 mod abi;
 mod cpu;
 mod dispatch;
-pub mod fatbin;
+mod fatbin;
 mod table;
 
 use std::fmt::Display;

@@ -13,6 +13,7 @@ mkdir -p "$corpus"/{lowering,flags,ptx,embedded}
 cp samples/*.cu tests/run/{launch_expression_forms,inline_ptx_forms}.cu "$corpus/lowering"
 cp tests/driver/Inputs/released_flags.txt "$corpus/flags"
 echo '-gencode "arch=compute_80,code=[sm_80,sm_90a]" -DA=1\,2 -Xcompiler -O2,-g a.cu' >"$corpus/flags/line"
+cp runtime-shim/ptx/tests/sample.ptx "$corpus/ptx"
 "$cleavecc" -ptx samples/*.cu tests/run/{inline_ptx_forms,indirect_calls_and_recursion}.cu -odir "$corpus/ptx"
 "$cleavecc" -fatbin samples/axpy.cu -odir "$corpus/embedded"
 "$cleavecc" -dc tests/builds/Inputs/project/scale.cu -odir "$corpus/embedded"
