@@ -10,6 +10,7 @@ use super::context::Context;
 use super::ensure;
 use super::handles::{Object, Table};
 use super::operation::{Lease, Operation};
+use super::transfer::Copy;
 use crate::abi::*;
 
 #[derive(Default)]
@@ -92,6 +93,12 @@ impl Object for Executable {
 impl From<Operation> for Content {
     fn from(operation: Operation) -> Self {
         Self::Operation(operation)
+    }
+}
+
+impl From<Copy> for Content {
+    fn from(copy: Copy) -> Self {
+        Operation::Copy(copy).into()
     }
 }
 

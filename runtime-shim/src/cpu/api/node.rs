@@ -1,7 +1,8 @@
 //! Adding graph nodes of each type, and reading and changing what they do.
 
+use super::copy::{self, from_symbol, linear, to_symbol};
 use super::graph::check_edge_data;
-use super::{copy, executable, pool};
+use super::{executable, pool};
 use crate::abi::*;
 use crate::cpu::graph::Content;
 use crate::cpu::operation::{KernelLaunch, Operation};
@@ -18,19 +19,19 @@ macro_rules! node_types {
             context: &mut Context, node: Out<Handle>, graph: Handle, dependencies: In<Handle>,
             count: usize, $($argument: $type),*
         ) -> Result {
-            let build = |context: &mut Context| $build(context, $($argument),*);
+            let build = |context: &mut Context| $build(context, $($argument),*).map(Content::from);
             add(context, node, graph, dependencies, count, build)
         }
 
         pub fn $set(context: &mut Context, node: Handle, $($argument: $type),*) -> Result {
-            let content = $build(context, $($argument),*)?;
+            let content = $build(context, $($argument),*)?.into();
             set(context, node, content)
         }
 
         pub fn $set_executable(
             context: &mut Context, executable: Handle, node: Handle, $($argument: $type),*
         ) -> Result {
-            let content = $build(context, $($argument),*)?;
+            let content = $build(context, $($argument),*)?.into();
             executable::set_step(context, executable, node, content)
         }
     )*};
@@ -39,7 +40,7 @@ macro_rules! node_types {
 node_types! {
     kernel(parameters: In<cudaKernelNodeParams>) => add_kernel, set_kernel, set_executable_kernel;
     memcpy(parameters: In<cudaMemcpy3DParms>) => add_memcpy, set_memcpy, set_executable_memcpy;
-    memcpy_1d(to: Address, from: Address, length: u64, direction: u32)
+    linear(to: Address, from: Address, length: u64, direction: u32)
         => add_memcpy_1d, set_memcpy_1d, set_executable_memcpy_1d;
     to_symbol(symbol: Address, from: Address, length: u64, offset: u64, direction: u32)
         => add_to_symbol, set_to_symbol, set_executable_to_symbol;
@@ -90,39 +91,7 @@ fn kernel(context: &mut Context, parameters: In<cudaKernelNodeParams>) -> Result
 }
 
 fn memcpy(context: &mut Context, parameters: In<cudaMemcpy3DParms>) -> Result<Content> {
-    Ok(Operation::Copy(copy::described(context, parameters.get()?)?).into())
-}
-
-fn memcpy_1d(
-    context: &mut Context,
-    to: Address,
-    from: Address,
-    length: u64,
-    direction: u32,
-) -> Result<Content> {
-    Ok(Operation::Copy(copy::linear(context, to, from, length, direction)?).into())
-}
-
-fn to_symbol(
-    context: &mut Context,
-    symbol: Address,
-    from: Address,
-    length: u64,
-    offset: u64,
-    direction: u32,
-) -> Result<Content> {
-    Ok(Operation::Copy(copy::to_symbol(context, symbol, from, length, offset, direction)?).into())
-}
-
-fn from_symbol(
-    context: &mut Context,
-    to: Address,
-    symbol: Address,
-    length: u64,
-    offset: u64,
-    direction: u32,
-) -> Result<Content> {
-    Ok(Operation::Copy(copy::from_symbol(context, to, symbol, length, offset, direction)?).into())
+    copy::described(context, parameters.get()?).map(Content::from)
 }
 
 fn memset(context: &mut Context, parameters: In<cudaMemsetParams>) -> Result<Content> {
