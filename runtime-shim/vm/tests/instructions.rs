@@ -1,8 +1,6 @@
 //! Runs the tables in `instructions/`: what each PTX instruction gives for its edge values.
 //!
-//! Lines at the margin are PTX, in which `%r` stands for an input and `=r` for an output. The
-//! letters are those of [`KINDS`]. `cell` is the address of 64 bytes of global memory, and `nook`
-//! that of as many in shared memory. `(a|b)` runs the PTX once with each spelling.
+//! Lines at the margin are PTX, in the notation of [`support::form`].
 //!
 //! The indented lines under them hold rows, `inputs -> outputs`, with `|` between rows and `#` before
 //! a comment. The outputs of all spellings follow one another. A value in hexadecimal is raw bits,
@@ -16,47 +14,14 @@ mod support;
 use cleave_vm::FaultKind;
 use cleave_vm::memory::Kind::Device;
 use cleave_vm::texture::{Format, Image, Object, Sampler, Scalar, Texture};
-use half::{bf16, f16};
 use support::Rig;
+use support::form::{Kind, Template, scratch_memory, spellings};
 
 /// The words of a row's memory: 16 for `cell`, then two for each operand.
 const ROW_WORDS: usize = 128;
 const CELL_WORDS: usize = 16;
 
-struct Kind {
-    name: &'static str,
-    register: &'static str,
-    bits: u32,
-    /// A float's bits, for the kinds that are floats.
-    encode: Option<fn(f64) -> u64>,
-}
-
-const KINDS: [Kind; 8] = [
-    Kind { name: "p", register: "pred", bits: 1, encode: None },
-    Kind { name: "h", register: "b16", bits: 16, encode: None },
-    Kind { name: "r", register: "b32", bits: 32, encode: None },
-    Kind { name: "l", register: "b64", bits: 64, encode: None },
-    Kind { name: "f", register: "f32", bits: 32, encode: Some(|x| (x as f32).to_bits().into()) },
-    Kind { name: "d", register: "f64", bits: 64, encode: Some(f64::to_bits) },
-    Kind {
-        name: "half",
-        register: "b16",
-        bits: 16,
-        encode: Some(|x| f16::from_f64(x).to_bits().into()),
-    },
-    Kind {
-        name: "bf",
-        register: "b16",
-        bits: 16,
-        encode: Some(|x| bf16::from_f64(x).to_bits().into()),
-    },
-];
-
 impl Kind {
-    fn mask(&self) -> u64 {
-        u64::MAX >> (64 - self.bits)
-    }
-
     fn parse(&self, text: &str) -> u64 {
         let bits = match (text.strip_prefix("0x"), self.encode) {
             (Some(digits), _) => u64::from_str_radix(&digits.replace('_', ""), 16).ok(),
@@ -73,81 +38,9 @@ impl Kind {
             _ => bits == self.parse(expected),
         }
     }
-
-    fn constant(&self, bits: u64) -> String {
-        match self.register {
-            "f32" => format!("0f{bits:08x}"),
-            "f64" => format!("0d{bits:016x}"),
-            _ => format!("{bits:#x}"),
-        }
-    }
 }
 
-/// A placeholder, and the text up to the next one.
-struct Slot<'a> {
-    kind: &'static Kind,
-    is_output: bool,
-    /// Whether PTX allows only a register here.
-    needs_register: bool,
-    after: &'a str,
-}
-
-struct Template<'a> {
-    start: &'a str,
-    slots: Vec<Slot<'a>>,
-}
-
-impl<'a> Template<'a> {
-    fn new(text: &'a str) -> Self {
-        let (mut start, mut slots) = (text, Vec::new());
-        for (at, sigil) in text.rmatch_indices(['%', '=']) {
-            let rest = &start[at + 1..];
-            let after = rest.trim_start_matches(char::is_alphanumeric);
-            let name = &rest[..rest.len() - after.len()];
-            if let Some(kind) = KINDS.iter().find(|kind| kind.name == name) {
-                start = &text[..at];
-                let needs_register = after.starts_with('.') || start.ends_with(['-', '!', '@']);
-                slots.insert(0, Slot { kind, is_output: sigil == "=", needs_register, after });
-            }
-        }
-        Self { start, slots }
-    }
-
-    fn indices(&self, is_output: bool) -> impl Iterator<Item = usize> {
-        (0..self.slots.len()).filter(move |&index| self.slots[index].is_output == is_output)
-    }
-
-    /// The kernel's body. With a row's memory, its inputs are written in as constants.
-    fn body(&self, constants: Option<&[u64]>) -> String {
-        let (mut before, mut middle, mut end) =
-            (String::new(), self.start.to_owned(), String::new());
-        for (index, &Slot { kind, is_output, needs_register, after }) in
-            self.slots.iter().enumerate()
-        {
-            let (name, ty) = (format!("x{index}"), kind.register);
-            let address = format!("[cell+{}]", 4 * CELL_WORDS + 8 * index);
-            before += &format!(".reg .{ty} {name};");
-            match (is_output, ty) {
-                (false, "pred") => {
-                    before += &format!("ld.u32 %r0, {address}; setp.ne.u32 {name}, %r0, 0;")
-                }
-                (false, _) => before += &format!("ld.{ty} {name}, {address};"),
-                (true, "pred") => {
-                    end += &format!("selp.u32 %r0, 1, 0, {name}; st.u32 {address}, %r0;")
-                }
-                (true, _) => end += &format!("st.{ty} {address}, {name};"),
-            }
-            let constants = constants.filter(|_| !is_output && !needs_register);
-            middle += &(constants.map_or(name, |row| kind.constant(row[index])) + after);
-        }
-        format!(
-            ".reg .b64 cell; .reg .b32 nook; .shared .align 16 .b8 nooks[2048];
-            mad.wide.u32 cell, %thread, {}, %buffer; mov.u32 nook, nooks; mad.lo.u32 nook, %thread, 64, nook;
-            {before}\n{middle};\n{end}",
-            4 * ROW_WORDS
-        )
-    }
-
+impl Template<'_> {
     /// Runs a thread for each row of operands, and returns what they are afterwards.
     fn run(&self, rows: &[Vec<u64>], constants: Option<&[u64]>) -> Vec<Vec<u64>> {
         let mut memory = vec![0; rows.len() * ROW_WORDS];
@@ -156,8 +49,9 @@ impl<'a> Template<'a> {
                 pair.copy_from_slice(&[bits as u32, (bits >> 32) as u32]);
             }
         }
-        let memory =
-            rig_with_images(&self.body(constants)).launch(1, [rows.len() as u32, 1], &memory);
+        let address = |index| format!("[cell+{}]", 4 * CELL_WORDS + 8 * index);
+        let body = scratch_memory(4 * ROW_WORDS) + &self.ptx(address, constants);
+        let memory = rig_with_images(&body).launch(1, [rows.len() as u32, 1], &memory);
         let join = |pair: &[u32]| u64::from(pair[0]) | u64::from(pair[1]) << 32;
         let operands = |words: &[u32]| words[CELL_WORDS..].chunks(2).map(join).collect();
         memory.unwrap_or_else(|fault| panic!("{fault}")).chunks(ROW_WORDS).map(operands).collect()
@@ -188,13 +82,6 @@ fn rig_with_images(body: &str) -> Rig {
         rig.services.textures.insert(2, Object::Surface(image(0)));
     }
     rig
-}
-
-/// Every way to choose from the groups in parentheses. The first group changes most slowly.
-fn spellings(text: &str) -> Vec<String> {
-    let Some((before, rest)) = text.split_once('(') else { return vec![text.into()] };
-    let (choices, after) = rest.split_once(')').expect("a group is closed");
-    choices.split('|').flat_map(|choice| spellings(&[before, choice, after].concat())).collect()
 }
 
 /// Returns a line for each wrong result.

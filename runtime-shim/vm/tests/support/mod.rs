@@ -2,6 +2,8 @@
 
 #![allow(dead_code, reason = "each test binary uses a part")]
 
+pub mod form;
+
 use std::sync::{Arc, Mutex, OnceLock};
 
 use cleave_vm::memory::{Kind, Memory};
@@ -24,7 +26,7 @@ const PROLOGUE: &str = "
 /// A module whose kernel `test` runs `body`, after the module-level `declarations`.
 pub fn module_text(declarations: &str, body: &str) -> String {
     format!(
-        ".version 8.0\n.target sm_90\n.address_size 64\n{declarations}\n{PROLOGUE}\n{body}\nret;\n}}"
+        ".version 8.8\n.target sm_90\n.address_size 64\n{declarations}\n{PROLOGUE}\n{body}\nret;\n}}"
     )
 }
 
