@@ -1,10 +1,5 @@
 //! What codegen needs of the two clang runs that come before it: preprocessing and parsing.
 
-use std::collections::HashSet;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
-
 use crate::options::{Architecture, Options};
 use crate::syntax::lexer::string_value;
 
@@ -66,32 +61,6 @@ pub fn device_macros(architecture: Architecture) -> Vec<String> {
 pub fn mentions_device_macros(text: &[u8]) -> bool {
     memchr::memmem::find_iter(text, b"__CUDA_ARCH_")
         .any(|position| !text[position..].starts_with(b"__CUDA_ARCH_LIST__"))
-}
-
-/// Whether preprocessing for a device could give other tokens than this, the host's, result.
-/// What the prelude includes does not count: it is the same on every side.
-pub fn depends_on_architecture(preprocessed: &[u8]) -> bool {
-    let mut seen = HashSet::new();
-    // The include depth, counted from the prelude, while inside it.
-    let mut prelude_depth = 0;
-    let starts = memchr::memmem::find_iter(preprocessed, b"\n# ").map(|newline| newline + 1);
-    std::iter::once(0).chain(starts).any(|start| {
-        let line = preprocessed[start..].split(|&byte| byte == b'\n').next().unwrap_or_default();
-        let Some((_, file)) = line_marker(line) else { return false };
-        let flags = line.rsplit(|&byte| byte == b'"').next().unwrap_or_default();
-        let path = Path::new(OsStr::from_bytes(&file));
-        if flags.starts_with(b" 1") && (prelude_depth > 0 || path.ends_with(crate::prelude::ENTRY))
-        {
-            prelude_depth += 1;
-        } else if flags.starts_with(b" 2") && prelude_depth > 0 {
-            prelude_depth -= 1;
-        }
-        // A name that cannot be read came from `#line` or a pipe, and may hide anything.
-        prelude_depth == 0
-            && !file.starts_with(b"<")
-            && seen.insert(file.clone())
-            && std::fs::read(path).map_or(true, |text| mentions_device_macros(&text))
-    })
 }
 
 /// The line number and file name in `# 12 "file.cu" 2`.

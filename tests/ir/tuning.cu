@@ -45,3 +45,59 @@ extern "C" __global__ void neighbours(const float *__restrict__ in, float *out, 
 extern "C" __global__ void counted_loop(float *data, int n) {
     for (int i = 0; i < n; i++) data[i] = expf(data[i]);
 }
+
+struct alignas(16) Pair {
+    double first, second;
+};
+
+// CHECK-LABEL: .entry copy_pair
+// CHECK: ld.global.v{{4.b32|2.b64}}
+// CHECK: st.global.v{{4.b32|2.b64}}
+extern "C" __global__ void copy_pair(const Pair *in, Pair *out) { *out = *in; }
+
+// LLVM drops the promise not to wrap from these indices, and learns that they are not negative.
+// CHECK-LABEL: .entry planes
+// CHECK: ld.global.b32 {{.*}}, [[[PLANE:%rd[0-9]+]]];
+// CHECK: ld.global.b32 {{.*}}, [[[PLANE]]+524288];
+extern "C" __global__ void planes(const float *in, float *out, int z, int x) {
+    if (z > 0 && x > 0) *out = in[(z - 1) * 65536 + x] + in[(z + 1) * 65536 + x];
+}
+
+// CHECK-LABEL: .entry long_loops_over_arrays
+// CHECK-NOT: .local
+// CHECK: ret;
+extern "C" __global__ void long_loops_over_arrays(float *data) {
+    float rows[2][8];
+    for (int i = 0; i < 16; i++) rows[i / 8][i % 8] = data[i];
+    for (int y = 0; y < 2; y++)
+        for (int x = 0; x < 8; x++) rows[y][x] = erff(rows[y][x]) + logf(rows[1 - y][7 - x]);
+    for (int i = 0; i < 16; i++) data[i] = rows[i / 8][i % 8];
+}
+
+// CHECK-LABEL: .entry restricted_store
+// CHECK: ld.global.nc.b32
+extern "C" __global__ void restricted_store(const int *in, int *__restrict__ out) { *out = *in; }
+
+// CHECK-LABEL: .entry unrestricted_store
+// CHECK-NOT: .nc
+// CHECK: ret;
+extern "C" __global__ void unrestricted_store(const int *in, int *__restrict__ out, int *other) {
+    *(*in ? out : other) = 1;
+}
+
+// CHECK-LABEL: .entry waits_for_another_kernel
+// CHECK-NOT: .nc
+// CHECK: ret;
+extern "C" __global__ void waits_for_another_kernel(const volatile int *ready, const int *in,
+                                                    int *__restrict__ out) {
+    while (!*ready) {
+    }
+    *out = *in;
+}
+
+// CHECK-LABEL: .entry sine
+// CHECK: ld.global.nc.v2.b64
+// CHECK-NOT: selp.f64
+// CHECK: bra
+// CHECK: st.global
+extern "C" __global__ void sine(double *x) { *x = sin(*x); }

@@ -11,6 +11,15 @@ const MOST_TERMS: usize = 12;
 pub struct Address<'ctx> {
     base: Value<'ctx>,
     offset: Polynomial<'ctx>,
+    subscript: Option<Subscript<'ctx>>,
+}
+
+/// `array[index]`, where the index has 32 bits and is not negative. Two such indices are less than
+/// 2³¹ apart, so their distance modulo 2³² is their distance, whatever wrapped on the way.
+struct Subscript<'ctx> {
+    array: Value<'ctx>,
+    element_bytes: i64,
+    index: Polynomial<'ctx>,
 }
 
 /// What to add to one address to get another.
@@ -39,12 +48,13 @@ struct Polynomial<'ctx>(Vec<(Vec<Factor<'ctx>>, i64)>);
 
 impl<'ctx> Address<'ctx> {
     pub fn of(pointer: Value<'ctx>, layout: &TargetData) -> Self {
-        let mut address = Address { base: pointer, offset: Polynomial::default() };
+        let (mut base, mut offset) = (pointer, Polynomial::default());
         for _ in 0..DEEPEST {
-            let Some((base, offset)) = element_offset(address.base, layout) else { break };
-            address = Address { base, offset: address.offset.plus(&offset, 1) };
+            let Some((array, index, bytes)) = element(base, layout) else { break };
+            base = array;
+            offset = offset.plus(&Polynomial::of(index, Extension::None, DEEPEST), bytes);
         }
-        address
+        Address { base, offset, subscript: Subscript::of(pointer, layout) }
     }
 
     pub fn term_count(&self) -> usize {
@@ -52,6 +62,10 @@ impl<'ctx> Address<'ctx> {
     }
 
     pub fn step_from(&self, other: &Self) -> Option<Step<'ctx>> {
+        let subscripts = self.subscript.as_ref().zip(other.subscript.as_ref());
+        if let Some(bytes) = subscripts.and_then(|(ours, theirs)| ours.bytes_from(theirs)) {
+            return Some(Step { scaled: None, bytes });
+        }
         let difference =
             (self.base == other.base).then(|| self.offset.clone().plus(&other.offset, -1))?;
         let mut step = Step { scaled: None, bytes: 0 };
@@ -66,20 +80,42 @@ impl<'ctx> Address<'ctx> {
     }
 }
 
-/// The base and the offset of a `getelementptr` with one index, which is the form that LLVM prefers.
-fn element_offset<'ctx>(
+impl<'ctx> Subscript<'ctx> {
+    fn of(pointer: Value<'ctx>, layout: &TargetData) -> Option<Self> {
+        let (array, wide, element_bytes) = element(pointer, layout)?;
+        let narrow = wide.is_nonnegative_extension().then(|| wide.operand(0))??;
+        let index = Polynomial::of(narrow, Extension::None, DEEPEST);
+        (bit_width(narrow) == 32).then_some(Subscript { array, element_bytes, index })
+    }
+
+    fn bytes_from(&self, other: &Self) -> Option<i64> {
+        if (self.array, self.element_bytes) != (other.array, other.element_bytes) {
+            return None;
+        }
+        let mut difference = self.index.clone().plus(&other.index, -1).0;
+        difference.retain(|&(_, coefficient)| coefficient as i32 != 0);
+        match &difference[..] {
+            [(factors, elements)] if factors.is_empty() => {
+                self.element_bytes.checked_mul((*elements as i32).into())
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The array, the index and the element's size of a `getelementptr` with one index, which is the
+/// form that LLVM prefers.
+fn element<'ctx>(
     pointer: Value<'ctx>,
     layout: &TargetData,
-) -> Option<(Value<'ctx>, Polynomial<'ctx>)> {
+) -> Option<(Value<'ctx>, Value<'ctx>, i64)> {
     let instruction = (pointer.is(GetElementPtr) && pointer.operand_count() == 2)
         .then(|| pointer.instruction())?;
     let size = layout.get_abi_size(&instruction.get_gep_source_element_type().ok()?);
     let index = pointer
         .operand(1)
         .filter(|index| index.basic().is_int_value() && bit_width(*index) == 64)?;
-    let offset =
-        Polynomial::default().plus(&Polynomial::of(index, Extension::None, DEEPEST), size as i64);
-    Some((pointer.operand(0)?, offset))
+    Some((pointer.operand(0)?, index, size as i64))
 }
 
 fn bit_width(integer: Value) -> u32 {

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use inkwell::basic_block::BasicBlock;
+use inkwell::values::InstructionOpcode::{Add, ICmp, Phi};
 
 use crate::llvm::Value;
 
@@ -10,6 +11,13 @@ pub struct Loop<'ctx> {
     pub head: BasicBlock<'ctx>,
     /// The branch that goes back to the head.
     pub latch: Value<'ctx>,
+}
+
+/// A variable that takes constant steps until it meets a bound that the loop does not change.
+pub struct Counter<'ctx> {
+    pub phi: Value<'ctx>,
+    next: Value<'ctx>,
+    bound: Value<'ctx>,
 }
 
 /// One for each back edge of a depth-first walk.
@@ -53,6 +61,46 @@ impl<'ctx> Loop<'ctx> {
             }
         }
         (blocks.len() <= most).then_some(blocks)
+    }
+
+    /// The counter that the loop's only exit tests.
+    pub fn counter(&self, blocks: &HashSet<BasicBlock<'ctx>>) -> Option<Counter<'ctx>> {
+        let leaves =
+            |&&block: &&BasicBlock<'ctx>| successors(block).iter().any(|to| !blocks.contains(to));
+        if !blocks.iter().filter(leaves).eq([&self.latch.block()]) {
+            return None;
+        }
+        let steps = |next: Value<'ctx>| {
+            let phi = next.operand(0).filter(|phi| next.is(Add) && phi.is(Phi))?;
+            (next.operand(1)?.is_constant() && phi.operands().any(|value| value == next))
+                .then_some((phi, next))
+        };
+        let counts = |value: Value<'ctx>| match value.is(Phi) {
+            true => value.operands().find_map(steps),
+            false => steps(value),
+        };
+        let is_fixed =
+            |value: &Value<'ctx>| !value.is_instruction() || !blocks.contains(&value.block());
+        let comparison = self.latch.operand(0).filter(|condition| condition.is(ICmp))?;
+        let (phi, next) = comparison.operands().find_map(counts)?;
+        Some(Counter { phi, next, bound: comparison.operands().find(is_fixed)? })
+    }
+
+    pub fn has_unroll_hint(&self) -> bool {
+        self.latch.loop_hints().iter().any(|hint| hint.contains("unroll"))
+    }
+}
+
+impl Counter<'_> {
+    /// To within one, if the start and the bound are constants.
+    pub fn iterations(&self) -> Option<u64> {
+        let signed = |value: Value| {
+            value.as_integer()?;
+            value.basic().into_int_value().get_sign_extended_constant()
+        };
+        let start = signed(self.phi.operands().find(|&value| value != self.next)?)?;
+        let step = signed(self.next.operand(1)?)?;
+        signed(self.bound)?.abs_diff(start).checked_div(step.unsigned_abs()).map(|n| n.max(1))
     }
 }
 

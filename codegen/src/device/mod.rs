@@ -26,7 +26,7 @@ const KERNEL_CONVENTION: u32 = 71;
 
 /// NVPTX's address spaces.
 const GLOBAL: u16 = 1;
-const SHARED: u16 = 3;
+pub const SHARED: u16 = 3;
 const CONSTANT: u16 = 4;
 
 /// Holds once `lower-kernels` has run.

@@ -45,6 +45,11 @@ impl<'ctx> Value<'ctx> {
         self.attribute(AttributeLoc::Param(index), "align").map_or(1, Attribute::get_enum_value)
     }
 
+    /// Whether the function is `memory(none)`.
+    pub fn touches_no_memory(self) -> bool {
+        self.attribute(AttributeLoc::Function, "memory").map(Attribute::get_enum_value) == Some(0)
+    }
+
     pub fn remove_flag(self, place: AttributeLoc, name: &str) {
         let kind = Attribute::get_named_enum_kind_id(name);
         if self.is_function() {

@@ -53,6 +53,13 @@ impl<'ctx> Value<'ctx> {
         unsafe { LLVMGetOrdering(self.raw) }.into()
     }
 
+    /// Whether this is a load or a store that is neither volatile nor atomic.
+    pub fn is_plain_access(self) -> bool {
+        // SAFETY: loads and stores have both properties.
+        (self.is(Load) || self.is(Store))
+            && unsafe { LLVMGetVolatile(self.raw) == 0 && LLVMIsAtomic(self.raw) == 0 }
+    }
+
     pub fn is_disjoint_or(self) -> bool {
         // SAFETY: an `or` has this flag.
         self.is(Or) && unsafe { LLVMGetIsDisjoint(self.raw) != 0 }
@@ -93,9 +100,10 @@ impl<'ctx> Value<'ctx> {
         names.map(read).collect()
     }
 
-    pub fn add_loop_hint(self, name: &str, value: BasicMetadataValueEnum<'ctx>) {
+    pub fn add_loop_hint(self, name: &str, value: Option<BasicMetadataValueEnum<'ctx>>) {
         let context = self.context();
-        let hint = context.metadata_node(&[context.metadata_string(name).into(), value]);
+        let fields = [context.metadata_string(name).into()].into_iter().chain(value);
+        let hint = context.metadata_node(&Vec::from_iter(fields));
         let properties = self.loop_properties().into_iter().chain([Value::of(hint)]);
         // SAFETY: a loop's node must start with itself, so it is built around a temporary node, which
         // the replacement frees. All properties are metadata.

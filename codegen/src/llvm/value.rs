@@ -171,6 +171,13 @@ impl<'ctx> Value<'ctx> {
         }
     }
 
+    /// The address that this one is an offset from, or is in another address space.
+    pub fn derived_from(self) -> Option<Self> {
+        use inkwell::llvm_sys::LLVMOpcode::{LLVMAddrSpaceCast, LLVMGetElementPtr};
+        let is_derived = matches!(self.raw_opcode(), Some(LLVMGetElementPtr | LLVMAddrSpaceCast));
+        self.operand(0).filter(|_| is_derived)
+    }
+
     /// The object that this address points into, looking through offsets and an array's loop.
     pub fn base_address(mut self) -> Self {
         use inkwell::llvm_sys::LLVMOpcode::{LLVMGetElementPtr, LLVMPHI};

@@ -4,7 +4,10 @@
 
 pub mod branch_to_loop_heads;
 pub mod copy_written_parameters;
+pub mod keep_table_branches;
+pub mod mark_read_only;
 pub mod pipeline;
 pub mod request_unrolling;
 pub mod share_addresses;
+pub mod unroll_over_local_arrays;
 pub mod widen_block_copies;

@@ -1,5 +1,5 @@
-//! Expands large copies and fills of a known size into the widest accesses that alignment allows.
-//! The backend would expand them a byte at a time.
+//! Expands copies and fills of a known size into the widest accesses that alignment allows. The
+//! backend would move the small ones in at most 64 bits, and the large ones a byte at a time.
 
 use inkwell::IntPredicate;
 use inkwell::builder::BuilderError;
@@ -8,8 +8,8 @@ use inkwell::types::BasicTypeEnum;
 use crate::llvm::{Emitter, Value};
 use crate::phase::{Outcome, Unit};
 
-/// The backend does well below this size.
-const FEWEST_BYTES: u64 = 128;
+/// LLVM has made a load and a store of anything smaller.
+const FEWEST_BYTES: u64 = 12;
 const WIDEST_ACCESS: u64 = 16;
 /// So many loads are issued before the first of their stores.
 const BATCH: u64 = 16;
@@ -47,7 +47,7 @@ pub fn run(unit: &mut Unit) -> Outcome {
         }
     }
     // A function of its own lets the inliner do what the C API cannot: split a block for the loop.
-    if has_expanded { unit.run_passes("always-inline") } else { Ok(()) }
+    if has_expanded { unit.run_passes("always-inline,function(simplifycfg)") } else { Ok(()) }
 }
 
 fn define_copier<'ctx>(
@@ -70,7 +70,9 @@ fn define_copier<'ctx>(
         fill.map_or(Source::Memory(Value::of(parameters[1])), Source::Byte),
     );
 
-    let (batches, remainder) = (size / width / BATCH, size / width % BATCH);
+    let words = size / width;
+    let batches = if words > BATCH { words / BATCH } else { 0 };
+    let remainder = words - batches * BATCH;
     let batch_bytes = BATCH * width;
     if batches > 0 {
         let entry = emitter.builder.get_insert_block().ok_or(BuilderError::UnsetPosition)?;
