@@ -61,9 +61,10 @@ template <class Type> using Swapped = typename Choose<sizeof(Type) == 16, Type, 
 
 } // namespace __cleave
 
-#define CLEAVE_ORDERED_UPDATE(name, relaxed, Operand, operand)                                     \
+#define CLEAVE_ORDERED_UPDATE(name, relaxed, kind, Operand, operand)                               \
     template <class Type>                                                                          \
     CLEAVE_DEVICE Type name(Type *ptr, __cleave::Exactly<Type> val, CLEAVE_ORDER_AND_SCOPE) {      \
+        static_assert(__is_##kind(Type), #name " takes only " #kind " types");                     \
         typedef __cleave::Operand<Type> Native;                                                    \
         __cleave::Fences fences(order, scope);                                                     \
         return __builtin_bit_cast(                                                                 \
@@ -79,14 +80,14 @@ template <class Type> using Swapped = typename Choose<sizeof(Type) == 16, Type, 
         __nv_atomic_fetch_##name(ptr, val, order, scope);                                          \
     }
 
-CLEAVE_ORDERED_OPERATION(add, atomicAdd, Summed, val);
-CLEAVE_ORDERED_OPERATION(sub, atomicAdd, Summed, -val);
-CLEAVE_ORDERED_OPERATION(and, atomicAnd, Bits, val);
-CLEAVE_ORDERED_OPERATION(or, atomicOr, Bits, val);
-CLEAVE_ORDERED_OPERATION(xor, atomicXor, Bits, val);
-CLEAVE_ORDERED_OPERATION(min, atomicMin, Ordered, val);
-CLEAVE_ORDERED_OPERATION(max, atomicMax, Ordered, val);
-CLEAVE_ORDERED_UPDATE(__nv_atomic_exchange_n, atomicExch, Swapped, val);
+CLEAVE_ORDERED_OPERATION(add, atomicAdd, arithmetic, Summed, val);
+CLEAVE_ORDERED_OPERATION(sub, atomicAdd, arithmetic, Summed, -val);
+CLEAVE_ORDERED_OPERATION(and, atomicAnd, integral, Bits, val);
+CLEAVE_ORDERED_OPERATION(or, atomicOr, integral, Bits, val);
+CLEAVE_ORDERED_OPERATION(xor, atomicXor, integral, Bits, val);
+CLEAVE_ORDERED_OPERATION(min, atomicMin, integral, Ordered, val);
+CLEAVE_ORDERED_OPERATION(max, atomicMax, integral, Ordered, val);
+CLEAVE_ORDERED_UPDATE(__nv_atomic_exchange_n, atomicExch, trivially_copyable, Swapped, val);
 
 template <class Type>
 CLEAVE_DEVICE void __nv_atomic_exchange(Type *ptr, Type *val, Type *ret, CLEAVE_ORDER_AND_SCOPE) {
