@@ -11,8 +11,9 @@ use crate::analysis::loops::{self, Loop};
 use crate::llvm::Value;
 use crate::phase::{Outcome, Unit};
 
-/// Half of a thread's registers.
+/// Half of a thread's registers for one array, and three quarters for all. More would be spilled.
 const MOST_ARRAY_BYTES: u64 = 512;
+const MOST_TOTAL_BYTES: u64 = 768;
 const MOST_UNROLLED_INSTRUCTIONS: u64 = 3000;
 const MOST_BLOCKS: usize = 128;
 /// Each round unrolls the innermost of the loops that are left.
@@ -39,9 +40,10 @@ pub fn run(unit: &mut Unit) -> Outcome {
 
 /// The latches of the loops to unroll, none of which is inside another.
 fn choose<'ctx>(function: Value<'ctx>, layout: &TargetData) -> Vec<Value<'ctx>> {
-    let mut arrays = function.instructions();
-    arrays.retain(|local| is_small_array(*local, layout));
-    if arrays.is_empty() {
+    let small = |local| Some((local, bytes(local, layout).filter(|&n| n <= MOST_ARRAY_BYTES)?));
+    let (arrays, sizes): (Vec<_>, Vec<_>) =
+        function.instructions().into_iter().filter_map(small).unzip();
+    if arrays.is_empty() || sizes.iter().sum::<u64>() > MOST_TOTAL_BYTES {
         return Vec::new();
     }
     let worthwhile = |candidate: Loop<'ctx>| {
@@ -73,9 +75,9 @@ fn count<'ctx>(
     choices.contains(&candidate.latch.operand(0)?).then_some((choices, 2))
 }
 
-fn is_small_array(local: Value, layout: &TargetData) -> bool {
-    let kind = local.is(Alloca).then(|| local.instruction().get_allocated_type().ok()).flatten();
-    kind.is_some_and(|kind| layout.get_abi_size(&kind) <= MOST_ARRAY_BYTES)
+fn bytes(local: Value, layout: &TargetData) -> Option<u64> {
+    let kind = local.is(Alloca).then(|| local.instruction().get_allocated_type().ok())??;
+    Some(layout.get_abi_size(&kind))
 }
 
 /// Whether an address in one of the arrays is computed from a counter, within the loop.
