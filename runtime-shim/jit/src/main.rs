@@ -10,22 +10,17 @@ mod emit;
 use std::error::Error;
 use std::io::{Read, Write};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use cleave_vm::versions::Request;
 use cleave_vm::versions::plan::Plan;
 use cleave_vm::versions::profile::Profile;
 
-fn main() -> ExitCode {
+fn main() {
     // SAFETY: this only asks the kernel to end the process when whoever waits for it is gone.
     unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
-    serve().map_or_else(
-        |error| {
-            eprintln!("{error}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    let failed = serve().inspect_err(|error| eprintln!("{error}")).is_err();
+    // SAFETY: the output has been flushed. The device is waiting, so LLVM's destructors are skipped.
+    unsafe { libc::_exit(failed.into()) }
 }
 
 fn serve() -> Result<(), Box<dyn Error>> {

@@ -45,6 +45,7 @@ const STATEMENTS: &[&str] = &[
     "ld.u32 =r, @4", "ld.u32 =r, @4", "ld.u32 =r, @4", "ld.u64 =d, @8", "ld.(u|s)8 =r, @1", "ld.u16 =r, @2",
     "ld.v2.u32 {%r0, %r1}, @8", "ld.v4.u32 {%r2, %r3, %r4, %r5}, @16", "ld.v2.u64 {%d0, %d1}, @16",
     "ld.v4.u8 {%r6, %r7, %r8, %r9}, @4", "ld.volatile.u32 =r, @4",
+    "ld.local.(u32 =r|u64 =d|u8 =r), [own+(0|8|1016)]", "st.local.u32 [own+(0|12|1020)], $r",
     "st.u32 @4, $r", "st.u32 @4, $r", "st.u32 @4, $r", "st.u64 @8, $d", "st.u8 @1, $r", "st.u16 @2, $r",
     "st.v2.u32 @8, {$r, $r}", "st.v4.u32 @16, {$r, $r, $r, $r}", "st.v2.u16 @4, {$r, $r}",
     "atom.(add.u|min.s|max.u|and.b|or.b|xor.b|exch.b|inc.u|dec.u)32 =r, @4, $r", "atom.cas.b32 =r, @4, $r, $r",

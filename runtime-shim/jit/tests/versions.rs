@@ -8,6 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Arc;
 
+use cleave_vm::FaultKind;
 use cleave_vm::ir::Program;
 use cleave_vm::versions::plan::{MAX_VERSIONS, Plan, Reason};
 use cleave_vm::versions::profile::Profile;
@@ -64,6 +65,40 @@ fn a_path_is_compiled_only_once_it_is_hot() {
     let stubs_hit = counts.exits(Reason::Stub).get();
     run(&lazy, 10, true);
     assert_eq!(counts.exits(Reason::Stub).get(), stubs_hit);
+}
+
+#[test]
+fn a_second_launch_can_count_as_hot() {
+    let relaunched = rig(options(Mode::Relaunch));
+    let counts = statistics(&relaunched);
+    let first = run(&relaunched, 10, true);
+    let interpreted = counts.interpreted.get();
+    assert_eq!(counts.compilations.get(), 0);
+    assert_eq!([run(&relaunched, 10, true), run(&relaunched, 10, true)], [first.clone(), first]);
+    assert_eq!((counts.compilations.get(), counts.interpreted.get()), (1, interpreted));
+}
+
+#[test]
+fn code_after_any_barrier_is_compiled() {
+    for barrier in ["bar.red.popc.u32 %r3, 0, 1;", "bar.sync 1;", "bar.arrive 2, 32;"] {
+        let body = format!("{barrier} {TWO_PATHS}");
+        let (compiled, interpreted) =
+            (Rig::new("", &body), Rig { jit: None, ..Rig::new("", &body) });
+        assert_eq!(run(&compiled, 1000, true), run(&interpreted, 1000, true));
+        let counts = statistics(&compiled);
+        assert!(counts.compiled.get() > 100 * counts.interpreted.get(), "{barrier}\n{counts}");
+    }
+}
+
+#[test]
+fn a_constant_address_past_the_frame_faults() {
+    let store = |offset: u32| {
+        let body = format!(".local .align 4 .b8 own[64]; st.local.u32 [own+{offset}], %thread;");
+        Rig::new("", &body).launch(1, [32, 1], &[0]).err().map(|fault| fault.kind)
+    };
+    assert_eq!(store(60), None);
+    assert!(matches!(store(62), Some(FaultKind::MisalignedAddress { .. })));
+    assert!(matches!(store(64), Some(FaultKind::IllegalAddress { .. })), "{:?}", store(64));
 }
 
 #[test]

@@ -15,10 +15,11 @@ pub fn from_environment(statistics: bool) -> io::Result<Option<Arc<Jit>>> {
     let mode = match &*env::var_os("CLEAVE_JIT").unwrap_or_default().to_string_lossy() {
         "" | "on" => Mode::Background,
         "eager" => Mode::Eager,
+        "relaunch" => Mode::Relaunch,
         "off" => return Ok(None),
         other => {
             return Err(io::Error::other(format!(
-                "CLEAVE_JIT is '{other}'; it must be on, off or eager"
+                "CLEAVE_JIT is '{other}'; it must be on, off, eager or relaunch"
             )));
         }
     };

@@ -17,7 +17,7 @@ const SHARED_GRANULE: u32 = 1024;
 /// Frames here hold arguments that a GPU passes in registers, so the stack limit is scaled up.
 const STACK_SCALE: u32 = 8;
 /// A GPU's limit on a thread's local memory.
-const MAX_STACK: u32 = 512 << 10;
+pub(crate) const MAX_STACK: u32 = 512 << 10;
 
 /// Where device code's text goes.
 pub trait Console: Send + Sync {

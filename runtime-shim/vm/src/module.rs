@@ -1,12 +1,13 @@
 //! A loaded module: its variables in device memory, and its kernels, each lowered on first use.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use cleave_ptx::ir::{Program, window};
 use cleave_ptx::{Datum, Signature, VariableSpace};
 
 use crate::memory::{ALIGNMENT, Kind, Memory};
+use crate::schedule::lock;
 use crate::versions::{Jit, Specialisation};
 
 /// The unused bytes after each shared and constant variable, under the checker.
@@ -187,8 +188,8 @@ impl Kernel {
                 block,
             ))
         };
-        let mut known = self.specialisations.lock().unwrap_or_else(PoisonError::into_inner);
-        known.entry(block).or_insert_with(create).clone()
+        let mut known = lock(&self.specialisations);
+        known.entry(block).and_modify(|known| known.note_relaunch()).or_insert_with(create).clone()
     }
 
     pub fn signature(&self) -> &Signature {

@@ -71,7 +71,7 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
         }
         let own = Reach { first: access.offset, last: access.offset, size };
         let reach = match strides.is_empty() {
-            true => (!self.checked.contains(&self.index))
+            true => (!addressing.is_in_frame && !self.checked.contains(&self.index))
                 .then(|| self.cover_later_accesses(access, own)),
             false => Some(own),
         };

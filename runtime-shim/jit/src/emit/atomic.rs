@@ -19,7 +19,7 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
         let args = args.map(|arg| self.emitter.read(&self.state, arg, ty.class()));
         self.access(access, addressing, 1, |this, addresses| {
             let ([arg, replacement], olds) =
-                (args.map(|lanes| this.lane_values(lanes)), llvm.scratch());
+                (args.map(|lanes| llvm.lane_values(lanes)), llvm.scratch());
             let keep =
                 |lane, old| dst.inspect(|_| llvm.store(llvm.index(olds, lane, ty.bits() / 8), old));
             let change = |old, lane| {

@@ -124,7 +124,7 @@ impl<'c, 'p> Emitter<'c, 'p> {
                 );
                 self.gang.wait(llvm, index + 1);
             }
-            Flow::Leave(exit) => self.leave(&state, exit),
+            Flow::Leave(exit) | Flow::Detour(exit, _) => self.leave(&state, exit),
             Flow::Finish => self.gang.finish(llvm),
         }
     }

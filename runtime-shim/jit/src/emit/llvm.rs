@@ -365,6 +365,14 @@ impl<'c, 'm> Llvm<'c, 'm> {
         self.scratch_taken.set(0);
     }
 
+    /// Spills a vector, and returns what reads one lane of it back.
+    pub fn lane_values(&self, lanes: Val<'c>) -> Box<dyn Fn(Val<'c>) -> Val<'c> + '_> {
+        let (buffer, element) =
+            (self.scratch(), lanes.get_type().into_vector_type().get_element_type());
+        self.store(buffer, lanes);
+        Box::new(move |lane| self.load(element, self.index(buffer, lane, bits_of(lanes) / 8)))
+    }
+
     pub fn label(&self, name: &str) -> Label<'c> {
         self.context.append_basic_block(self.function, name)
     }

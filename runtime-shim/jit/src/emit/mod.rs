@@ -38,6 +38,8 @@ struct Emitter<'c, 'p> {
     gang: Gang<'c>,
     targets: Vec<Target<'c, 'p>>,
     exit_numbers: HashMap<*const Exit, usize>,
+    /// Whether the processor converts between vectors of floats and of 64-bit integers.
+    converts_long_vectors: bool,
 }
 
 pub fn emit<'c>(context: &'c Context, module: &Module<'c>, program: &Program, plan: &Plan) {
@@ -65,6 +67,7 @@ pub fn emit<'c>(context: &'c Context, module: &Module<'c>, program: &Program, pl
         gang,
         targets: Vec::new(),
         exit_numbers,
+        converts_long_vectors: is_x86_feature_detected!("avx512dq"),
     };
     emitter.targets = plan
         .versions

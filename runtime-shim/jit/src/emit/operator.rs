@@ -1,7 +1,7 @@
 //! The pure operators, on scalars or on vectors. None of them may produce poison, since lanes that
 //! are not active hold anything.
 
-use cleave_ptx::ir::{Condition, Operator, Rounding, Type};
+use cleave_ptx::ir::{Condition, Operator, Rounding, Type, WARP_SIZE};
 use inkwell::values::InstructionOpcode::{self, *};
 use inkwell::{FloatPredicate, IntPredicate};
 
@@ -26,6 +26,9 @@ impl<'c> Emitter<'c, '_> {
     pub fn apply(&self, operator: Operator, ty: Type, args: &[Val<'c>]) -> Val<'c> {
         let (llvm, a) = (&self.llvm, args[0]);
         match operator {
+            _ if a.is_vector_value() && self.lacks_vector_form(operator, ty, args) => {
+                self.lane_by_lane(operator, ty, args)
+            }
             Operator::Move => a,
             Operator::Select => llvm.select(args[2], a, args[1]),
             Operator::Compare(condition) => self.compare(condition, ty, a, args[1]),
@@ -63,6 +66,35 @@ impl<'c> Emitter<'c, '_> {
             }
             _ => self.integer(operator, ty, args),
         }
+    }
+
+    fn lacks_vector_form(&self, operator: Operator, ty: Type, args: &[Val<'c>]) -> bool {
+        let is_long = |ty: Type| !ty.is_float() && ty.bits() == 64;
+        match operator {
+            // LLVM multiplies in place of dividing by a constant, and shifts for a power of two.
+            Operator::Div | Operator::Rem => is_long(ty) && !args[1].into_vector_value().is_const(),
+            Operator::MulHigh => is_long(ty),
+            // LLVM has a vector form of the one from unsigned integers to doubles.
+            Operator::Convert(Type::U64, _) if ty == Type::F64 => false,
+            Operator::Convert(from, _) => {
+                !self.converts_long_vectors
+                    && ((is_long(from) && ty.is_float()) || (from.is_float() && is_long(ty)))
+            }
+            _ => false,
+        }
+    }
+
+    /// LLVM would write out the scalar code 32 times, which takes it long and gains little.
+    fn lane_by_lane(&self, operator: Operator, ty: Type, args: &[Val<'c>]) -> Val<'c> {
+        let (llvm, results) = (&self.llvm, self.llvm.scratch());
+        let args: Vec<_> = args.iter().map(|&lanes| llvm.lane_values(lanes)).collect();
+        llvm.repeat([llvm.constant(64, 0)], |[lane]| {
+            let args: Vec<_> = args.iter().map(|arg| arg(lane)).collect();
+            llvm.store(llvm.index(results, lane, ty.bits() / 8), self.apply(operator, ty, &args));
+            let next = llvm.add(lane, 1);
+            (llvm.compare(IntPredicate::ULT, next, WARP_SIZE as u64), [next])
+        });
+        llvm.load(llvm.vector(llvm.int(ty.bits()), WARP_SIZE), results)
     }
 
     fn float(&self, operator: Operator, args: &[Val<'c>]) -> Val<'c> {

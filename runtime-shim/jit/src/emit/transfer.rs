@@ -300,7 +300,7 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
             }
             _ => {
                 let pointer = self.lane_pointers(addresses);
-                let values: Vec<_> = lanes.iter().map(|&lanes| self.lane_values(lanes)).collect();
+                let values: Vec<_> = lanes.iter().map(|&lanes| llvm.lane_values(lanes)).collect();
                 self.each_lane(|lane| {
                     self.store_elements(
                         pointer(lane),
@@ -373,14 +373,6 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
         })[0]
     }
 
-    /// Spills a vector, and returns what reads one lane of it back.
-    pub fn lane_values(&self, lanes: Val<'c>) -> Box<dyn Fn(Val<'c>) -> Val<'c> + '_> {
-        let (llvm, buffer) = (self.llvm, self.llvm.scratch());
-        let element = lanes.get_type().into_vector_type().get_element_type();
-        llvm.store(buffer, lanes);
-        Box::new(move |lane| llvm.load(element, llvm.index(buffer, lane, bits_of(lanes) / 8)))
-    }
-
     /// Returns what gives one lane's pointer.
     pub fn lane_pointers(&self, addresses: &Addresses<'c>) -> Box<dyn Fn(Val<'c>) -> Val<'c> + '_> {
         let llvm = self.llvm;
@@ -390,10 +382,10 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
                 Box::new(move |lane| llvm.index(base, llvm.mul(lane, stride as u64), 1))
             }
             Addresses::Indexed(Indexed { base, index, scale, .. }) => {
-                let index = self.lane_values(index);
+                let index = llvm.lane_values(index);
                 Box::new(move |lane| llvm.index(base, index(lane), scale))
             }
-            _ => self.lane_values(self.all_pointers(addresses)),
+            _ => llvm.lane_values(self.all_pointers(addresses)),
         }
     }
 }

@@ -36,6 +36,8 @@ pub enum Mode {
     Background,
     /// As that, but the capability that finds a kernel hot waits for the code, so runs repeat.
     Synchronous,
+    /// As that, but a kernel also counts as hot when it is launched for the second time.
+    Relaunch,
     /// Every kernel is compiled whole before its first instruction.
     Eager,
 }

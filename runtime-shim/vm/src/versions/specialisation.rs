@@ -3,7 +3,7 @@
 use std::arch::x86_64::__cpuid_count;
 use std::hash::Hash;
 use std::sync::atomic::{AtomicI64, AtomicU32, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use cleave_ptx::ir::Program;
@@ -14,6 +14,7 @@ use super::plan::{Layout, Plan};
 use super::profile::Profile;
 use super::{Code, Failure, Jit, Mode, Request};
 use crate::module::Image;
+use crate::schedule::lock;
 
 // Interpreted micro-ops, at about 10 ns each.
 /// Worth looking in the cache.
@@ -110,6 +111,13 @@ impl Specialisation {
         }
     }
 
+    /// Called before each launch but the first.
+    pub fn note_relaunch(&self) {
+        if self.jit.options.mode == Mode::Relaunch && lock(&self.progress).rounds == 0 {
+            self.compile();
+        }
+    }
+
     fn threshold(&self) -> i64 {
         let rounds = lock(&self.progress).rounds.saturating_sub(2).min(16);
         (HOT + HOT_PER_OP * self.profile.ops_seen() as i64) << rounds
@@ -183,7 +191,8 @@ impl Specialisation {
             .identity
             .get_or_init(|| digest(&(xxh3_128(self.jit.compiler.image), processor())));
         let (program, is_eager) = (&self.program, self.jit.options.mode == Mode::Eager);
-        digest(&(identity, is_eager, self.layout, &program.blocks, &program.registers))
+        let Program { blocks, registers, local_size, .. } = &**program;
+        digest(&(identity, is_eager, self.layout, blocks, registers, local_size))
     }
 }
 
@@ -199,8 +208,4 @@ fn digest(value: &impl Hash) -> u128 {
     let mut hasher = Xxh3::new();
     value.hash(&mut hasher);
     hasher.digest128()
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -123,6 +123,8 @@ pub struct Addressing {
     pub uniform: bool,
     pub contiguous: bool,
     pub scattered: bool,
+    /// The address is a constant within the kernel's own frame, and so needs no check.
+    pub is_in_frame: bool,
 }
 
 /// What happens after a block's ops: a tree of tests on the masks, ending in versions and exits.
@@ -156,6 +158,8 @@ pub enum Flow {
     /// Waits at the block's plain barrier, and then enters this version.
     Barrier(usize),
     Leave(Exit),
+    /// Leaves another kind of barrier to the interpreter, which can then enter this version.
+    Detour(Exit, usize),
     /// The warp has no lanes left.
     Finish,
 }
@@ -187,7 +191,9 @@ impl Flow {
             Self::Park { then, .. } => (None, Some(then), None),
             Self::Resume { then, otherwise, .. } => (None, Some(then), otherwise.as_ref()),
             Self::If { then, otherwise, .. } => (None, Some(then), Some(otherwise)),
-            Self::Goto(_) | Self::Barrier(_) | Self::Leave(_) | Self::Finish => (None, None, None),
+            Self::Goto(_) | Self::Barrier(_) | Self::Leave(_) | Self::Detour(..) | Self::Finish => {
+                (None, None, None)
+            }
         };
         let boxed = first.into_iter().chain(second).map(Box::as_ref);
         pair.into_iter().flatten().chain(boxed).for_each(|next| next.walk(visit));
@@ -197,7 +203,7 @@ impl Flow {
     fn targets(&self) -> Vec<usize> {
         let mut targets = Vec::new();
         self.walk(&mut |node| {
-            if let Self::Goto(version) | Self::Barrier(version) = node {
+            if let Self::Goto(version) | Self::Barrier(version) | Self::Detour(_, version) = node {
                 targets.push(*version);
             }
         });
@@ -211,7 +217,7 @@ impl Plan {
         let mut exits = Vec::new();
         for flow in self.versions.iter().map(|version| &version.flow).chain([&self.start]) {
             flow.walk(&mut |node| {
-                if let Flow::Leave(exit) = node {
+                if let Flow::Leave(exit) | Flow::Detour(exit, _) = node {
                     exits.push(exit);
                 }
             });

@@ -107,20 +107,25 @@ impl Planner<'_> {
                 });
                 Flow::Branch { condition, all_or_none, some }
             }
-            Terminator::Barrier {
-                barrier: Barrier { name: Operand::ZERO, threads: None, vote: None, waits: true, .. },
-                next,
-            } => {
-                let otherwise = leave(Reason::Terminator, &context);
+            Terminator::Barrier { barrier, next } => {
+                let exit = Exit { reason: Reason::Terminator, place, context: context.clone() };
                 let is_alone = std::mem::take(&mut context.waiting).is_empty();
                 if !self.profile.block(next).has(Seen::entered(context.full)) {
-                    return otherwise;
+                    return Flow::Leave(exit);
                 }
                 context.store_all();
-                let wait = Flow::Barrier(self.version_for(&context, next));
-                if is_alone { wait } else { test(Test::Alone, wait, otherwise) }
+                let after = self.version_for(&context, next);
+                let is_plain = matches!(
+                    barrier,
+                    Barrier { name: Operand::ZERO, threads: None, vote: None, waits: true, .. }
+                );
+                match (is_plain, is_alone) {
+                    (true, true) => Flow::Barrier(after),
+                    (true, false) => test(Test::Alone, Flow::Barrier(after), Flow::Leave(exit)),
+                    (false, _) => Flow::Detour(exit, after),
+                }
             }
-            Terminator::Barrier { .. } | Terminator::Trap(_) => leave(Reason::Terminator, &context),
+            Terminator::Trap(_) => leave(Reason::Terminator, &context),
         }
     }
 
@@ -276,7 +281,9 @@ fn drop_unreachable(start: &mut Flow, versions: Vec<Version>) -> Vec<Version> {
     flows.push(start);
     while let Some(flow) = flows.pop() {
         match flow {
-            Flow::Goto(index) | Flow::Barrier(index) => *index = new_index[index],
+            Flow::Goto(index) | Flow::Barrier(index) | Flow::Detour(_, index) => {
+                *index = new_index[index]
+            }
             Flow::Branch { all_or_none, some, .. } => {
                 flows.extend(
                     all_or_none.as_deref_mut().into_iter().flatten().chain(some.as_deref_mut()),

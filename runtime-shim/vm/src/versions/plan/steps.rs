@@ -10,6 +10,7 @@ use cleave_ptx::ir::{
 use super::{
     Addressing, Context, Exit, Held, Layout, Method, Place, Reason, Shape, Step, Written, infer,
 };
+use crate::grid::MAX_STACK;
 use crate::versions::profile::{Profile, Seen};
 
 /// A checkpoint keeps its values alive, so a long block takes a new one now and then.
@@ -86,6 +87,7 @@ impl<'a> StepPlanner<'a> {
             Method::OnLanes => {
                 matches!(op, Op::Collective { .. }) && !self.context.waiting.is_empty()
             }
+            Method::Memory(addressing) => !addressing.is_in_frame,
             _ => true,
         };
         let mut checkpoint = None;
@@ -251,6 +253,10 @@ impl<'a> StepPlanner<'a> {
         }
         let (uniform, contiguous) = (seen.has(Seen::UNIFORM), seen.has(Seen::CONTIGUOUS));
         let scattered = seen.has(Seen::IRREGULAR) || !(uniform || contiguous);
+        let frame_size = i64::from(self.program.local_size.min(MAX_STACK));
+        let fits = |start: i64| is_aligned(start) && (0..=frame_size - size).contains(&start);
+        let is_in_frame = access.space == Space::Local
+            && matches!(address, Shape::Const(base) if fits((base as i64).saturating_add(access.offset)));
         let shape = match address {
             _ if space == Space::Local => Shape::Varying,
             _ if address.is_uniform() => Shape::UNIFORM,
@@ -258,7 +264,7 @@ impl<'a> StepPlanner<'a> {
             _ => Shape::Varying,
         };
         Some((
-            Method::Memory(Addressing { space, uniform, contiguous, scattered }),
+            Method::Memory(Addressing { space, uniform, contiguous, scattered, is_in_frame }),
             Held::exact(shape),
         ))
     }
