@@ -3,7 +3,7 @@
 use std::fs;
 
 use anyhow::{Context, Result, ensure};
-use cleave_tests::random::{BOTH_TIERS, INTERPRETER, Trial};
+use cleave_tests::random::{EAGER, INTERPRETER, PROFILED, Trial, mostly_compiled};
 
 use crate::sandbox::Sandbox;
 
@@ -11,7 +11,10 @@ use crate::sandbox::Sandbox;
 const FAULT: &str = "#ifdef __CUDA_ARCH__\n#define __builtin_ctzll __builtin_clzll\n#endif\n";
 
 pub fn agree(sandbox: &Sandbox) -> Result<()> {
-    Trial { compiler: sandbox.compiler, flags: &["--verify-each"], tiers: BOTH_TIERS }.check(0..10)
+    let tiers = &[INTERPRETER, PROFILED, EAGER];
+    let shares =
+        Trial { compiler: sandbox.compiler, flags: &["--verify-each"], tiers }.check(0..20)?;
+    mostly_compiled(&shares).map(drop)
 }
 
 pub fn can_fail(sandbox: &Sandbox) -> Result<()> {

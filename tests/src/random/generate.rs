@@ -1,6 +1,8 @@
 //! Makes a program from a seed. All that it writes is well defined: integers wrap by way of unsigned
 //! types, divisors and conversions are guarded, indices are masked, and expressions have no effects.
 
+use std::collections::BTreeSet;
+
 use fastrand::Rng;
 
 use super::program::{Program, Stage, Statement};
@@ -31,6 +33,9 @@ const TYPES: [Type; 10] = [
     of("double", "f64", 64),
 ];
 
+/// How far branches and loops nest.
+const DEEPEST: u32 = 3;
+
 impl Type {
     fn is_float(self) -> bool {
         self.member.starts_with('f')
@@ -43,6 +48,9 @@ struct Generator {
     variables: Vec<(String, Type)>,
     /// Each function so far: its result, and its two scalar parameters.
     functions: Vec<[Type; 3]>,
+    results: BTreeSet<String>,
+    /// How many more statements the stage being written may have.
+    room: u32,
     in_stage: bool,
     loops: u32,
 }
@@ -52,6 +60,8 @@ pub fn generate(seed: u64) -> Program {
         random: Rng::with_seed(seed),
         variables: Vec::new(),
         functions: Vec::new(),
+        results: ["s.history".to_owned()].into(),
+        room: 0,
         in_stage: false,
         loops: 0,
     };
@@ -63,7 +73,7 @@ impl Generator {
         // Arrays of any length give the struct every size and alignment that the host ABI tells apart.
         let mut parameters = vec![("int8_t width".to_owned(), self.random.u32(8..20).to_string())];
         for index in 0..self.random.u32(1..4) {
-            let (kind, length) = (self.kind(), self.pick(&[1, 1, 1, 2, 3, 40]));
+            let (kind, length) = (self.kind(), self.pick(&[1, 1, 1, 1, 1, 1, 2, 2, 3, 3, 5, 40]));
             let values: Vec<_> = (0..length.min(3)).map(|_| self.constant(kind)).collect();
             parameters.push((
                 format!("{} m{index}[{length}]", kind.name),
@@ -71,14 +81,18 @@ impl Generator {
             ));
             self.variables
                 .push((format!("p.m{index}[{}]", self.random.u32(..length.min(3))), kind));
-            self.variables.extend((length == 40).then(|| (format!("p.m{index}[s.u8 % 40]"), kind)));
+            self.variables
+                .extend((length > 3).then(|| (format!("p.m{index}[s.u8 % {length}]"), kind)));
         }
         let functions = (0..self.random.u32(..3)).map(|_| self.function()).collect();
         self.variables.extend(TYPES.map(|kind| (format!("s.{}", kind.member), kind)));
         self.in_stage = true;
-        let stages = (0..self.random.u32(1..6)).map(|index| self.stage(index)).collect();
+        // Compiling is what takes the time, so most programs are small and a few are large.
+        let size = self.pick(&[1, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 5, 5, 6, 8, 12]);
+        let stages = (0..self.random.u32(1..5)).map(|index| self.stage(index, size)).collect();
         let block = self.pick(&[(32, 1), (64, 1), (96, 1), (16, 4), (8, 12), (32, 4)]);
-        Program { seed, parameters, functions, stages, block, rounds: self.random.u32(1..4) }
+        let (results, rounds) = (std::mem::take(&mut self.results), self.random.u32(1..4));
+        Program { seed, parameters, functions, stages, results, block, rounds }
     }
 
     fn function(&mut self) -> String {
@@ -104,22 +118,28 @@ impl Generator {
         )
     }
 
-    fn stage(&mut self, index: u32) -> Stage {
+    fn stage(&mut self, index: u32, size: u32) -> Stage {
+        self.room = size;
         Stage::Meeting(match if index.is_multiple_of(2) { 9 } else { self.random.u32(..4) } {
             0 => format!("Shared<{}>", self.random.u32(..40)),
             1 => format!("Shuffle<{}, {}>", self.random.u32(..32), 2 << self.random.u32(..5)),
             2 => format!("Vote<{}>", self.random.u32(..8)),
             3 => format!("Atomics<{}>", self.random.u32(1..9)),
-            _ => return Stage::Local(self.statements(2)),
+            _ => return Stage::Local(self.statements(DEEPEST)),
         })
     }
 
     fn statements(&mut self, depth: u32) -> Vec<Statement> {
-        (0..self.random.u32(1..3 + depth)).map(|_| self.statement(depth)).collect()
+        let mut statements = vec![self.statement(depth)];
+        while self.room > 0 && (depth == DEEPEST || self.random.bool()) {
+            statements.push(self.statement(depth));
+        }
+        statements
     }
 
     fn statement(&mut self, depth: u32) -> Statement {
-        let text = match self.random.u32(if depth == 0 { 4 } else { 0 }..13) {
+        self.room = self.room.saturating_sub(1);
+        let text = match self.random.u32(if depth == 0 || self.room == 0 { 4 } else { 0 }..13) {
             0 | 1 => {
                 let text = format!("if ({})", self.condition(2));
                 return Statement { text, body: Some(self.statements(depth - 1)) };
@@ -128,13 +148,14 @@ impl Generator {
             4 if self.loops > 0 => {
                 format!("if ({}) {};", self.condition(1), self.pick(&["break", "continue"]))
             }
-            4 if depth < 2 => "return;".to_owned(),
-            5 => format!(
-                "s.array[{} & 7] ^= {};",
-                self.expression(WORD, 1),
-                self.expression(WORD, 2)
-            ),
+            4 if depth < DEEPEST => "return;".to_owned(),
+            5 => {
+                self.results.extend((0..4).map(|index| format!("array[{index}]")));
+                let [index, value] = [1, 2].map(|depth| self.expression(WORD, depth));
+                format!("array[{index} & 3] ^= {value};")
+            }
             6 => {
+                self.results.extend(["s.u32", "s.u8", "s.u16"].map(str::to_owned));
                 let [chosen, zero, other] = [1, 2, 2].map(|depth| self.expression(WORD, depth));
                 format!(
                     "switch ({chosen} % 5) {{ case 0: s.u32 += {zero}; case 1: s.u8++; break; case 3: s.u16 = {other}; }}"
@@ -149,8 +170,8 @@ impl Generator {
                 let choices: Vec<_> = choices.cloned().collect();
                 let (target, kind) = self.random.choice(choices).expect("the state has every type");
                 let value = self.expression(kind, 3);
-                let word = if kind.is_float() { format!("bits({target})") } else { target.clone() };
-                format!("{target} = {value}, s.history = mix(s.history, {word});")
+                self.results.extend(target.starts_with("s.").then(|| target.clone()));
+                format!("{target} = {value}, s.history = mix(s.history, folded({target}));")
             }
         };
         Statement { text, body: None }
@@ -164,6 +185,8 @@ impl Generator {
             _ => format!("int({} % 11)", self.expression(WORD, 1)),
         };
         let step = self.random.u32(1..4);
+        let rolled = "_Pragma(\"unroll 1\") ";
+        let pragma = self.pick(&[rolled, rolled, rolled, ""]);
         self.variables.push((counter.clone(), TYPES[4]));
         self.loops += 1;
         let body = self.statements(depth - 1);
@@ -171,7 +194,7 @@ impl Generator {
         self.variables.pop();
         Statement {
             text: format!(
-                "for (int n = {bound}, {counter} = 0; {counter} < n; {counter} += {step})"
+                "{pragma}for (int n = {bound}, {counter} = 0; {counter} < n; {counter} += {step})"
             ),
             body: Some(body),
         }
@@ -250,10 +273,12 @@ impl Generator {
     fn leaf(&mut self, kind: Type) -> String {
         let (text, source) = match self.random.u32(..10) {
             0 | 1 => return self.constant(kind),
-            2 => (format!("s.array[{}]", self.pick(&["2", "s.u8 & 7", "s.i32 & 7"])), WORD),
+            2 if self.in_stage => {
+                (format!("array[{}]", self.pick(&["2", "3", "s.u8 & 3", "s.i32 & 3"])), WORD)
+            }
             3 if self.in_stage => ("t".to_owned(), TYPES[4]),
             // Neighbours in rows of a width that is known only at run time, as in a stencil.
-            4 | 5 if self.in_stage => {
+            4 if self.in_stage => {
                 let row =
                     if self.loops > 0 { "i0" } else { self.pick(&["(t >> 4)", "(s.i8 & 15)"]) };
                 let [down, right] = [0; 2].map(|_| self.random.i32(-1..2));

@@ -1,5 +1,6 @@
 //! A random program as a tree, which can be printed and made smaller.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 #[derive(Clone)]
@@ -9,6 +10,8 @@ pub struct Program {
     pub parameters: Vec<(String, String)>,
     pub functions: Vec<String>,
     pub stages: Vec<Stage>,
+    /// What the stages change, which makes up a thread's result.
+    pub results: BTreeSet<String>,
     pub block: (u32, u32),
     pub rounds: u32,
 }
@@ -78,18 +81,22 @@ impl fmt::Display for Program {
                 Stage::Meeting(name) => stages += &format!(", {name}"),
                 Stage::Local(statements) => {
                     stages += &format!(", Local{index}");
-                    let header =
-                        "BOTH static void run(State &s, Parameters &p, const uint32_t *in, int t)";
-                    writeln!(f, "struct Local{index} {{ {header} {{")?;
+                    let inputs = "State &s, Array &array, Parameters &p, const uint32_t *in, int t";
+                    writeln!(f, "struct Local{index} {{ BOTH static void run({inputs}) {{")?;
                     write_statements(f, statements, 1)?;
                     writeln!(f, "}} }};")?;
                 }
             }
         }
+        let results = self.results.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
+        writeln!(
+            f,
+            "BOTH uint32_t result(const State &s, const Array &array) {{ return digest({results}); }}"
+        )?;
         let (Program { seed, rounds, block: (x, y), .. }, values) = (self, values.join(", "));
         writeln!(
             f,
-            "int failures() {{ return disagrees<Parameters{stages}>({seed}, dim3({x}, {y}), {rounds}, {{{values}}}); }}"
+            "int failures() {{ return disagrees<Parameters, result{stages}>({seed}, dim3({x}, {y}), {rounds}, {{{values}}}); }}"
         )
     }
 }

@@ -3,11 +3,12 @@
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
-#include <cstring>
+#include <cstdlib>
+#include <type_traits>
 
 #define BOTH __host__ __device__
 
-constexpr int blocks = 2, most_threads = 128, input_words = 512;
+constexpr int blocks = 2, most_threads = 128, input_words = 1024, array_words = 4;
 
 struct State {
     int8_t i8;
@@ -20,42 +21,49 @@ struct State {
     uint64_t u64;
     float f32;
     double f64;
-    uint32_t array[8];
-    // Of all earlier states, so that a wrong value counts though it is overwritten later.
-    uint64_t history;
+    // Of all values assigned, so that a wrong one counts though it is overwritten later.
+    uint32_t history;
 };
 
-BOTH inline uint64_t mix(uint64_t hash, uint64_t word) {
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-    return hash ^ hash >> 29;
+// Apart from `State`, since an index that is not a constant would put all of that in local memory.
+using Array = uint32_t[array_words];
+
+// The hashes are of 32 bits because the JIT takes far longer over 64-bit products. Any one wrong
+// word changes them.
+BOTH inline uint32_t mix(uint32_t hash, uint32_t word) {
+    hash = (hash ^ word) * 0x9e3779b1;
+    return hash ^ hash >> 15;
 }
 
-// A NaN's payload is not specified, so all count as one.
-BOTH inline uint64_t bits(double value) {
-    uint64_t word = 0;
-    if (value == value) memcpy(&word, &value, sizeof word);
-    return word;
+template <class T> BOTH uint32_t folded(T value) {
+    if constexpr (std::is_floating_point_v<T>) {
+        using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+        // A NaN's payload is not specified, so all count as one.
+        return value == value ? folded(__builtin_bit_cast(Bits, value)) : 0x7fc00000;
+    } else if constexpr (sizeof(T) == 8) {
+        return uint32_t(value) + uint32_t(value >> 32) * 3;
+    } else {
+        return value;
+    }
 }
 
-BOTH inline State start(int thread) {
-    uint64_t h = mix(1, thread);
-    return {int8_t(h),
-            uint8_t(thread),
-            int16_t(h >> 8),
-            7,
-            thread,
-            uint32_t(h >> 16),
-            int64_t(h),
-            h >> 40,
-            thread * 0.37f - 9,
-            1.0 / (thread + 1),
-            {1, 2, 3, uint32_t(h)}};
+// Some members are uniform, some affine and some random, which the JIT holds in different ways.
+BOTH inline State start(int thread, uint32_t h) {
+    return {.i8 = int8_t(h),
+            .u8 = uint8_t(thread),
+            .i16 = int16_t(h >> 8),
+            .u16 = 7,
+            .i32 = thread,
+            .u32 = h,
+            .i64 = int64_t(uint64_t(h) << 32 | thread),
+            .u64 = h >> 8,
+            .f32 = thread * 0.37f - 9,
+            .f64 = int(h) * 1e-7};
 }
 
-BOTH inline uint64_t digest(const State &s) {
-    uint64_t hash = mix(mix(mix(mix(s.history, s.i8), s.u8), s.i16), s.u16);
-    hash = mix(mix(mix(mix(mix(mix(hash, s.i32), s.u32), s.i64), s.u64), bits(s.f32)), bits(s.f64));
-    for (uint32_t word : s.array) hash = mix(hash, word);
+template <class... T> BOTH uint32_t digest(T... values) {
+    uint32_t hash = 0;
+    ((hash = hash * 0x01000193 + folded(values)), ...);
     return hash;
 }
 
@@ -137,62 +145,98 @@ template <int Cells> struct Atomics {
 template <class Stage>
 concept Meeting = requires { Stage::on_host; };
 
-// The word after the threads' results collects all of them by a global atomic.
-template <class Parameters, class... Stages>
-__global__ void kernel(char, Parameters parameters, const uint32_t *in, int rounds,
-                       unsigned long long *out) {
+struct Results {
+    uint32_t digests[blocks * most_threads];
+    // Of the digests, by a global atomic.
+    unsigned long long sum;
+};
+
+template <class Parameters, auto Digest, class... Stages>
+__global__ void kernel(char, Parameters parameters, const uint32_t *in, int rounds, Results *out) {
     int thread = blockIdx.x * block_size() + rank();
-    State s = start(thread);
+    State s = start(thread, in[input_words / 2 + thread]);
+    Array array = {1, 2, 3, s.u32};
     auto run = [&]<class Stage>() {
         if constexpr (Meeting<Stage>)
-            s.u32 = Stage::on_device(s.u32);
+            s.u32 = Stage::on_device(s.u32), s.history = mix(s.history, s.u32);
         else
-            Stage::run(s, parameters, in, thread);
-        s.history = digest(s);
+            Stage::run(s, array, parameters, in, thread);
     };
+#pragma unroll 1
     for (int round = 0; round < rounds; round++) (run.template operator()<Stages>(), ...);
-    out[thread] = digest(s);
-    atomicAdd(&out[blocks * block_size()], out[thread]);
+    out->digests[thread] = Digest(s, array);
+    atomicAdd(&out->sum, out->digests[thread]);
 }
 
-template <class Stage, class Parameters>
-void run_on_host(State *states, Parameters *copies, const uint32_t *in, int first, int threads) {
+template <class Parameters> struct HostThread {
+    State s;
+    Array array;
+    Parameters parameters;
+};
+
+template <class Stage, class Thread>
+void run_on_host(Thread *block, const uint32_t *in, int first, int threads) {
     uint32_t before[most_threads];
-    for (int t = 0; t < threads; t++) before[t] = states[t].u32;
+    for (int t = 0; t < threads; t++) before[t] = block[t].s.u32;
     for (int t = 0; t < threads; t++) {
+        auto &[s, array, parameters] = block[t];
         if constexpr (Meeting<Stage>)
-            states[t].u32 = Stage::on_host(before, t, threads);
+            s.u32 = Stage::on_host(before, t, threads), s.history = mix(s.history, s.u32);
         else
-            Stage::run(states[t], copies[t], in, first + t);
-        states[t].history = digest(states[t]);
+            Stage::run(s, array, parameters, in, first + t);
+    }
+}
+
+// Half of the words are large, and the others of any size.
+inline void fill(uint32_t *in, uint32_t seed) {
+    for (uint32_t i = 0; i < input_words; i++) {
+        uint32_t word = mix(mix(seed, 1), mix(i, 1));
+        in[i] = word & 32 ? word : word >> word % 32;
     }
 }
 
 // Prints a line, and returns 1, if the device and the host disagree.
-template <class Parameters, class... Stages>
+//
+// The JIT compiles what it saw in the first launch. The second launch has the same input, and so
+// stays in compiled code. The third has another, and may be handed back to the interpreter.
+template <class Parameters, auto Digest, class... Stages>
 int disagrees(unsigned long long seed, dim3 shape, int rounds, Parameters parameters) {
-    const int threads = shape.x * shape.y, total = blocks * threads;
+    const int threads = shape.x * shape.y;
     uint32_t *in;
-    unsigned long long *out, sum = 0;
+    Results *out;
     cudaMallocManaged(&in, input_words * sizeof *in);
-    cudaMallocManaged(&out, (total + 1) * sizeof *out);
-    for (int i = 0; i < input_words; i++) in[i] = mix(seed, i) >> (32 + i % 32);
-    out[total] = 0;
-    kernel<Parameters, Stages...><<<blocks, shape>>>(0, parameters, in, rounds, out);
-    bool agrees = cudaGetLastError() == cudaSuccess && cudaDeviceSynchronize() == cudaSuccess;
+    cudaMallocManaged(&out, sizeof *out);
+    bool agrees = true;
+    for (int launch = 0; launch < 3 && agrees; launch++) {
+        fill(in, 2 * seed + launch / 2);
+        *out = {};
+        kernel<Parameters, Digest, Stages...><<<blocks, shape>>>(0, parameters, in, rounds, out);
+        agrees = cudaGetLastError() == cudaSuccess && cudaDeviceSynchronize() == cudaSuccess;
 
-    for (int first = 0; first < total; first += threads) {
-        State states[most_threads];
-        Parameters copies[most_threads];
-        for (int t = 0; t < threads; t++) states[t] = start(first + t), copies[t] = parameters;
-        for (int round = 0; round < rounds; round++)
-            (run_on_host<Stages>(states, copies, in, first, threads), ...);
-        for (int t = 0; t < threads; t++)
-            agrees &= out[first + t] == digest(states[t]), sum += digest(states[t]);
+        unsigned long long sum = 0;
+        for (int first = 0; first < blocks * threads; first += threads) {
+            HostThread<Parameters> block[most_threads];
+            for (int t = 0; t < threads; t++) {
+                State s = start(first + t, in[input_words / 2 + first + t]);
+                block[t] = {s, {1, 2, 3, s.u32}, parameters};
+            }
+            for (int round = 0; round < rounds; round++)
+                (run_on_host<Stages>(block, in, first, threads), ...);
+            for (int t = 0; t < threads; t++) {
+                uint32_t expected = Digest(block[t].s, block[t].array);
+                agrees &= out->digests[first + t] == expected;
+                sum += expected;
+            }
+        }
+        agrees &= out->sum == sum;
+        if (!agrees) printf("seed %llu disagrees in launch %d\n", seed, launch);
     }
-    agrees &= out[total] == sum;
-    if (!agrees) printf("seed %llu disagrees\n", seed);
     cudaFree(in);
     cudaFree(out);
     return !agrees;
+}
+
+// Whether to run a seed's program: the one that the argument names, or without one, all.
+inline bool is_chosen(unsigned long long seed, char **arguments) {
+    return !arguments[1] || strtoull(arguments[1], nullptr, 10) == seed;
 }
