@@ -51,6 +51,8 @@ struct Generator {
     results: BTreeSet<String>,
     /// How many more statements the stage being written may have.
     room: u32,
+    /// How many more calls the function being written, or all the stages, may have.
+    calls: u32,
     in_stage: bool,
     loops: u32,
 }
@@ -62,6 +64,7 @@ pub fn generate(seed: u64) -> Program {
         functions: Vec::new(),
         results: ["s.history".to_owned()].into(),
         room: 0,
+        calls: 0,
         in_stage: false,
         loops: 0,
     };
@@ -73,7 +76,7 @@ impl Generator {
         // Arrays of any length give the struct every size and alignment that the host ABI tells apart.
         let mut parameters = vec![("int8_t width".to_owned(), self.random.u32(8..20).to_string())];
         for index in 0..self.random.u32(1..4) {
-            let (kind, length) = (self.kind(), self.pick(&[1, 1, 1, 1, 1, 1, 2, 2, 3, 3, 5, 40]));
+            let (kind, length) = (self.kind(), self.pick(&[1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 5, 5, 20]));
             let values: Vec<_> = (0..length.min(3)).map(|_| self.constant(kind)).collect();
             parameters.push((
                 format!("{} m{index}[{length}]", kind.name),
@@ -86,9 +89,9 @@ impl Generator {
         }
         let functions = (0..self.random.u32(..3)).map(|_| self.function()).collect();
         self.variables.extend(TYPES.map(|kind| (format!("s.{}", kind.member), kind)));
-        self.in_stage = true;
+        (self.in_stage, self.calls) = (true, self.pick(&[1, 2, 2, 3, 4]));
         // Compiling is what takes the time, so most programs are small and a few are large.
-        let size = self.pick(&[1, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 5, 5, 6, 8, 12]);
+        let size = self.pick(&[1, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 5, 5, 6, 10]);
         let stages = (0..self.random.u32(1..5)).map(|index| self.stage(index, size)).collect();
         let block = self.pick(&[(32, 1), (64, 1), (96, 1), (16, 4), (8, 12), (32, 4)]);
         let (results, rounds) = (std::mem::take(&mut self.results), self.random.u32(1..4));
@@ -101,8 +104,10 @@ impl Generator {
         self.variables.extend([("a".to_owned(), first), ("b".to_owned(), second)]);
         let (name, inlining) =
             (format!("f{}", self.functions.len()), self.pick(&["", "__noinline__ "]));
-        let (state, depth) = ("const State &s, Parameters p", "int depth");
-        let recursion = match self.random.bool() {
+        let passing = self.pick(&["Parameters p", "const Parameters &p"]);
+        let (state, depth) = (format!("const State &s, {passing}"), "int depth");
+        self.calls = 1;
+        let recursion = match self.random.u32(..6) == 0 {
             true => format!(
                 "if (depth > 0) b = {name}(s, p, a, b, depth - 1) < 1 ? b : {}; ",
                 self.constant(second)
@@ -216,7 +221,8 @@ impl Generator {
                 self.expression(kind, depth),
                 self.expression(kind, depth)
             ),
-            2 if !self.functions.is_empty() => {
+            2 if !self.functions.is_empty() && self.calls > 0 => {
+                self.calls -= 1;
                 let index = self.random.usize(..self.functions.len());
                 let [result, first, second] = self.functions[index];
                 let (first, second) = (self.expression(first, depth), self.leaf(second));

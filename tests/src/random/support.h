@@ -204,8 +204,10 @@ int disagrees(unsigned long long seed, dim3 shape, int rounds, Parameters parame
     const int threads = shape.x * shape.y;
     uint32_t *in;
     Results *out;
-    cudaMallocManaged(&in, input_words * sizeof *in);
-    cudaMallocManaged(&out, sizeof *out);
+    if (cudaMallocManaged(&in, input_words * sizeof *in) || cudaMallocManaged(&out, sizeof *out)) {
+        printf("seed %llu cannot run: %s\n", seed, cudaGetErrorString(cudaGetLastError()));
+        return 1;
+    }
     bool agrees = true;
     for (int launch = 0; launch < 3 && agrees; launch++) {
         fill(in, 2 * seed + launch / 2);
