@@ -193,8 +193,7 @@ impl Visit<'_> {
     fn page(&mut self, page: &mut Page, number: u64, mut lanes: Mask) -> Mask {
         let event = self.access.event;
         page.enter(&self.horizon);
-        let has_transfers =
-            page.transfers.iter().any(|it| it.serial >= self.horizon.floor.serial());
+        let has_transfers = page.transfers(self.horizon.floor.serial()).next().is_some();
         // Two readers of a word stand for all.
         let mut previous = [u64::MAX; 2];
         while lanes != 0 {
@@ -299,9 +298,9 @@ fn rivals<'a>(
     kind: Kind,
     floor: u64,
 ) -> impl Iterator<Item = &'a Span> {
-    page.transfers.iter().filter(move |span| {
+    page.transfers(floor).filter(move |span| {
         let overlaps = span.addresses.start < addresses.end && addresses.start < span.addresses.end;
-        overlaps && span.serial >= floor && (kind.writes() || span.kind.writes())
+        overlaps && (kind.writes() || span.kind.writes())
     })
 }
 
@@ -338,14 +337,7 @@ pub fn check_transfer(
                     }
                 }
             }
-            page.transfers.retain(|old| {
-                let is_covered =
-                    addresses.start <= old.addresses.start && old.addresses.end <= addresses.end;
-                let is_replaced = is_covered
-                    && (kind.writes() || (!old.kind.writes() && old.serial < step.floor));
-                old.serial >= step.settled && !is_replaced
-            });
-            page.transfers.push(Span { addresses, serial, kind });
+            page.add_transfer(Span { addresses, serial, kind }, step);
         }
     }
     if let Some((other, address, old)) = culprit {

@@ -9,6 +9,7 @@ use std::sync::{Mutex, OnceLock};
 
 use cleave_ptx::ir::{Order, Scope, WARP_SIZE};
 
+use super::Step;
 use crate::observe::{Effect, MemoryEvent};
 
 pub const WORD: u64 = 4;
@@ -16,6 +17,7 @@ pub const PAGE: u64 = 1024;
 const WORDS: usize = (PAGE / WORD) as usize;
 const GROUP: usize = 1024;
 const MOST_RECORDS: usize = 3;
+const CACHE_LINE: usize = 64;
 
 /// A block's serial number, a time in that block and a thread, from the top bits down.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -206,7 +208,9 @@ pub struct Span {
 pub struct Page {
     /// Each has a record for every word. They are added as some word needs them.
     planes: [Option<Box<[Record; WORDS]>>; MOST_RECORDS],
-    pub transfers: Vec<Span>,
+    transfers: Vec<Span>,
+    /// The highest serial number among them, which saves most accesses a cache miss.
+    newest_transfer: u64,
     /// The words at which a read has nothing to find and nothing to add, under `quiet_floor`.
     quiet: [u64; WORDS / 64],
     quiet_floor: Who,
@@ -215,9 +219,31 @@ pub struct Page {
 impl Page {
     /// Prepares for visits under `horizon`.
     pub fn enter(&mut self, horizon: &Horizon) {
-        if std::mem::replace(&mut self.quiet_floor, horizon.floor) != horizon.floor {
-            self.quiet.fill(0);
+        if self.quiet_floor != horizon.floor {
+            (self.quiet_floor, self.quiet) = (horizon.floor, Default::default());
         }
+    }
+
+    /// The transfers at or above a serial number.
+    #[inline]
+    pub fn transfers(&self, floor: u64) -> impl Iterator<Item = &Span> {
+        let all = if self.newest_transfer >= floor { &self.transfers[..] } else { &[] };
+        all.iter().filter(move |span| span.serial >= floor)
+    }
+
+    /// Adds a transfer, and forgets those that it replaces or that can race with nothing.
+    pub fn add_transfer(&mut self, new: Span, step: &Step) {
+        self.transfers.retain(|old| {
+            let is_covered = new.addresses.start <= old.addresses.start
+                && old.addresses.end <= new.addresses.end;
+            let is_replaced = is_covered
+                && (new.kind.writes() || (!old.kind.writes() && old.serial < step.floor));
+            old.serial >= step.settled && !is_replaced
+        });
+        self.newest_transfer = self.newest_transfer.max(new.serial);
+        // Most pages never have a second.
+        self.transfers.reserve_exact(self.transfers.is_empty().into());
+        self.transfers.push(new);
     }
 
     #[inline(always)]
@@ -347,8 +373,11 @@ impl Shadow {
     /// Fetches the records of scattered addresses side by side, where visits would wait for each.
     pub fn prefetch(&self, addresses: impl Iterator<Item = u64> + Clone) {
         fn fetch<T>(item: &T) {
-            // SAFETY: every x86-64 has the instruction, and it changes nothing.
-            unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(item).cast()) }
+            let start = std::ptr::from_ref(item).cast::<i8>();
+            for offset in (0..size_of::<T>()).step_by(CACHE_LINE).chain([size_of::<T>() - 1]) {
+                // SAFETY: every x86-64 has the instruction, and it changes nothing.
+                unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(offset)) }
+            }
         }
         addresses.clone().for_each(|address| fetch(self.page(address / PAGE)));
         for address in addresses {
