@@ -79,6 +79,16 @@ fn a_second_launch_can_count_as_hot() {
 }
 
 #[test]
+fn dividing_an_index_by_one_fails_no_guard() {
+    let body = "ld.global.u32 %r1, [%buffer]; div.u32 %r2, %thread, %r1; rem.u32 %r3, %thread, %r1;
+        add.u32 %r0, %r2, %r3; st.global.u32 [%mine+8], %r0;";
+    let rig = Rig { jit: jit(options(Mode::Relaunch)), ..Rig::new("", body) };
+    assert_eq!([run(&rig, 1, false)[33], run(&rig, 1, false)[33]], [31; 2]);
+    assert!(statistics(&rig).compiled.get() > 0);
+    assert_eq!(statistics(&rig).exits(Reason::Guard).get(), 0);
+}
+
+#[test]
 fn code_after_any_barrier_is_compiled() {
     for barrier in ["bar.red.popc.u32 %r3, 0, 1;", "bar.sync 1;", "bar.arrive 2, 32;"] {
         let body = format!("{barrier} {TWO_PATHS}");

@@ -76,7 +76,8 @@ impl Generator {
         // Arrays of any length give the struct every size and alignment that the host ABI tells apart.
         let mut parameters = vec![("int8_t width".to_owned(), self.random.u32(8..20).to_string())];
         for index in 0..self.random.u32(1..4) {
-            let (kind, length) = (self.kind(), self.pick(&[1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 5, 5, 20]));
+            let (kind, length) =
+                (self.kind(), self.pick(&[1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 5, 5, 20]));
             let values: Vec<_> = (0..length.min(3)).map(|_| self.constant(kind)).collect();
             parameters.push((
                 format!("{} m{index}[{length}]", kind.name),

@@ -1,6 +1,6 @@
 //! Watches the interpreter run a warp: fills in the profile, and offers ways into compiled code.
 
-use cleave_ptx::ir::{Access, Op, Operand, Operator, Reg, Space, WARP_SIZE, window};
+use cleave_ptx::ir::{Access, Op, Operand, Operator, Space, WARP_SIZE, window};
 
 use super::Code;
 use super::plan::{Layout, Place};
@@ -17,6 +17,20 @@ pub struct Monitor<'a> {
     /// How many more blocks to run op by op, looking at the values. It is slow, but lets the first
     /// compilation guess right.
     pub samples: &'a std::cell::Cell<u32>,
+}
+
+enum Expected {
+    AnyStride,
+    Stride(i64),
+}
+
+impl Expected {
+    fn admits(&self, stride: Option<i64>) -> bool {
+        match *self {
+            Self::AnyStride => stride.is_some(),
+            Self::Stride(wanted) => stride == Some(wanted),
+        }
+    }
 }
 
 impl Monitor<'_> {
@@ -59,7 +73,6 @@ impl Monitor<'_> {
         start: Place,
         lanes: Mask,
     ) -> Result<(), Interrupt> {
-        use Operator::{And, Convert, Div, Or, Rem, Shr, Xor};
         executor.place = start;
         let instructions = &executor.registers.program[start.block].instructions;
         for (index, instruction) in instructions.iter().enumerate().skip(start.index) {
@@ -67,16 +80,10 @@ impl Monitor<'_> {
             if let Some(access) = op.access() {
                 self.profile.note_op(place, self.addressing(executor, op, access, lanes));
             }
-            // The planner speculates that these keep regular arguments regular.
-            let is_speculative =
-                matches!(
-                    op,
-                    Op::Compute { operator: And | Or | Xor | Shr | Div | Rem | Convert(..), .. }
-                ) && op.uses().all(|reg| self.is_regular(&executor.registers, reg, lanes));
+            let expected = self.expected_stride(&executor.registers, op, lanes);
             executor.run_block(place, index + 1)?;
-            if is_speculative
-                && !op.defs().all(|reg| self.is_regular(&executor.registers, reg, lanes))
-            {
+            let stride = |reg| self.stride_of(&executor.registers, Operand::Reg(reg), lanes);
+            if expected.is_some_and(|expected| !op.defs().all(|reg| expected.admits(stride(reg)))) {
                 self.profile.note_op(place, Seen::IRREGULAR);
             }
         }
@@ -103,9 +110,30 @@ impl Monitor<'_> {
         wide.fold(pattern, |seen, lane| seen.going_to(target(addresses[lane])))
     }
 
-    fn is_regular(&self, registers: &Registers, reg: Reg, lanes: Mask) -> bool {
-        let values = registers.read_raw(Operand::Reg(reg));
-        self.stride(lanes, &values, registers.program[reg].class.ones()).is_some()
+    /// What the planner would speculate of the op's result, given its arguments now.
+    fn expected_stride(&self, registers: &Registers, op: &Op, lanes: Mask) -> Option<Expected> {
+        use Operator::{And, Convert, Div, Or, Rem, Shr, Xor};
+        let &Op::Compute {
+            operator: operator @ (And | Or | Xor | Shr | Div | Rem | Convert(..)),
+            args,
+            ..
+        } = op
+        else {
+            return None;
+        };
+        let first = self.stride_of(registers, args[0], lanes)?;
+        self.stride_of(registers, args[1], lanes)?;
+        // A division by one is regular too, but not in the way that the guard asks.
+        Some(match operator {
+            Div => Expected::Stride(0),
+            Rem => Expected::Stride(first),
+            _ => Expected::AnyStride,
+        })
+    }
+
+    fn stride_of(&self, registers: &Registers, operand: Operand, lanes: Mask) -> Option<i64> {
+        let Operand::Reg(reg) = operand else { return Some(0) };
+        self.stride(lanes, &registers.read_raw(operand), registers.program[reg].class.ones())
     }
 
     /// The step from lane to lane within every row, if there is one.
