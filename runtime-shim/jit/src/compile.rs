@@ -1,7 +1,6 @@
 //! Runs LLVM: from a plan to an object file for this machine.
 
 use std::error::Error;
-use std::ffi::CStr;
 use std::path::PathBuf;
 use std::{fs, io};
 
@@ -9,7 +8,6 @@ use cleave_ptx::ir::Program;
 use cleave_vm::versions::plan::Plan;
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
-use inkwell::llvm_sys::support::LLVMParseCommandLineOptions;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{
     CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine,
@@ -20,9 +18,6 @@ use crate::emit;
 /// The PTX was optimised already and the emitter vectorises, so tidying up is all that is left.
 const PASSES: &str = "function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,\
     loop-mssa(licm),early-cse<memssa>,sink,adce,simplifycfg)";
-
-/// Scheduling a second time takes a twelfth of a compilation, and the processor reorders anyway.
-const OPTIONS: [&CStr; 2] = [c"cleave-jit", c"-disable-post-ra"];
 
 /// Beyond either of these, LLVM's full code generator can take minutes, so its quick one runs.
 const MOST_OPTIMISED_VERSIONS: usize = 512;
@@ -49,7 +44,6 @@ impl Dump {
 
 pub fn compile(program: &Program, plan: &Plan, dump: &Dump) -> Result<Vec<u8>, Box<dyn Error>> {
     dump.write(".ops", || format!("{program}\n{plan}"))?;
-    set_options();
     let (full_machine, context) = (host_machine(OptimizationLevel::Default)?, Context::create());
     let module = context.create_module("kernel");
     module.set_triple(&full_machine.get_triple());
@@ -72,14 +66,6 @@ pub fn compile(program: &Program, plan: &Plan, dump: &Dump) -> Result<Vec<u8>, B
         dump.write(".s", || assembly.as_slice().strip_suffix(&[0]).unwrap_or(assembly.as_slice()))?;
     }
     Ok(machine.write_to_memory_buffer(&module, FileType::Object)?.as_slice().into())
-}
-
-fn set_options() {
-    // SAFETY: the strings are static, and this process has one thread.
-    unsafe {
-        let (count, options) = (OPTIONS.len() as i32, OPTIONS.map(CStr::as_ptr));
-        LLVMParseCommandLineOptions(count, options.as_ptr(), c"".as_ptr());
-    }
 }
 
 fn host_machine(level: OptimizationLevel) -> Result<TargetMachine, Box<dyn Error>> {
