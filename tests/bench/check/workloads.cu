@@ -87,7 +87,9 @@ template <class Launch> int measure(long baseline, int rounds, Launch launch) {
 
 int main(int, char **arguments) {
     const std::string name = arguments[1];
-    const int side = 1024, n = side * side, order = 320;
+    // Large enough that the checker's records of it fit in no cache.
+    const bool is_large = name == "large-gather";
+    const int side = is_large ? 4096 : 1024, n = side * side, order = 320;
     const dim3 tile(16, 16), tiles(order / 16, order / 16);
     cudaFree(nullptr);
     const long baseline = peak_bytes();
@@ -106,10 +108,10 @@ int main(int, char **arguments) {
         float *sum = buffer(n);
         return measure(baseline, 4, [&] { add<<<n / 256, 256>>>(a, b, sum); });
     }
-    return measure(baseline, 4, [&] {
+    return measure(baseline, is_large ? 2 : 4, [&] {
         if (name == "stencil") stencil<<<dim3(side / 32, side / 8), dim3(32, 8)>>>(a, b, side);
         if (name == "reduce") reduce<<<n / 256, 256>>>(a, b);
-        if (name == "gather") gather<<<n / 256, 256>>>(a, b, n);
+        if (name == "gather" || is_large) gather<<<n / 256, 256>>>(a, b, n);
         std::swap(a, b);
     });
 }

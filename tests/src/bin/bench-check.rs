@@ -8,8 +8,8 @@ use tempfile::TempDir;
 
 /// A time is the least of this many runs, which take turns with those it is compared with.
 const RUNS: usize = 3;
-const WORKLOADS: [&str; 7] =
-    ["add", "stencil", "matmul", "tiled-matmul", "reduce", "histogram", "gather"];
+const WORKLOADS: [&str; 8] =
+    ["add", "stencil", "matmul", "tiled-matmul", "reduce", "histogram", "gather", "large-gather"];
 
 fn main() -> Result<()> {
     let folder = TempDir::new()?;
