@@ -51,7 +51,10 @@ impl Template<'_> {
         }
         let address = |index| format!("[cell+{}]", 4 * CELL_WORDS + 8 * index);
         let body = scratch_memory(4 * ROW_WORDS) + &self.ptx(address, constants);
-        let memory = rig_with_images(&body).launch(1, [rows.len() as u32, 1], &memory);
+        let mut rig = rig_with_images(&body);
+        // A compilation for every row would take too long.
+        rig.jit.take_if(|_| constants.is_some());
+        let memory = rig.launch(1, [rows.len() as u32, 1], &memory);
         let join = |pair: &[u32]| u64::from(pair[0]) | u64::from(pair[1]) << 32;
         let operands = |words: &[u32]| words[CELL_WORDS..].chunks(2).map(join).collect();
         memory.unwrap_or_else(|fault| panic!("{fault}")).chunks(ROW_WORDS).map(operands).collect()
