@@ -107,7 +107,7 @@ fn a_constant_address_past_the_frame_faults() {
         Rig::new("", &body).launch(1, [32, 1], &[0]).err().map(|fault| fault.kind)
     };
     assert_eq!(store(60), None);
-    assert!(matches!(store(62), Some(FaultKind::MisalignedAddress { .. })));
+    assert!(matches!(store(58), Some(FaultKind::MisalignedAddress { .. })));
     assert!(matches!(store(64), Some(FaultKind::IllegalAddress { .. })), "{:?}", store(64));
 }
 

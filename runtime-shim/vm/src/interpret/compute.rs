@@ -91,7 +91,10 @@ macro_rules! float {
             Operator::Min => $step.binary(|a: $float, b| extreme(a, b, a < b, a.raw() | b.raw())),
             Operator::Max => $step.binary(|a: $float, b| extreme(a, b, a > b, a.raw() & b.raw())),
             Operator::Fma => $step.ternary(|a: $float, b, c| a.mul_add(b, c).canonical()),
-            Operator::Sqrt => $step.unary(|a: $float| a.sqrt().canonical()),
+            // LLVM drops the choice of NaN from `a.sqrt().canonical()`.
+            Operator::Sqrt => $step.unary(|a: $float| {
+                if a >= 0.0 { a.abs().sqrt().copysign(a) } else { <$float>::NAN.canonical() }
+            }),
             Operator::FlushSubnormal => $step.unary(|a: $float| {
                 if a.abs() < <$float>::MIN_POSITIVE { (0.0 as $float).copysign(a) } else { a }
             }),
