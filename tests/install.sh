@@ -20,9 +20,10 @@ git clone --quiet "$repository" "$checkout"
 cp -r "$checkout/samples" .
 export CARGO_TARGET_DIR=$checkout/target
 unset CLEAVE_RUNTIME_DIR
-# Cargo then reuses the crates that we depend on. Ours are newer than these files, and built again.
+# Only the crates that we depend on are reused. Cargo would take ours from git to be fresh too.
 mkdir "$CARGO_TARGET_DIR"
 cp -a "$built"/{release,shim} "$CARGO_TARGET_DIR"
+cargo clean --quiet --manifest-path "$checkout/Cargo.toml" --release -p cleavecc -p cleave-codegen
 
 cargo install --locked --git "file://$checkout" --root installed cleavecc
 make -C "$checkout" dist
