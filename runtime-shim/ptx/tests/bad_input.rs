@@ -126,6 +126,15 @@ proptest! {
 }
 
 #[test]
+fn a_label_is_defined_once_in_its_scope() {
+    let kernel = |body| lower(&format!(".entry k() {{ {body} }}"));
+    for body in ["a: a: ret;", "a: a: .branchtargets a;"] {
+        assert!(kernel(body).unwrap_err().to_string().contains("`a` is defined twice"));
+    }
+    assert_eq!(kernel("a: { a: ret; }"), Ok(()));
+}
+
+#[test]
 fn each_limit_is_named() {
     let kernel =
         |body: &str| format!(".func big(.param .b8 x[400000]) {{}} .entry k() {{ {body} }}");

@@ -66,7 +66,7 @@ impl<'a> Builder<'a> {
     }
 
     fn lower_scope(&mut self, statements: &'a [Statement<'a>]) -> Result<()> {
-        self.enter_scope(statements);
+        self.enter_scope(statements)?;
         for statement in statements {
             match statement {
                 Statement::Instruction(syntax) => self

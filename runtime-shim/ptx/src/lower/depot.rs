@@ -3,6 +3,8 @@
 //! LLVM names that array `__local_depotN`, keeps its address in `%SPL` and `%SP`, and takes the
 //! address of each variable by adding a constant to one of those.
 
+use std::collections::BTreeSet;
+
 use crate::syntax::{Operand, Statement};
 
 /// For each register that is given the address of a variable, its name and the variable's size.
@@ -26,7 +28,8 @@ pub fn variables<'a>(statements: &[Statement<'a>]) -> Vec<(&'a str, u32)> {
             _ => {}
         }
     }
-    let end = |start| starts.iter().map(|other| other.1).filter(|&next| next > start).min();
+    let sorted: BTreeSet<u64> = starts.iter().map(|other| other.1).collect();
+    let end = |start| sorted.range(start..).nth(1).copied();
     let length = |start| end(start).unwrap_or(size).saturating_sub(start) as u32;
     starts.iter().map(|&(name, start)| (name, length(start))).collect()
 }

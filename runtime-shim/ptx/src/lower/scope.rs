@@ -7,7 +7,7 @@ use crate::ir::{BlockId, Reg, Special};
 use crate::module::Named;
 use crate::scalar::{Kind, Scalar};
 use crate::syntax::{Declaration, Statement};
-use crate::{Function, VariableSpace};
+use crate::{Error, Function, Result, VariableSpace};
 
 #[derive(Clone, Debug)]
 pub enum Symbol<'a> {
@@ -68,7 +68,7 @@ impl<'a> Scopes<'a> {
 
 impl<'a> Builder<'a> {
     /// Opens a scope and declares its labels, which may be used before they appear.
-    pub fn enter_scope(&mut self, statements: &'a [Statement<'a>]) {
+    pub fn enter_scope(&mut self, statements: &'a [Statement<'a>]) -> Result<()> {
         let mut scope = Scope::default();
         for statement in statements {
             let (name, symbol) = match statement {
@@ -76,9 +76,13 @@ impl<'a> Builder<'a> {
                 Statement::BranchTargets(name, labels) => (name, Symbol::BranchTargets(labels)),
                 _ => continue,
             };
-            scope.symbols.insert(name.to_string(), symbol);
+            if scope.symbols.insert(name.to_string(), symbol).is_some() {
+                let message = format!("the label `{name}` is defined twice");
+                return Err(Error::invalid(self.function.line, message));
+            }
         }
         self.scopes.0.push(scope);
+        Ok(())
     }
 
     pub fn declare(&mut self, declared: &'a Declaration<'a>) -> Lowered {
