@@ -43,12 +43,17 @@ declare! {
         cudaSharedMemBankSizeEightByte: u32 = 2;
         cudaOccupancyDisableCachingOverride: u32 = 1;
 
+        cudaLaunchAttributeAccessPolicyWindow: u32 = 1;
         cudaLaunchAttributeCooperative: u32 = 2;
+        cudaLaunchAttributeSynchronizationPolicy: u32 = 3;
         cudaLaunchAttributeClusterDimension: u32 = 4;
         cudaLaunchAttributeProgrammaticEvent: u32 = 7;
         cudaLaunchAttributePriority: u32 = 8;
+        cudaLaunchAttributeMemSyncDomainMap: u32 = 9;
+        cudaLaunchAttributeMemSyncDomain: u32 = 10;
         cudaLaunchAttributeLaunchCompletionEvent: u32 = 12;
         cudaLaunchAttributeDeviceUpdatableKernelNode: u32 = 13;
+        cudaLaunchAttributeNvlinkUtilCentricScheduling: u32 = 16;
     }
 
     struct dim3 {

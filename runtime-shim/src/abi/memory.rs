@@ -39,7 +39,12 @@ declare! {
         cudaMemRangeAttributePreferredLocation: u32 = 2;
         cudaMemRangeAttributeAccessedBy: u32 = 3;
         cudaMemRangeAttributeLastPrefetchLocation: u32 = 4;
+        cudaMemRangeAttributePreferredLocationType: u32 = 5;
+        cudaMemRangeAttributePreferredLocationId: u32 = 6;
+        cudaMemRangeAttributeLastPrefetchLocationType: u32 = 7;
+        cudaMemRangeAttributeLastPrefetchLocationId: u32 = 8;
 
+        cudaMemLocationTypeInvalid: u32 = 0;
         cudaMemLocationTypeDevice: u32 = 1;
         cudaMemLocationTypeHost: u32 = 2;
         cudaMemLocationTypeHostNumaCurrent: u32 = 4;

@@ -180,7 +180,17 @@ impl Graphs {
         seen
     }
 
+    /// A node that allocates or frees. A graph with one cannot be copied, cannot lose a node or an
+    /// edge, and has one executable at a time.
+    pub fn memory_node(&self, graph: Handle) -> Result<Option<Handle>> {
+        Ok(self.graphs.find(graph)?.nodes.iter().copied().find(|node| {
+            let node_type = self.nodes[node].content.node_type();
+            matches!(node_type, cudaGraphNodeTypeMemAlloc | cudaGraphNodeTypeMemFree)
+        }))
+    }
+
     pub fn destroy_node(&mut self, handle: Handle) -> Result {
+        ensure(self.memory_node(self.nodes.find(handle)?.graph)?.is_none())?;
         let node = self.nodes.take(handle)?;
         let siblings = &mut self.graphs.find_mut(node.graph)?.nodes;
         siblings.retain(|&other| other != handle);
@@ -209,13 +219,7 @@ impl Graphs {
     pub fn duplicate(&mut self, original: Handle) -> Result<Handle> {
         let Graph { nodes, user_objects } = self.graphs.find(original)?;
         let (nodes, user_objects) = (nodes.clone(), user_objects.clone());
-        let owns_memory = |node| {
-            matches!(
-                self.nodes[node].content,
-                Content::Operation(Operation::Allocate(_) | Operation::Free(_))
-            )
-        };
-        if nodes.iter().any(owns_memory) {
+        if self.memory_node(original)?.is_some() {
             return Err(Error::NotSupported);
         }
         let graph = self.graphs.add(Graph { nodes: Vec::new(), user_objects });

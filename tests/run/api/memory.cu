@@ -98,7 +98,7 @@ static void advice() {
     const size_t size = 1 << 20;
     char *managed;
     int value;
-    cudaMemLocation device = {cudaMemLocationTypeDevice, 0};
+    cudaMemLocation device = {cudaMemLocationTypeDevice, 0}, host = {cudaMemLocationTypeHost, 0};
     OK(cudaMallocManaged(&managed, 2 * size));
     OK(cudaMemAdvise(managed, size, cudaMemAdviseSetReadMostly, device));
     OK(cudaMemPrefetchAsync(managed, size, device, 0));
@@ -109,6 +109,22 @@ static void advice() {
     OK(cudaMemRangeGetAttribute(&value, 4, cudaMemRangeAttributeLastPrefetchLocation, managed,
                                 size));
     REQUIRE(value == 0);
+    auto read = [&](cudaMemRangeAttribute attribute) {
+        OK(cudaMemRangeGetAttribute(&value, 4, attribute, managed, size));
+        return value;
+    };
+    REQUIRE(read(cudaMemRangeAttributeLastPrefetchLocationType) == cudaMemLocationTypeDevice);
+    REQUIRE(read(cudaMemRangeAttributeLastPrefetchLocationId) == 0);
+    REQUIRE(read(cudaMemRangeAttributePreferredLocationType) == cudaMemLocationTypeInvalid);
+    OK(cudaMemAdvise(managed, size, cudaMemAdviseSetPreferredLocation, host));
+    REQUIRE(read(cudaMemRangeAttributePreferredLocationType) == cudaMemLocationTypeHost);
+    OK(cudaMemAdvise(managed, size, cudaMemAdviseSetPreferredLocation, device));
+    REQUIRE(read(cudaMemRangeAttributePreferredLocationId) == 0);
+
+    // Only a whole allocation can be attached, and not to the legacy stream alone.
+    OK(cudaStreamAttachMemAsync(new_stream(), managed, 2 * size));
+    RETURNS(cudaStreamAttachMemAsync(new_stream(), managed, size), cudaErrorInvalidValue);
+    RETURNS(cudaStreamAttachMemAsync(0, managed, 0, cudaMemAttachSingle), cudaErrorInvalidValue);
 }
 
 int main() {

@@ -11,6 +11,31 @@ static uint64_t attribute(cudaMemPool_t pool, cudaMemPoolAttr which) {
     return value;
 }
 
+// The documents give these rules for a graph that allocates, but not the errors.
+static void graph_with_memory() {
+    cudaStream_t stream = new_stream();
+    cudaGraph_t graph;
+    int *memory;
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    OK(cudaMallocAsync(&memory, 4, stream));
+    OK(cudaFreeAsync(memory, stream));
+    OK(cudaStreamEndCapture(stream, &graph));
+    cudaGraphNode_t from, to;
+    size_t edges = 1;
+    OK(cudaGraphGetEdges(graph, &from, &to, nullptr, &edges));
+    cudaGraphExec_t executable, another;
+    REQUIRE(cudaGraphInstantiate(&executable, graph, cudaGraphInstantiateFlagUpload) !=
+            cudaSuccess);
+    OK(cudaGraphInstantiate(&executable, graph));
+    REQUIRE(cudaGraphInstantiate(&another, graph) != cudaSuccess);
+    REQUIRE(cudaGraphRemoveDependencies(graph, &from, &to, nullptr, 1) != cudaSuccess);
+    REQUIRE(cudaGraphDestroyNode(to) != cudaSuccess);
+    cudaGetLastError();
+    OK(cudaGraphExecDestroy(executable));
+    cudaGraphInstantiateParams upload = {cudaGraphInstantiateFlagUpload, stream};
+    OK(cudaGraphInstantiateWithParams(&another, graph, &upload));
+}
+
 int main() {
     cudaStream_t stream = new_stream();
     int *sum = mapped<int>(), *memory;
@@ -53,5 +78,6 @@ int main() {
     OK(cudaDeviceGetDefaultMemPool(&pool, 0));
     REQUIRE(current == pool);
     RETURNS(cudaMemPoolDestroy(pool), cudaErrorInvalidValue);
+    graph_with_memory();
     puts("ok");
 }

@@ -28,6 +28,16 @@ static void implicit_order() {
     OK(cudaStreamGetPriority(new_stream(0, -1000), &priority));
     OK(cudaStreamGetFlags(independent, &flags));
     REQUIRE(priority == greatest && greatest < least && flags == cudaStreamNonBlocking);
+
+    cudaStreamAttrValue hint = {}, kept = {};
+    hint.syncPolicy = cudaSyncPolicyYield;
+    OK(cudaStreamSetAttribute(independent, cudaLaunchAttributeSynchronizationPolicy, &hint));
+    OK(cudaStreamGetAttribute(independent, cudaLaunchAttributeSynchronizationPolicy, &kept));
+    REQUIRE(kept.syncPolicy == cudaSyncPolicyYield);
+    RETURNS(cudaStreamSetAttribute(independent, cudaLaunchAttributeCooperative, &hint),
+            cudaErrorInvalidValue);
+    RETURNS(cudaStreamGetAttribute(independent, cudaLaunchAttributeCooperative, &kept),
+            cudaErrorInvalidValue);
 }
 
 static void timing() {

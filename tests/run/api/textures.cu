@@ -86,6 +86,9 @@ void filtering() {
     SAMPLES(tex2Dgather<float4>(square, 1, 1).z, 2);
     auto cube = texture_of(array_of<float>({1, 2, 3, 4, 5, 6, 7, 12}, {2, 2, 2}), linear);
     SAMPLES(tex3D<float>(cube, 1, 1, 1), 5);
+    cudaArray_t line;
+    cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
+    RETURNS(cudaMallocArray(&line, &format, 4, 0, cudaArrayTextureGather), cudaErrorInvalidValue);
 
     cudaResourceDesc bytes = array_of<char2>({{127, -128}}, {1, 0, 0});
     cudaTextureObject_t refused;

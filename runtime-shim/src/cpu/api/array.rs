@@ -64,6 +64,10 @@ fn size_limit(cudaExtent { width, height, depth }: cudaExtent, flags: u32) -> Re
     ensure(
         flags & cudaArrayCubemap == 0 || (width == height && depth > 0 && depth.is_multiple_of(6)),
     )?;
+    if flags & cudaArrayTextureGather != 0 {
+        ensure(height > 0 && flags & (cudaArrayCubemap | cudaArrayLayered) == 0)?;
+        return Ok([LIMITS.maxTexture2DGather[0], LIMITS.maxTexture2DGather[1], 0]);
+    }
     Ok(match (flags & cudaArrayCubemap != 0, flags & cudaArrayLayered != 0, height, depth) {
         (true, false, ..) => [LIMITS.maxTextureCubemap, LIMITS.maxTextureCubemap, 6],
         (true, true, ..) => {

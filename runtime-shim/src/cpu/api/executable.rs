@@ -14,15 +14,13 @@ pub fn instantiate(
     if flags & cudaGraphInstantiateFlagDeviceLaunch != 0 {
         return Err(refuse("launching a graph from device code"));
     }
-    ensure(
-        flags
-            & !(cudaGraphInstantiateFlagAutoFreeOnLaunch
-                | cudaGraphInstantiateFlagUpload
-                | cudaGraphInstantiateFlagUseNodePriority)
-            == 0,
-    )?;
+    let known = cudaGraphInstantiateFlagAutoFreeOnLaunch | cudaGraphInstantiateFlagUseNodePriority;
+    ensure(flags & !known == 0)?;
+    if let Some(node) = context.graphs.memory_node(graph)? {
+        let mut steps = context.graphs.executables.values().flat_map(|other| &other.plan.steps);
+        ensure(steps.all(|step| step.node != node))?;
+    }
     let plan = context.graphs.plan(graph)?;
-    let flags = flags & !cudaGraphInstantiateFlagUpload;
     executable.require()?.set(context.graphs.executables.add(Executable {
         plan,
         flags,
@@ -37,7 +35,9 @@ pub fn instantiate_with_parameters(
     parameters: Out<cudaGraphInstantiateParams>,
 ) -> Result {
     let given = parameters.get()?;
-    let outcome = instantiate(context, executable, graph, given.flags);
+    // Only this call takes the flag, and there is nowhere to upload to.
+    let flags = given.flags & !cudaGraphInstantiateFlagUpload;
+    let outcome = instantiate(context, executable, graph, flags);
     let result_out =
         if outcome.is_ok() { cudaGraphInstantiateSuccess } else { cudaGraphInstantiateError };
     parameters.set(cudaGraphInstantiateParams { errNode_out: 0, result_out, ..given }).and(outcome)

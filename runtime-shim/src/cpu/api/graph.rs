@@ -150,6 +150,7 @@ pub fn remove_dependencies(
     edges: In<EdgeData>,
     count: usize,
 ) -> Result {
+    ensure(count == 0 || context.graphs.memory_node(graph)?.is_none())?;
     change_edges(context, graph, from, to, edges, count, |dependencies, from| {
         ensure(dependencies.contains(&from)).map(|()| dependencies.retain(|&other| other != from))
     })

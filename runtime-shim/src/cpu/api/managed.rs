@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use cleave_vm::memory::Kind;
+use cleave_vm::memory::{Allocation, Kind};
 
 use crate::abi::*;
 use crate::cpu::{Context, ensure};
@@ -15,12 +15,12 @@ pub struct Hint {
     value: i32,
 }
 
-/// The start of the managed allocation that holds the range.
-fn managed(context: &Context, address: Address, length: u64) -> Result<Address> {
+/// The managed allocation that holds the range.
+fn managed(context: &Context, address: Address, length: u64) -> Result<Allocation> {
     let found = context
         .allocation(address)
         .filter(|found| found.kind == Kind::Managed && found.contains(address, length));
-    found.map(|found| found.address).ok_or(Error::InvalidValue)
+    found.ok_or(Error::InvalidValue)
 }
 
 fn processor(location: cudaMemLocation) -> Result<i32> {
@@ -31,6 +31,14 @@ fn processor(location: cudaMemLocation) -> Result<i32> {
     }
 }
 
+fn location_type(processor: i32) -> u32 {
+    match processor {
+        cudaInvalidDeviceId => cudaMemLocationTypeInvalid,
+        cudaCpuDeviceId => cudaMemLocationTypeHost,
+        _ => cudaMemLocationTypeDevice,
+    }
+}
+
 fn remember(
     context: &mut Context,
     address: Address,
@@ -38,7 +46,7 @@ fn remember(
     subject: (u32, i32),
     value: i32,
 ) -> Result {
-    let allocation = managed(context, address, length)?;
+    let allocation = managed(context, address, length)?.address;
     let range = address..address + length;
     let hints = context.hints.entry(allocation).or_default();
     hints.retain(|old| {
@@ -100,8 +108,9 @@ pub fn attach(
     flags: u32,
 ) -> Result {
     ensure(matches!(flags, cudaMemAttachGlobal | cudaMemAttachHost | cudaMemAttachSingle))?;
-    context.resolve(stream)?;
-    managed(context, address, length).map(drop)
+    ensure(context.resolve(stream)? != cudaStreamLegacy || flags != cudaMemAttachSingle)?;
+    let whole = managed(context, address, length)?;
+    ensure(length == 0 || length == whole.size)
 }
 
 pub fn range_attribute(
@@ -112,14 +121,13 @@ pub fn range_attribute(
     address: Address,
     length: u64,
 ) -> Result {
-    let hints =
-        context.hints.get(&managed(context, address, length)?).map_or(&[][..], Vec::as_slice);
+    let allocation = managed(context, address, length)?.address;
+    let hints = context.hints.get(&allocation).map_or(&[][..], Vec::as_slice);
     // The latest hint that touches the range decides, if it covers all of it.
-    let value = |processor| {
+    let value = |subject| {
         let touches =
             |hint: &&Hint| hint.range.start < address + length && address < hint.range.end;
-        let latest =
-            hints.iter().filter(touches).rfind(|hint| hint.subject == (attribute, processor))?;
+        let latest = hints.iter().filter(touches).rfind(|hint| hint.subject == subject)?;
         (latest.range.start <= address && address + length <= latest.range.end)
             .then_some(latest.value)
     };
@@ -127,14 +135,23 @@ pub fn range_attribute(
         size == 4
             || (attribute == cudaMemRangeAttributeAccessedBy && size > 0 && size.is_multiple_of(4)),
     )?;
+    let [preferred, prefetched] =
+        [cudaMemRangeAttributePreferredLocation, cudaMemRangeAttributeLastPrefetchLocation]
+            .map(|location| value((location, 0)).unwrap_or(cudaInvalidDeviceId));
     match attribute {
-        cudaMemRangeAttributeReadMostly => data.set(value(0).unwrap_or(0)),
-        cudaMemRangeAttributePreferredLocation | cudaMemRangeAttributeLastPrefetchLocation => {
-            data.set(value(0).unwrap_or(cudaInvalidDeviceId))
+        cudaMemRangeAttributeReadMostly => data.set(value((attribute, 0)).unwrap_or(0)),
+        cudaMemRangeAttributePreferredLocation | cudaMemRangeAttributePreferredLocationId => {
+            data.set(preferred)
         }
+        cudaMemRangeAttributeLastPrefetchLocation | cudaMemRangeAttributeLastPrefetchLocationId => {
+            data.set(prefetched)
+        }
+        cudaMemRangeAttributePreferredLocationType => data.cast().set(location_type(preferred)),
+        cudaMemRangeAttributeLastPrefetchLocationType => data.cast().set(location_type(prefetched)),
         cudaMemRangeAttributeAccessedBy => {
-            let advised =
-                [0, cudaCpuDeviceId].into_iter().filter(|&processor| value(processor) == Some(1));
+            let advised = [0, cudaCpuDeviceId]
+                .into_iter()
+                .filter(|&processor| value((attribute, processor)) == Some(1));
             data.set_all(advised.chain(std::iter::repeat(cudaInvalidDeviceId)).take(size / 4))
         }
         _ => Err(Error::InvalidValue),

@@ -71,6 +71,15 @@ pub fn device(context: &mut Context, stream: Handle, device: Out<i32>) -> Result
     device.set(0)
 }
 
+/// The attributes that a stream has besides its priority: hints to a GPU, kept to be read back.
+const HINTS: [u32; 5] = [
+    cudaLaunchAttributeAccessPolicyWindow,
+    cudaLaunchAttributeSynchronizationPolicy,
+    cudaLaunchAttributeMemSyncDomainMap,
+    cudaLaunchAttributeMemSyncDomain,
+    cudaLaunchAttributeNvlinkUtilCentricScheduling,
+];
+
 pub fn get_attribute(
     context: &mut Context,
     stream: Handle,
@@ -80,11 +89,11 @@ pub fn get_attribute(
     let stream = context.stream(stream)?;
     value.set(match id {
         cudaLaunchAttributePriority => stream.priority.into(),
-        _ => stream.attributes.get(&id).copied().unwrap_or_default(),
+        _ if HINTS.contains(&id) => stream.attributes.get(&id).copied().unwrap_or_default(),
+        _ => return Err(Error::InvalidValue),
     })
 }
 
-/// All but the priority are hints to a GPU's caches, kept to be read back.
 pub fn set_attribute(
     context: &mut Context,
     stream: Handle,
@@ -94,7 +103,8 @@ pub fn set_attribute(
     let (stream, value) = (context.stream(stream)?, value.get()?);
     match id {
         cudaLaunchAttributePriority => stream.priority = clamp_priority(value.integer()),
-        _ => drop(stream.attributes.insert(id, value)),
+        _ if HINTS.contains(&id) => drop(stream.attributes.insert(id, value)),
+        _ => return Err(Error::InvalidValue),
     }
     Ok(())
 }
