@@ -70,7 +70,9 @@ dist: all
 	tar -czf $(STAGE).tar.gz -C $(CARGO_TARGET_DIR) $(DIST)
 
 gpu-bundle: all
-	$(RUN) gpu-bundle -- $(CARGO_TARGET_DIR)/gpu-bundle.tar.gz $(ONLY)
+	$(CARGO) build --release --locked --package cleave-vm --example compare-forms
+	$(RUN) gpu-bundle -- $(CARGO_TARGET_DIR)/gpu-bundle.tar.gz \
+	    $(CARGO_TARGET_DIR)/release/examples/compare-forms $(ONLY)
 
 bench-compile: all
 	$(RUN) bench-compile -- $(ONLY)

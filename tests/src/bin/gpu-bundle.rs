@@ -1,6 +1,6 @@
 //! `make gpu-bundle`: the samples and the run tests, built for both runtimes, in one archive.
 //!
-//! Unpack it on a machine with a GPU and the CUDA toolkit, and start its `run.sh` and `speed.sh`.
+//! Unpack it on a machine with a GPU and the CUDA toolkit, and start its three scripts.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -15,14 +15,14 @@ const NAME: &str = "gpu-bundle";
 const MAX_BYTES: u64 = 50 << 20;
 
 fn main() -> Result<()> {
-    let archive = PathBuf::from(
-        std::env::args_os().nth(1).context("usage: gpu-bundle ARCHIVE.tar.gz [NAME...]")?,
-    );
-    let filters: Vec<_> = std::env::args().skip(2).collect();
+    let usage = "usage: gpu-bundle ARCHIVE.tar.gz COMPARE-FORMS [NAME...]";
+    let path = |index| std::env::args_os().nth(index).map(PathBuf::from).context(usage);
+    let (archive, compare_forms) = (path(1)?, path(2)?);
+    let filters: Vec<_> = std::env::args().skip(3).collect();
     let compiler = Compiler::locate()?;
     let staging = TempDir::new()?;
     let (bundle, data) = (staging.path().join(NAME), staging.path().join("data"));
-    for folder in ["cleave", "nvidia", "lib", "speed"] {
+    for folder in ["cleave", "nvidia", "lib", "speed", "compare"] {
         fs::create_dir_all(bundle.join(folder))?;
     }
 
@@ -41,7 +41,8 @@ fn main() -> Result<()> {
         fs::copy(runtime.path(), bundle.join("lib").join(runtime.file_name()))?;
     }
     add_timed_kernels(&compiler, &bundle.join("speed"))?;
-    for script in ["run.sh", "speed.sh"] {
+    add_comparisons(&compiler, &compare_forms, &bundle.join("compare"))?;
+    for script in ["run.sh", "speed.sh", "compare.sh"] {
         fs::copy(repository().join("tests/bundle").join(script), bundle.join(script))?;
     }
 
@@ -61,6 +62,18 @@ fn add_program(fixture: &Fixture, compiler: &Compiler, bundle: &Path, data: &Pat
         command.arg(&fixture.path).args(fixture.flags()?);
         command.args(["--runtime", runtime, "-cudart", cudart, "-Xlinker", "--strip-all", "-o"]);
         succeed(command.arg(bundle.join(runtime).join(fixture.name.replace('/', "-"))))?;
+    }
+    Ok(())
+}
+
+/// The programs that show where the CPU device differs from a GPU.
+fn add_comparisons(compiler: &Compiler, compare_forms: &Path, folder: &Path) -> Result<()> {
+    fs::copy(compare_forms, folder.join("compare-forms"))?;
+    for (place, name) in [("tests/bundle/Inputs", "textures"), ("tests/runtime", "mistakes")] {
+        let mut command = compiler.command();
+        command.arg(repository().join(place).join(name).with_extension("cu"));
+        command.args(["-std=c++17", "-arch=sm_90", "-Xlinker", "--strip-all", "-o"]);
+        succeed(command.arg(folder.join(name)))?;
     }
     Ok(())
 }
