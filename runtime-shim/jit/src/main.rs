@@ -29,7 +29,7 @@ fn serve() -> Result<(), Box<dyn Error>> {
     let request = Request::parse(&input).ok_or("the request is malformed")?;
     let program =
         cleave_ptx::Module::parse(request.ptx.into())?.lower_kernel(request.kernel as usize)?;
-    let plan = Plan::new(&program, request.block, &Profile::from_bytes(&program, request.profile));
+    let plan = Plan::new(&program, request.block, &Profile::from_bytes(&program, request.profile))?;
     let dump = compile::Dump(std::env::args_os().nth(1).map(PathBuf::from));
     let mut output = std::io::stdout().lock();
     output.write_all(&compile::compile(&program, &plan, &dump)?)?;

@@ -128,7 +128,7 @@ fn a_block_met_with_many_strides_has_at_most_four_versions() {
     let program: Arc<Program> = compiled.module.kernel("test").unwrap().program().unwrap().clone();
     let profile = Profile::new(&program);
     profile.assume_every_edge();
-    let plan = Plan::new(&program, [32, 1, 1], &profile);
+    let plan = Plan::new(&program, [32, 1, 1], &profile).unwrap();
     let versions_of =
         |block| plan.versions.iter().filter(|version| version.block.index() == block).count();
     let most = (0..program.blocks.len()).map(versions_of).max().unwrap();
@@ -190,4 +190,17 @@ fn the_interpreter_carries_on_if_the_jit_fails() {
     let rig = Rig { jit: Some(broken), jit_may_fail: true, ..Rig::new("", TWO_PATHS) };
     assert_eq!(run(&rig, 2, false)[3], 16);
     assert!(statistics(&rig).to_string().contains("jit unavailable: "));
+}
+
+#[test]
+fn planning_gives_up_where_lanes_can_wait_at_too_many_blocks() {
+    const PLACES: u32 = 500;
+    let each = |text: fn(u32) -> String| (0..PLACES).map(text).collect::<String>();
+    let branches = each(|n| format!("setp.eq.u32 %p1, %thread, {n}; @%p1 bra PLACE{n};"));
+    let places = each(|n| format!("PLACE{n}: add.u32 %r0, %r0, 1;"));
+    let body = format!("mov.u32 %r0, 0; {branches} {places} st.global.u32 [%mine], %r0;");
+    let rig = Rig { jit: jit(options(Mode::Eager)), ..Rig::new("", &body) };
+    let expected = Vec::from_iter((0..32).map(|lane| PLACES - lane));
+    assert_eq!(rig.launch(1, [32, 1], &[0u32; 32]).unwrap(), expected);
+    assert!(statistics(&rig).failure.get().unwrap().contains("too many divergent paths"));
 }

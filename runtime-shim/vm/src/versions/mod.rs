@@ -84,4 +84,6 @@ pub(crate) enum Failure {
     Object(#[from] object::Error),
     #[error("cannot resolve {0} in the JIT's output")]
     Link(String),
+    #[error(transparent)]
+    Plan(#[from] plan::TooManyPaths),
 }

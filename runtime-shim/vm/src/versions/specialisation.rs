@@ -139,7 +139,7 @@ impl Specialisation {
 
     fn compile_if_changed(&self) -> Result<(), Failure> {
         let (started, profile) = (Instant::now(), self.profile.to_bytes());
-        let plan = self.plan(&profile);
+        let plan = self.plan(&profile)?;
         if self.code().is_some_and(|code| digest(&code.plan) == digest(&plan)) {
             return Ok(());
         }
@@ -165,14 +165,16 @@ impl Specialisation {
         // A dump is of a compilation, so asking for one must cause one.
         let cache = self.jit.options.cache.as_ref().filter(|_| self.jit.options.dump.is_none());
         let Some(entry) = cache.and_then(|cache| cache.read(self.key())) else { return false };
-        let is_loaded = self.install(self.plan(&entry.profile), &entry.object).is_ok();
+        let is_loaded =
+            self.plan(&entry.profile).and_then(|plan| self.install(plan, &entry.object)).is_ok();
         self.profile.merge(&entry.profile);
         self.jit.statistics.cache_hits.add(is_loaded.into());
         is_loaded
     }
 
-    fn plan(&self, profile: &[u8]) -> Plan {
-        Plan::new(&self.program, self.layout.block, &Profile::from_bytes(&self.program, profile))
+    fn plan(&self, profile: &[u8]) -> Result<Plan, Failure> {
+        let profile = Profile::from_bytes(&self.program, profile);
+        Ok(Plan::new(&self.program, self.layout.block, &profile)?)
     }
 
     fn install(&self, plan: Plan, object: &[u8]) -> Result<(), Failure> {

@@ -13,7 +13,7 @@ use cleave_ptx::ir::{BlockId, Operand, Space};
 
 pub use crate::warp::Place;
 pub use context::{Context, Held, canonical};
-pub use planner::MAX_VERSIONS;
+pub use planner::{MAX_VERSIONS, TooManyPaths};
 pub use shape::{Layout, Shape};
 
 #[derive(Debug, Hash)]

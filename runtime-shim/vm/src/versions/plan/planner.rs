@@ -11,6 +11,13 @@ use crate::versions::profile::{Profile, Seen};
 /// For each block: two with a full mask and two without. The second of each pair is generic, in
 /// that it widens to admit whatever the first does not.
 pub const MAX_VERSIONS: usize = 4;
+/// Edges grow with the square of the blocks at which lanes may wait. A plan that takes more than
+/// this is far beyond what the JIT compiles, and could take minutes to finish.
+const MOST_EDGES: usize = 100_000;
+
+#[derive(Debug, thiserror::Error)]
+#[error("the kernel has too many divergent paths to compile")]
+pub struct TooManyPaths;
 
 struct Planner<'a> {
     program: &'a Program,
@@ -29,10 +36,16 @@ struct Planner<'a> {
     current: Option<usize>,
     /// The versions that `current` has been found to lead to in this visit.
     reached: Vec<usize>,
+    /// Over all visits.
+    edges: usize,
 }
 
 impl Plan {
-    pub fn new(program: &Program, block: [u32; 3], profile: &Profile) -> Self {
+    pub fn new(
+        program: &Program,
+        block: [u32; 3],
+        profile: &Profile,
+    ) -> Result<Self, TooManyPaths> {
         let layout = Layout::new(block);
         let barriers =
             (0..).map(BlockId).zip(&program.blocks).filter_map(|(id, block)| {
@@ -54,11 +67,15 @@ impl Plan {
             stale: BTreeSet::new(),
             current: None,
             reached: Vec::new(),
+            edges: 0,
         };
         let full = layout.threads().is_multiple_of(WARP_SIZE as u32);
         let mut start = planner.arrive(&Context { full, ..Context::default() }, BlockId(0), true);
         let mut deaths = HashMap::new();
         while let Some((block, index)) = planner.stale.pop_first() {
+            if planner.edges > MOST_EDGES {
+                return Err(TooManyPaths);
+            }
             let deaths = deaths.entry(block).or_insert_with(|| steps::deaths(program, block));
             let context = planner.versions[index].context.clone();
             let (steps, context) =
@@ -72,7 +89,7 @@ impl Plan {
         let contexts = plan.versions.iter().map(|version| &version.context);
         let contexts = contexts.chain(plan.exits().into_iter().map(|exit| &exit.context));
         plan.most_waiting = contexts.map(|context| context.waiting.len()).max().unwrap_or(0);
-        plan
+        Ok(plan)
     }
 }
 
@@ -176,6 +193,7 @@ impl Planner<'_> {
             let then = self.arrive(&whole, block, false);
             return test(Test::Full, then, self.arrive(context, block, false));
         }
+        self.edges += 1;
         if self.profile.block(block).has(Seen::entered(context.full)) {
             return Flow::Goto(self.version_for(context, block));
         }
