@@ -199,7 +199,7 @@ fn planning_gives_up_where_lanes_can_wait_at_too_many_blocks() {
     let branches = each(|n| format!("setp.eq.u32 %p1, %thread, {n}; @%p1 bra PLACE{n};"));
     let places = each(|n| format!("PLACE{n}: add.u32 %r0, %r0, 1;"));
     let body = format!("mov.u32 %r0, 0; {branches} {places} st.global.u32 [%mine], %r0;");
-    let rig = Rig { jit: jit(options(Mode::Eager)), ..Rig::new("", &body) };
+    let rig = Rig { jit_may_fail: true, ..Rig::new("", &body) };
     let expected = Vec::from_iter((0..32).map(|lane| PLACES - lane));
     assert_eq!(rig.launch(1, [32, 1], &[0u32; 32]).unwrap(), expected);
     assert!(statistics(&rig).failure.get().unwrap().contains("too many divergent paths"));
