@@ -21,6 +21,7 @@ const MERGE_SECTIONS: &str = "SECTIONS {
     .eh_frame 0 : { KEEP(*(.eh_frame)) }
     .data.rel.ro 0 : { *(.data.rel.ro .data.rel.ro.*) }
     .data 0 : { *(.data .data.*) }
+    .init_array.00150 0 : { KEEP(*(.init_array.00150)) }
     .tdata 0 : { *(.tdata .tdata.*) }
     .tbss 0 : { *(.tbss .tbss.*) }
     .bss 0 : { *(.bss .bss.*) }
@@ -117,10 +118,18 @@ fn package(library: &Path, out: &Path) -> Result {
     run(tool("objcopy")
         .args(["--keep-global-symbols=exports.txt", "--strip-unneeded-symbols=undefined.txt"])
         .args(["--discard-locals", object]))?;
-    run(tool("ar").args(["rcsD", ARCHIVE, object]))?;
     run(tool("cc")
         .args(["-shared", &format!("-Wl,-soname,{SHARED}"), "-Wl,-z,defs", "-o", SHARED, object])
         .args(["-lpthread", "-ldl", "-lm"]))?;
+
+    // In the archive they are hidden, as in NVIDIA's, or another runtime in the process would take
+    // over a library's calls. A link gives a symbol the least visibility that any object asks for.
+    let hide = exports.iter().map(|name| format!(".globl {name}\n.hidden {name}\n"));
+    fs::write(out.join("hide.s"), hide.collect::<String>())?;
+    run(tool("as").args(["--noexecstack", "hide.s", "-o", "hide.o"]))?;
+    fs::rename(out.join(object), out.join("visible.o"))?;
+    run(tool("ld").args(["-r", "visible.o", "hide.o", "-o", object]))?;
+    run(tool("ar").args(["rcsD", ARCHIVE, object]))?;
     Ok(())
 }
 

@@ -67,8 +67,9 @@ fn unpack(cache: &Cache, kind: &str, files: &[(&Path, &[u8])]) -> io::Result<Pat
     Ok(entry.keep_until_exit())
 }
 
-/// An object that tells our runtime where to look first for NVIDIA's.
-pub fn toolkit_path_object(root: &Path) -> Result<Vec<u8>> {
+/// An object that tells our runtime where to look first for NVIDIA's. Only the shared runtime needs
+/// its symbol exported.
+pub fn toolkit_path_object(root: &Path, is_exported: bool) -> Result<Vec<u8>> {
     let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
     // Without this note, GNU ld makes the whole program's stack executable.
     object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
@@ -78,7 +79,7 @@ pub fn toolkit_path_object(root: &Path) -> Result<Vec<u8>> {
         value: 0,
         size: 0,
         kind: SymbolKind::Data,
-        scope: SymbolScope::Dynamic,
+        scope: if is_exported { SymbolScope::Dynamic } else { SymbolScope::Linkage },
         weak: true,
         section: SymbolSection::Undefined,
         flags: SymbolFlags::None,

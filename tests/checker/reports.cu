@@ -2,9 +2,9 @@
 // RUN: cp %s 'my file.cu'
 // RUN: CLEAVE_CHECK_REPORT=log.sarif not cleavecc --check 'my file.cu' 2>&1 | FileCheck %s
 // RUN: FileCheck %s --check-prefix=SARIF < log.sarif
-// RUN: CLEAVE_CHECK=race,init cleavecc --check 'my file.cu' 2>&1 | grep 'found no errors'
+// RUN: CLEAVE_DEVICE=gpu CLEAVE_CHECK=race,init cleavecc --check 'my file.cu' 2>&1 | grep 'found no errors'
 // RUN: cleavecc %s -o plain && ./plain 2>&1 | count 1
-// RUN: CLEAVE_DEVICE=gpu CLEAVE_CHECK=memory not ./plain 2>&1 | FileCheck %s --check-prefix=PLAIN
+// RUN: CLEAVE_DEVICE=auto CLEAVE_CHECK=memory not ./plain 2>&1 | FileCheck %s --check-prefix=PLAIN
 // RUN: CLEAVE_CHECK=races not ./plain 2>&1 | grep "there is no check 'races'"
 // RUN: CLEAVE_CHECK=race CLEAVE_CHECK_REPORT=no/log not ./plain 2>&1 | grep 'cannot write the report'
 #include <cstdio>

@@ -16,7 +16,7 @@ __constant__ short table[5];
 __global__ void kernel(char, int3, double) {}
 
 int main() {
-    // Nothing is loaded before the first call, so the program can still fork or choose its GPUs.
+    // No call is made before the first of its own, so the program can still fork or choose its GPUs.
     // CHECK-NOT: cleavecc:
     // CHECK: main
     puts("main");
@@ -40,8 +40,23 @@ int main() {
 // CPU: main
 // CPU-NEXT: synchronize: 0
 
+// A card that cannot be used is not passed over: NVIDIA's library gets the calls, and fails them.
 // RUN: CLEAVE_DEVICE=auto MOCK_STATUS=803 ./program 2>&1 | FileCheck %s --check-prefix=UNUSABLE
-// UNUSABLE: the NVIDIA GPU cannot be used: the mock's reason (error 803); running on the CPU device
-// UNUSABLE: synchronize: 0
+// UNUSABLE: the NVIDIA GPU cannot be used: the mock's reason (error 803); CLEAVE_DEVICE=cpu runs
+// UNUSABLE: synchronize: 1234
+
+// The same where only the driver is there to say so.
+// RUN: mkdir driver && echo 'int cuInit(void) { return 0; }' | cc -shared -xc - -o driver/libcuda.so.1
+// RUN: has_runtime() { /sbin/ldconfig -p | grep libcudart.so.13 || ls /usr/local/cuda/lib64; }
+// RUN: has_runtime || CLEAVE_DEVICE=auto CUDA_PATH= LD_LIBRARY_PATH=driver ./program 2>&1 | \
+// RUN:   FileCheck %s --check-prefix=NO-RUNTIME
+// NO-RUNTIME: the NVIDIA GPU cannot be used: libcudart.so.13 was not found
+// NO-RUNTIME: synchronize: 303
+
+// The checker takes a program to the CPU device, unless the GPU was asked for.
+// RUN: CLEAVE_DEVICE=auto CLEAVE_CHECK=all ./program 2>&1 | FileCheck %s --check-prefix=CPU
+// RUN: CLEAVE_DEVICE=gpu CLEAVE_CHECK=all ./program 2>&1 | FileCheck %s --check-prefix=UNCHECKED
+// UNCHECKED: CLEAVE_DEVICE is gpu, so CLEAVE_CHECK checks nothing
+// UNCHECKED: synchronize: 1234
 
 // RUN: CLEAVE_DEVICE=gpu MOCK_STATUS=803 ./program 2>&1 | FileCheck %s

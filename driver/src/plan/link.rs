@@ -69,8 +69,11 @@ impl Planner<'_> {
             let program = Path::new(".").join(destination);
             let checks_are_chosen =
                 std::env::var_os("CLEAVE_CHECK").is_some_and(|it| !it.is_empty());
-            let run = match options.check && !checks_are_chosen {
-                true => Invocation::new("env").arg("CLEAVE_CHECK=all").arg(program),
+            let run = match options.check {
+                true => Invocation::new("env")
+                    .arg("CLEAVE_DEVICE=cpu")
+                    .args((!checks_are_chosen).then_some("CLEAVE_CHECK=all"))
+                    .arg(program),
                 false => Invocation::new(program),
             };
             self.plan.run = Some(run.args(&options.run_arguments));
@@ -230,7 +233,7 @@ impl Planner<'_> {
             toolkit.library_directory()
         } else {
             let object = self.scratch.join("toolkit-path.o");
-            files::write(&object, assets::toolkit_path_object(&toolkit.root)?)?;
+            files::write(&object, assets::toolkit_path_object(&toolkit.root, !is_static)?)?;
             line.inputs.push(LinkInput::File(object));
             if is_static {
                 assets::static_runtime(self.scratch)?

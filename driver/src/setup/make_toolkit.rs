@@ -9,6 +9,8 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use object::read::elf::{FileHeader, Sym};
+use object::{Endianness, elf};
 
 use crate::cli::Options;
 use crate::execute::Session;
@@ -84,30 +86,35 @@ fn add_runtime(lib: &Path, original: &Path, session: &Session) -> Result<()> {
     let shared = assets::SHARED_RUNTIME_NAME;
     let scratch = session.scratch;
     files::write(&scratch.join("shim.a"), assets::STATIC_RUNTIME)?;
-    files::write(&scratch.join("path.o"), assets::toolkit_path_object(original)?)?;
+    files::write(&scratch.join("path.o"), assets::toolkit_path_object(original, false)?)?;
     let compiler = || Invocation::new(&session.toolchain.host_compiler.program);
-    let steps = [
-        compiler().args([
-            "-r",
-            "-nostdlib",
-            "-Wl,--whole-archive",
-            "shim.a",
-            "path.o",
-            "-o",
-            "runtime.o",
-        ]),
-        Invocation::new("ar").args(["rcs", "libcudart_static.a", "runtime.o"]),
-        compiler()
-            .args(["-shared", "runtime.o", "-lpthread", "-ldl", "-o", shared])
-            .arg(format!("-Wl,-soname,{shared}")),
-    ];
-    for step in steps {
-        session.run_aloud("link", &step.within(scratch))?;
-    }
+    let run = |step: Invocation| session.run_aloud("link", &step.within(scratch));
+    let inputs = ["-Wl,--whole-archive", "shim.a", "path.o"];
+    run(compiler().args(["-r", "-nostdlib"]).args(inputs).args(["-o", "runtime.o"]))?;
+    run(Invocation::new("ar").args(["rcs", "libcudart_static.a", "runtime.o"]))?;
+    let hidden = files::read(&scratch.join("runtime.o"))?;
+    files::write(&scratch.join("visible.o"), export_definitions(hidden)?)?;
+    run(compiler()
+        .args(["-shared", "visible.o", "-lpthread", "-ldl", "-o", shared])
+        .arg(format!("-Wl,-soname,{shared}")))?;
     for name in ["libcudart_static.a", shared] {
         files::copy(&scratch.join(name), &lib.join(name))?;
     }
     link(Path::new(shared), &lib.join("libcudart.so"))
+}
+
+/// Gives an object's global definitions default visibility, which no tool of binutils can do.
+fn export_definitions(mut object: Vec<u8>) -> Result<Vec<u8>> {
+    let (data, endian) = (&object[..], Endianness::Little);
+    let sections = elf::FileHeader64::<Endianness>::parse(data)?.sections(endian, data)?;
+    let symbols = sections.symbols(endian, data, elf::SHT_SYMTAB)?;
+    let visibilities: Vec<_> = symbols
+        .iter()
+        .filter(|symbol| !symbol.is_local() && !symbol.is_undefined(endian))
+        .map(|symbol| (&raw const symbol.st_other).addr() - data.as_ptr().addr())
+        .collect();
+    visibilities.into_iter().for_each(|offset| object[offset] = elf::STV_DEFAULT);
+    Ok(object)
 }
 
 fn link(target: &Path, name: &Path) -> Result<()> {

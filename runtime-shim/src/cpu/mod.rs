@@ -51,7 +51,8 @@ fn call_program(callback: impl FnOnce()) {
 }
 
 fn serve(per_thread: bool, sticky: bool, handler: impl FnOnce(&mut Context) -> Result) -> Status {
-    record(Runtime::get().and_then(|runtime| {
+    record(cleave_vm::float_mode::with_default(|| {
+        let runtime = Runtime::get()?;
         if IN_CALLBACK.get() {
             return Err(Error::NotPermitted);
         }

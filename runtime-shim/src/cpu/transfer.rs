@@ -72,9 +72,13 @@ impl Region {
     }
 }
 
+fn is_host_memory(kind: Option<Kind>) -> bool {
+    matches!(kind, None | Some(Kind::Pinned | Kind::Registered))
+}
+
 /// Whether the host can look at the memory, and so expects a synchronous call to have finished.
 fn is_host_visible(kind: Option<Kind>) -> bool {
-    matches!(kind, None | Some(Kind::Pinned | Kind::Registered | Kind::Managed))
+    is_host_memory(kind) || kind == Some(Kind::Managed)
 }
 
 fn volume(extent: Extent) -> u64 {
@@ -184,6 +188,7 @@ impl Copy {
             Timing::InStream(_) if context.is_capturing(stream)? => {
                 return context.enqueue(stream, Operation::Copy(self));
             }
+            Timing::InStream(_) if is_host_memory(to) && is_host_memory(from) => true,
             Timing::InStream(_) => to.is_none() || (from.is_none() && size > STAGING_LIMIT),
             Timing::Synchronous => is_host_visible(to) || is_host_visible(from),
         };

@@ -1,11 +1,10 @@
 //! The choice between NVIDIA's runtime and the CPU device, made once, by `CLEAVE_DEVICE`.
-//! The checker needs the CPU device, and overrides that.
 
 use std::path::Path;
 use std::sync::OnceLock;
 use std::{env, fs};
 
-use super::nvidia::Library;
+use super::nvidia::{self, Library};
 use super::{Code, Entry, Service};
 use crate::abi::Error;
 use crate::say;
@@ -17,6 +16,25 @@ pub enum Backend {
     Unavailable(Error),
 }
 
+enum Request {
+    Cpu,
+    Gpu,
+    Either,
+    Unknown(String),
+}
+
+impl Request {
+    fn read() -> Self {
+        match &*env::var_os("CLEAVE_DEVICE").unwrap_or_default().to_string_lossy() {
+            "cpu" => Self::Cpu,
+            "gpu" => Self::Gpu,
+            "auto" | "" if crate::cpu::is_checking() => Self::Cpu,
+            "auto" | "" => Self::Either,
+            other => Self::Unknown(other.into()),
+        }
+    }
+}
+
 impl Backend {
     pub fn get() -> &'static Self {
         static CHOSEN: OnceLock<Backend> = OnceLock::new();
@@ -24,25 +42,54 @@ impl Backend {
     }
 
     fn choose() -> Self {
-        if crate::cpu::is_checking() {
-            return Self::Cpu;
-        }
-        match &*env::var_os("CLEAVE_DEVICE").unwrap_or_default().to_string_lossy() {
-            "cpu" => Self::Cpu,
-            "gpu" => Library::load().map(Self::Nvidia).unwrap_or_else(|reason| {
-                say(format_args!("CLEAVE_DEVICE is gpu, but {reason}"));
-                Self::Unavailable(Error::SharedObjectInitFailed)
-            }),
-            "auto" | "" => working_gpu().map(Self::Nvidia).unwrap_or_else(|reason| {
-                say(format_args!(
-                    "{reason}; running on the CPU device (CLEAVE_DEVICE=cpu hides this notice)"
-                ));
-                Self::Cpu
-            }),
-            other => {
-                say(format_args!("CLEAVE_DEVICE is '{other}'; it must be auto, gpu or cpu"));
+        match Request::read() {
+            Request::Cpu => Self::Cpu,
+            Request::Gpu => {
+                if crate::cpu::is_checking() {
+                    say(format_args!("CLEAVE_DEVICE is gpu, so CLEAVE_CHECK checks nothing"));
+                }
+                Library::load().map(Self::Nvidia).unwrap_or_else(|reason| {
+                    say(format_args!("CLEAVE_DEVICE is gpu, but {reason}"));
+                    Self::Unavailable(Error::SharedObjectInitFailed)
+                })
+            }
+            Request::Either => Self::gpu_if_installed(),
+            Request::Unknown(word) => {
+                say(format_args!("CLEAVE_DEVICE is '{word}'; it must be auto, gpu or cpu"));
                 Self::Unavailable(Error::InitializationError)
             }
+        }
+    }
+
+    /// A card that cannot be used is a fault of the machine, which the CPU device would hide.
+    fn gpu_if_installed() -> Self {
+        let (backend, reason, driver_sees_gpu) = match Library::load() {
+            Ok(library) => match library.probe() {
+                Ok(()) => return Self::Nvidia(library),
+                Err(failure) => (Self::Nvidia(library), failure.message, failure.gpu_present),
+            },
+            Err(reason) => (
+                Self::Unavailable(Error::SharedObjectInitFailed),
+                reason,
+                nvidia::driver_sees_gpu(),
+            ),
+        };
+        if driver_sees_gpu || (!gpus_are_hidden() && gpu_is_installed()) {
+            say(format_args!(
+                "the NVIDIA GPU cannot be used: {reason}; CLEAVE_DEVICE=cpu runs without it"
+            ));
+            return backend;
+        }
+        say(format_args!(
+            "no NVIDIA GPU found; running on the CPU device (CLEAVE_DEVICE=cpu hides this notice)"
+        ));
+        Self::Cpu
+    }
+
+    /// Loads NVIDIA's library if it may be chosen later. That does not start the driver.
+    pub fn prepare() {
+        if matches!(Request::read(), Request::Gpu | Request::Either) {
+            Library::preload();
         }
     }
 
@@ -57,20 +104,9 @@ impl Backend {
     }
 }
 
-/// NVIDIA's library if it can run kernels here, or else why not.
-fn working_gpu() -> Result<Library, String> {
-    let (reason, driver_sees_gpu) = match Library::load() {
-        Ok(library) => match library.probe() {
-            Ok(()) => return Ok(library),
-            Err(failure) => (failure.message, failure.gpu_present),
-        },
-        Err(reason) => (reason, false),
-    };
-    if driver_sees_gpu || gpu_is_installed() {
-        Err(format!("the NVIDIA GPU cannot be used: {reason}"))
-    } else {
-        Err("no NVIDIA GPU found".into())
-    }
+/// An empty list or `-1` is the usual way to ask for a run without a GPU.
+fn gpus_are_hidden() -> bool {
+    env::var_os("CUDA_VISIBLE_DEVICES").is_some_and(|list| list.is_empty() || list == "-1")
 }
 
 fn gpu_is_installed() -> bool {

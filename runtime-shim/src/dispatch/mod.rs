@@ -8,7 +8,7 @@ mod leader;
 mod nvidia;
 pub mod registration;
 
-use std::arch::naked_asm;
+use std::arch::{global_asm, naked_asm};
 use std::ffi::{CStr, c_char};
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 
@@ -135,6 +135,20 @@ extern "C" fn bind(entry: &Entry) {
     entry.target.store(code.cast_mut(), Ordering::Release);
 }
 
+// At the priority of the constructor in NVIDIA's static runtime.
+global_asm!(
+    ".pushsection .init_array.00150, \"awR\", @init_array",
+    ".balign 8",
+    ".quad {}",
+    ".popsection",
+    sym prepare_before_constructors,
+);
+
+/// Other compilers' objects register late, and a host-only file never does.
+extern "C" fn prepare_before_constructors() {
+    bind(&crate::table::__cudaRegisterFatBinary::ENTRY);
+}
+
 /// Finds the code for an export, on behalf of every copy of the shim in the process.
 ///
 /// # Safety
@@ -143,7 +157,10 @@ unsafe extern "C" fn resolve(name: *const c_char) -> Code {
     // SAFETY: the caller's promise.
     let name = unsafe { CStr::from_ptr(name) };
     match ENTRIES.iter().find(|entry| entry.name() == name) {
-        Some(Entry { service: Service::Deferred(hold, _), .. }) => hold(),
+        Some(Entry { service: Service::Deferred(hold, _), .. }) => {
+            Backend::prepare();
+            hold()
+        }
         Some(entry) => registration::open_backend().code(entry).unwrap_or(unsupported as Code),
         None => unsupported as Code,
     }

@@ -5,13 +5,17 @@ use std::collections::HashMap;
 use std::ffi::{CStr, CString, OsStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::{env, mem};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
+use std::{env, mem, ptr};
 
 use super::{Code, leader};
 use crate::abi::{Error, Status};
 use crate::table::ENTRIES;
 
 const FILE_NAME: &str = "libcudart.so.13";
+
+/// What identifies the library that was loaded before the program's constructors ran.
+static PRELOADED: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
 
 /// The library's functions, looked up all at once: `dlsym` takes the loader's lock, which another
 /// thread may hold while it waits to register its kernels.
@@ -30,8 +34,7 @@ impl Library {
         for path in candidates() {
             match Self::open(&path) {
                 // A toolkit made by `cleavecc --make-toolkit` has the shim under NVIDIA's name.
-                Ok(library)
-                    if library.function(c"cudaGetDeviceCount").is_some_and(leader::is_in_shim) => {}
+                Ok(library) if library.identity().is_some_and(leader::is_in_shim) => {}
                 Ok(library) => return Ok(library),
                 Err(error) if path.exists() => {
                     reason = format!("NVIDIA's runtime did not load: {error}")
@@ -40,6 +43,26 @@ impl Library {
             }
         }
         Err(reason)
+    }
+
+    /// The library shuts down at exit before whatever was constructed ahead of its loading. So it is
+    /// loaded first, and the destructors of the program's globals may still call it.
+    pub fn preload() {
+        // Not a `Once`: its waiters could hold the loader's lock, which `dlopen` needs.
+        static STARTED: AtomicBool = AtomicBool::new(false);
+        if !STARTED.swap(true, Ordering::Relaxed)
+            && let Some(identity) = Self::load().ok().and_then(|library| library.identity())
+        {
+            PRELOADED.store(identity.cast_mut(), Ordering::Relaxed);
+        }
+    }
+
+    pub fn was_preloaded(&self) -> bool {
+        self.identity() == Some(PRELOADED.load(Ordering::Relaxed).cast_const())
+    }
+
+    fn identity(&self) -> Option<Code> {
+        self.function(c"cudaGetDeviceCount")
     }
 
     fn open(path: &Path) -> Result<Self, String> {
@@ -96,6 +119,19 @@ impl Library {
         });
         text.to_string_lossy().into_owned()
     }
+}
+
+/// Asks the driver itself, for want of the runtime library.
+pub fn driver_sees_gpu() -> bool {
+    // SAFETY: the names are C strings, this is `cuInit`'s signature, and the library stays open.
+    let status = unsafe {
+        let driver = libc::dlopen(c"libcuda.so.1".as_ptr(), libc::RTLD_NOW | libc::RTLD_LOCAL);
+        let start = (!driver.is_null()).then(|| libc::dlsym(driver, c"cuInit".as_ptr()));
+        let Some(start) = start.filter(|start| !start.is_null()) else { return false };
+        mem::transmute::<*mut libc::c_void, extern "C" fn(u32) -> Status>(start)(0)
+    };
+    // The driver numbers these two errors as the runtime does.
+    !matches!(status.error(), Some(Error::NoDevice | Error::StubLibrary))
 }
 
 /// The toolkit used at build time, `CUDA_PATH`, the loader's path, then the usual place.

@@ -69,7 +69,7 @@ pub(super) fn open_backend() -> &'static Backend {
     let mut journal = journal();
     if journal.backend.replace(backend).is_none() {
         journal.binaries.values_mut().for_each(|binary| binary.flush(backend));
-        if let Backend::Nvidia(_) = backend {
+        if matches!(backend, Backend::Nvidia(library) if !library.was_preloaded()) {
             // SAFETY: the leader is never unloaded, so the handler outlives the process's exit.
             unsafe { libc::atexit(unregister_all) };
         }
@@ -77,7 +77,7 @@ pub(super) fn open_backend() -> &'static Backend {
     backend
 }
 
-/// NVIDIA's library was loaded after the program's constructors ran, so at exit it shuts down
+/// The program chose a library after its constructors had run, so at exit that one shuts down
 /// before their destructors would unregister.
 extern "C" fn unregister_all() {
     let handles: Vec<Word> = journal().binaries.keys().rev().copied().collect();

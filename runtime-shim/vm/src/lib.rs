@@ -8,6 +8,7 @@ mod block;
 pub mod check;
 pub mod device;
 mod fault;
+pub mod float_mode;
 mod grid;
 mod interpret;
 mod lanes;

@@ -71,4 +71,11 @@ int cudaLaunchKernel(const void *stub, dim3 grid, dim3 block, unsigned char **ar
     return 0;
 }
 
-int cudaDeviceSynchronize(void) { return 1234; }
+// As NVIDIA's does, it shuts down in a handler that it registers when it is loaded.
+static int is_unloading;
+
+static void shut_down(void) { is_unloading = 1; }
+
+__attribute__((constructor)) static void start(void) { atexit(shut_down); }
+
+int cudaDeviceSynchronize(void) { return is_unloading ? 4 : 1234; }

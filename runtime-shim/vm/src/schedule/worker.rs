@@ -1,6 +1,5 @@
 //! The threads that hold capabilities, and how capabilities pass between them.
 
-use std::arch::asm;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, MutexGuard, PoisonError};
 use std::thread;
@@ -64,7 +63,8 @@ impl Scheduler {
     fn work(self: &Arc<Self>) {
         let mut held = self.wait_for_offer(lock(&self.queues));
         while let Some(mut capability) = held {
-            reset_floating_point_mode();
+            // A host callback may have changed it.
+            crate::float_mode::reset();
             let pause = capability.run(self);
             let mut queues = lock(&self.queues);
             held = match pause {
@@ -101,11 +101,4 @@ impl Scheduler {
         queues.spare_threads -= 1;
         queues.offered.pop()
     }
-}
-
-/// A thread inherits its creator's mode, and a host built with `-ffast-math` flushes denormals.
-fn reset_floating_point_mode() {
-    const DEFAULT_MXCSR: u32 = 0x1f80;
-    // SAFETY: this is the mode that Rust code assumes anyway.
-    unsafe { asm!("ldmxcsr [{}]", in(reg) &DEFAULT_MXCSR, options(nostack, readonly)) };
 }
