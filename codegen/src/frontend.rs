@@ -14,6 +14,8 @@ pub fn parse_flags(options: &Options) -> Vec<&'static str> {
     flags.extend(["-fno-caret-diagnostics", "-fno-color-diagnostics"]);
     // Programs that work under nvcc shuffle uninitialised values and forget to return.
     flags.extend(["-Xclang", "-no-enable-noundef-analysis", "-fno-strict-return"]);
+    // Later versions put more of a template's declaration into its symbol than g++ does.
+    flags.push("-fclang-abi-compat=17");
     flags
 }
 
@@ -25,6 +27,10 @@ pub const SILENCED_WARNINGS: &[&str] = &[
     "-Wno-gcc-compat",
     "-Wno-pragma-clang-attribute",
     "-Wno-gnu-line-marker",
+    // g++ lacks these, and the host's parse does not see what device code uses.
+    "-Wno-unused-const-variable",
+    "-Wno-unused-private-field",
+    "-Wno-unneeded-internal-declaration",
     // clang would hold these back within a macro, but preprocessed text shows no macros.
     "-Wno-parentheses-equality",
     "-Wno-self-assign",
@@ -57,10 +63,16 @@ pub fn device_macros(architecture: Architecture) -> Vec<String> {
     macros
 }
 
-/// Whether the text, a file or a `-D` flag, names one of the [`device_macros`].
+/// Whether the text, a file or a `-D` flag, names one of the [`device_macros`], or has a word from
+/// which one could be pasted. However a name is cut up, one of its pieces holds the H of `ARCH`.
 pub fn mentions_device_macros(text: &[u8]) -> bool {
-    memchr::memmem::find_iter(text, b"__CUDA_ARCH_")
-        .any(|position| !text[position..].starts_with(b"__CUDA_ARCH_LIST__"))
+    let is_word = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
+    memchr::memchr_iter(b'H', text).any(|at| {
+        let (before, after) = (&text[..at], &text[at + 1..]);
+        let head = &before[at - before.iter().rev().take(32).take_while(is_word).count()..];
+        let tail = &after[..after.iter().take(32).take_while(is_word).count()];
+        b"__CUDA_ARC".ends_with(head) && matches!(tail, [] | [b'_', ..]) && tail != b"_LIST__"
+    })
 }
 
 /// The line number and file name in `# 12 "file.cu" 2`.

@@ -13,8 +13,10 @@ pub struct Options {
     pub floating_point: FloatingPoint,
     /// Device code may call unmarked `constexpr` functions.
     pub relaxed_constexpr: bool,
-    /// Stream 0 in a launch is the calling thread's own stream.
-    pub per_thread_default_stream: bool,
+    /// Kernels and device variables have the visibility of other symbols, and are not hidden.
+    pub exports_kernels: bool,
+    /// Files share one stub for an instance of a template kernel, where each would have its own.
+    pub shares_template_stubs: bool,
     /// Set for separate compilation: letters and digits that no other file of the program shares.
     pub module_id: Option<String>,
     /// Phases to leave out. Check each with [`crate::phase::find`] first.

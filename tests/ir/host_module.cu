@@ -13,7 +13,7 @@ void launch(float *x, float *y) { axpy<<<1, 4>>>(2, x, y); }
 // CHECK-DAG: @__cuda_fatbin_wrapper = internal constant { i32, i32, ptr, ptr } { i32 1180844977, i32 1, ptr @__cuda_fatbin, ptr null }, section ".nvFatBinSegment", align 8
 // CHECK-DAG: @__cuda_fatbin = private constant [{{[0-9]+}} x i8] c"P\EDU\BA{{.*}}", section ".nv_fatbin", align 8
 // CHECK-DAG: @llvm.global_ctors = {{.*}} { i32 151, ptr @__cuda_module_ctor, ptr null }
-// CHECK-DAG: @_Z4axpyfPfS_ = alias void (float, ptr, ptr), ptr @_Z19__device_stub__axpyfPfS_
+// CHECK-DAG: @_Z4axpyfPfS_ = hidden alias void (float, ptr, ptr), ptr @_Z19__device_stub__axpyfPfS_
 
 // CHECK-LABEL: define {{.*}} @_Z19__device_stub__axpyfPfS_(float
 // CHECK: %arguments = alloca { ptr, ptr, ptr }

@@ -47,8 +47,12 @@
 // `inline __forceinline__` is everyday CUDA, and says `inline` twice.
 #pragma clang diagnostic ignored "-Wduplicate-decl-specifier"
 
-// nvcc wraps an extended lambda in a placeholder type, which libraries look for so as to avoid its
-// limits. Here every lambda is an ordinary one.
-#define __nv_is_extended_device_lambda_closure_type(...) false
-#define __nv_is_extended_host_device_lambda_closure_type(...) false
-#define __nv_is_extended_device_lambda_with_preserved_return_type(...) false
+#define __nv_is_extended_device_lambda_closure_type(...)                                           \
+    (::__cleave::LambdaTraits<__VA_ARGS__>::is_device)
+#define __nv_is_extended_host_device_lambda_closure_type(...)                                      \
+    (::__cleave::LambdaTraits<__VA_ARGS__>::is_host_device)
+// nvcc's host cannot see the result of every device lambda, and libraries ask so as to refuse those
+// with this. Here it can, so they are told that.
+#define __nv_is_extended_device_lambda_with_preserved_return_type(...)                             \
+    (::__cleave::LambdaTraits<__VA_ARGS__>::has_result ||                                          \
+     (__cleave_is_in_system_header && ::__cleave::LambdaTraits<__VA_ARGS__>::is_device))

@@ -6,6 +6,7 @@ use inkwell::values::InstructionOpcode;
 use crate::diagnostic::{Diagnostic, Failure, Location};
 use crate::llvm::Value;
 use crate::phase::Unit;
+use crate::syntax::without_wrapper_numbers;
 
 /// The call that opens each kernel's body. See `cleave/lowering.h`.
 pub const ENTRY_MARKER: &str = "__cleave_kernel_entry";
@@ -16,6 +17,8 @@ pub struct Kernel<'ctx> {
     /// What comes before it only moves the arguments into the parameters' storage.
     pub marker: Value<'ctx>,
     pub parameters: Vec<Parameter<'ctx>>,
+    /// Stream 0 in its launches is the calling thread's own.
+    pub has_own_stream: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -66,7 +69,8 @@ fn kernel(function: Value) -> Result<Kernel, Failure> {
     let (slots, addresses) = arguments[1..].split_at(arguments.len() / 2);
     let parameters: Option<_> =
         slots.iter().zip(addresses).map(|(&slot, &address)| parameter(slot, address)).collect();
-    Ok(Kernel { function, marker, parameters: parameters.ok_or_else(unreadable)? })
+    let has_own_stream = arguments[0].as_integer() == Some(1);
+    Ok(Kernel { function, marker, parameters: parameters.ok_or_else(unreadable)?, has_own_stream })
 }
 
 fn parameter<'ctx>(slot: Value<'ctx>, address: Value<'ctx>) -> Option<Parameter<'ctx>> {
@@ -95,7 +99,7 @@ impl<'ctx> Kernel<'ctx> {
 
     pub(crate) fn signature(&self) -> Signature {
         Signature {
-            name: self.function.name(),
+            name: without_wrapper_numbers(&self.function.name()),
             parameters: self.parameters.iter().map(|parameter| parameter.layout).collect(),
             location: self.function.location(),
         }

@@ -8,6 +8,9 @@ pub const PREFIX: &str = "cleave.";
 /// Metadata: a variable's memory space, and the file and line that define it.
 pub const VARIABLE: &str = "cleave.variable";
 
+/// Metadata on a variable whose visibility the user chose.
+pub const VISIBILITY: &str = "cleave.visibility";
+
 pub const BUILTIN_VARIABLES: [&str; 5] =
     ["threadIdx", "blockIdx", "blockDim", "gridDim", "warpSize"];
 
@@ -90,6 +93,10 @@ impl Value<'_> {
         self.space().is_some_and(|space| space != Space::Shared)
             && !self.is_declaration()
             && !self.is_inside_function()
+    }
+
+    pub fn has_stated_visibility(self) -> bool {
+        self.has_mark("visibility") || self.note(VISIBILITY).is_some()
     }
 
     pub fn is_builtin_variable(self) -> bool {

@@ -10,7 +10,8 @@ const SEVERITIES: [(&str, Severity); 4] = [
 ];
 
 /// What lowered code is called in a message, and what the user would call it.
-const PLAIN_WORDS: [(&str, &str); 2] = [
+const PLAIN_WORDS: [(&str, &str); 3] = [
+    (" [-W#warnings]", ""),
     ("call to '__cudaPushCallConfiguration'", "this launch configuration"),
     ("'annotate' attribute requires parameter", "this qualifier requires argument"),
 ];
@@ -37,6 +38,21 @@ pub fn parse(line: &str) -> Line<'_> {
         Some(Diagnostic::new(severity, Some(location), PLAIN_WORDS.iter().fold(message, reword)))
     });
     diagnostic.map_or(Line::Other(line), Line::Diagnostic)
+}
+
+/// Where the errors in clang's output are, unless one of them arose from the use of a template.
+pub fn errors_outside_instances(stderr: &str) -> Option<Vec<Location>> {
+    let (mut errors, mut is_after_error) = (Vec::new(), false);
+    for line in stderr.lines() {
+        let Line::Diagnostic(diagnostic) = parse(line) else { continue };
+        if diagnostic.severity != Severity::Note {
+            is_after_error = diagnostic.severity == Severity::Error;
+            errors.extend(diagnostic.location.filter(|_| is_after_error));
+        } else if is_after_error && diagnostic.message.starts_with("in instantiation of") {
+            return None;
+        }
+    }
+    Some(errors)
 }
 
 pub fn is_about_lowered_code(diagnostic: &Diagnostic) -> bool {

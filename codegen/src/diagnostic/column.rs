@@ -111,10 +111,12 @@ fn align(ours: &[&[u8]], theirs: &[&[u8]]) -> Vec<(usize, usize)> {
 #[cfg(test)]
 mod tests {
     use super::original_span;
+    use crate::syntax::{self, Audience};
 
     /// The user's column for the last `needle` in the lowered form of `expanded`.
     fn column(source: &str, expanded: &str, needle: &str) -> usize {
-        let lowered = String::from_utf8(crate::syntax::lower(expanded.as_bytes())).unwrap();
+        let lowered =
+            String::from_utf8(syntax::lower(expanded.as_bytes(), Audience::Both)).unwrap();
         let line = lowered.lines().nth(1).unwrap();
         original_span(line.as_bytes(), line.rfind(needle).unwrap(), source.as_bytes())
             .unwrap()

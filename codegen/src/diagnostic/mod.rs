@@ -6,6 +6,7 @@ mod source_map;
 
 use std::path::PathBuf;
 
+pub use clang::errors_outside_instances;
 pub use source_map::SourceMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,11 +3,11 @@
 //! The stub keeps the kernel's signature and prologue, so each parameter is already in storage of
 //! its own type, whatever the host ABI did to pass it.
 
-use inkwell::IntPredicate;
 use inkwell::attributes::AttributeLoc::Function;
 use inkwell::builder::BuilderError;
 use inkwell::module::Linkage;
 use inkwell::values::InstructionOpcode::Alloca;
+use inkwell::{GlobalVisibility, IntPredicate};
 
 use crate::analysis::kernels::{ENTRY_MARKER, Kernel};
 use crate::llvm::Value;
@@ -75,9 +75,8 @@ fn emit_launch<'ctx>(unit: &Unit<'ctx>, kernel: &Kernel<'ctx>) -> Result<(), Bui
             emitter.load(wide, shared, "")?,
             emitter.load(emitter.pointer_type(), stream, "")?,
         ]);
-        let per_thread = unit.options.per_thread_default_stream;
         emitter.call(
-            if per_thread { "cudaLaunchKernel_ptsz" } else { "cudaLaunchKernel" },
+            if kernel.has_own_stream { "cudaLaunchKernel_ptsz" } else { "cudaLaunchKernel" },
             Some(word.into()),
             &operands,
         )
@@ -93,13 +92,19 @@ fn rename<'ctx>(unit: &Unit<'ctx>, stub: Value<'ctx>) {
     if stub.is_local() {
         return;
     }
+    // Hidden, as in nvcc 13, or one library would launch another's kernel of the same name.
+    let is_hidden = !unit.options.exports_kernels && !stub.has_stated_visibility();
+    let visibility =
+        if is_hidden { GlobalVisibility::Hidden } else { stub.global().get_visibility() };
     let alias = stub.add_alias(&kernel_name);
     let is_repeatable = linkage != Linkage::External;
     alias.global().set_linkage(if is_repeatable { Linkage::WeakODR } else { linkage });
-    alias.global().set_visibility(stub.global().get_visibility());
-    // As in nvcc 13, a file launches its own instance of a template, which sees that file's
-    // variables. With separate compilation there is only one instance.
-    if is_repeatable {
-        stub.relink(if unit.is_relocatable() { Linkage::WeakODR } else { Linkage::Internal });
+    alias.global().set_visibility(visibility);
+    // A file launches its own instance of a template, which sees that file's variables. With
+    // separate compilation there is only one instance.
+    if is_repeatable && !unit.is_relocatable() && !unit.options.shares_template_stubs {
+        return stub.relink(Linkage::Internal);
     }
+    stub.relink(alias.global().get_linkage());
+    stub.global().set_visibility(visibility);
 }

@@ -21,6 +21,7 @@ pub fn redirect<'ctx>(
         slot = emitter.variable(&format!("{}.managed", variable.name()), slot, Linkage::Internal);
         let accessor = emitter.define(&accessor_name, pointer.fn_type(&[], false));
         accessor.relink(variable.global().get_linkage());
+        accessor.global().set_visibility(variable.global().get_visibility());
         // The runtime loads a module, and so allocates its variables, only when asked to.
         let is_unset =
             emitter.builder.build_is_null(emitter.load(pointer, slot, "")?.pointer(), "")?;

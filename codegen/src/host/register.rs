@@ -3,6 +3,7 @@
 //! A file with its own fatbin registers it itself. After separate compilation there is one fatbin,
 //! in the device link's object, whose constructor calls each file's `__cuda_register_globals_ID`.
 
+use inkwell::GlobalVisibility;
 use inkwell::builder::BuilderError;
 use inkwell::module::Linkage;
 
@@ -106,6 +107,11 @@ fn define_register_globals<'ctx>(
         if !unit.is_relocatable() {
             // Each file is a program of its own on the device, so two may use one name.
             variable.relink(Linkage::Internal);
+        } else if !unit.options.exports_kernels
+            && !variable.is_local()
+            && !variable.has_stated_visibility()
+        {
+            variable.global().set_visibility(GlobalVisibility::Hidden);
         }
         let (register, key) = match space {
             Some(Space::Managed) => {

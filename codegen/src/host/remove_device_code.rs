@@ -8,9 +8,10 @@ use inkwell::module::Linkage;
 
 use crate::analysis::initializers;
 use crate::analysis::marks::{Side, Space};
-use crate::llvm::{self, Emitter, Value};
+use crate::llvm::{self, Emitter, InlineAsm, Value};
 use crate::phase::{Outcome, Unit};
 use crate::split::check_host_code::is_inline_ptx;
+use crate::syntax::SetAside;
 
 const STANDARD_ERROR: u32 = 2;
 
@@ -40,9 +41,14 @@ pub fn run(unit: &mut Unit) -> Outcome {
             )?;
             function.set_name(&format!("__device_only.{}", function.name()));
         } else {
-            for call in function.instructions().into_iter().filter(|&call| is_inline_ptx(call)) {
-                abort(&unit.before(call), &format!("the inline PTX in {}", function.quoted()))?;
-                call.erase();
+            for call in function.instructions() {
+                let is_set_aside = |asm: &InlineAsm| SetAside::decode(&asm.template).is_some();
+                if is_inline_ptx(call) {
+                    abort(&unit.before(call), &format!("the inline PTX in {}", function.quoted()))?;
+                    call.erase();
+                } else if let Some(blank) = call.inline_asm().filter(is_set_aside) {
+                    call.set_inline_asm(b"", &blank.constraints);
+                }
             }
         }
     }

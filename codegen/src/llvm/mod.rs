@@ -17,6 +17,7 @@ mod value;
 pub use build::{Emitter, expand_uses, prepend_to_array};
 pub use debug::Frame;
 pub use global::global_values;
+pub use instruction::InlineAsm;
 pub use session::{Messages, load_bitcode, load_bitcode_lazily, on_fatal_error, parse_ir};
 pub use target::{device_machine, host_machine, run_passes};
 pub use value::Value;

@@ -22,6 +22,8 @@ pub static PHASES: &[Phase] = &[
     module("check-launches", BOTH, split::check_launches::run, "pairs each call of a kernel with a launch").preserving(EVERYTHING),
 
     module("skip-shared-constructors", &[Device], split::skip_shared_constructors::run, "leaves __shared__ objects unconstructed").preserving(&[KERNELS]),
+    module("trap-unchecked-calls", &[Device], split::trap_unchecked_calls::run, "makes a failure of each call of host code that a pragma allows").preserving(EVERYTHING),
+    module("narrow-long-double", &[Device], split::narrow_long_double::run, "computes with long double constants in double").preserving(EVERYTHING),
     module("check-device-code", &[Device], split::check_device_code::run, "rejects what a device cannot run, with the call chain").preserving(EVERYTHING),
     module("extract-device", &[Device], split::extract_device::run, "erases what the device does not reach"),
     module("retarget", &[Device], device::retarget::run, "changes the target to NVPTX and removes what belongs to x86"),

@@ -4,7 +4,7 @@ use crate::analysis::initializers::{self, is_guard};
 use crate::analysis::kernels::ENTRY_MARKER;
 use crate::analysis::library::{PRINTF, SYSTEM_CALLS};
 use crate::analysis::marks::{Side, Space};
-use crate::analysis::reach::Reference;
+use crate::analysis::reach::{Reach, Reference};
 use crate::diagnostic::{Diagnostic, Failure};
 use crate::llvm::Value;
 use crate::phase::{Outcome, Unit};
@@ -35,6 +35,14 @@ pub fn run(unit: &mut Unit) -> Outcome {
         let first = instructions.find_map(|site| Some((site, unsupported_operation(site)?)));
         errors.extend(first.map(|(site, problem)| report(function, site, problem)));
     }
+    for &variable in reach.members.iter().filter(|&&member| is_hosts_static(unit, reach, member)) {
+        let problem = (
+            format!("device code uses {}, a static variable of a host function", variable.quoted()),
+            Some("copy it to a local variable, which a lambda can capture"),
+        );
+        let first_use = reach.path_to(variable).next();
+        errors.extend(first_use.map(|reference| report(reference.from, reference.site, problem)));
+    }
     for initializer in initializers::of_device_variables(unit) {
         let variable = initializer.variable;
         if variable.space() != Some(Space::Shared) && !initializer.is_empty() {
@@ -53,6 +61,29 @@ pub fn run(unit: &mut Unit) -> Outcome {
             .ok_or(error.message.clone())
     });
     Failure::unless_empty(errors)
+}
+
+/// A static variable belongs to the side that runs its function.
+fn is_hosts_static<'ctx>(unit: &Unit<'ctx>, reach: &Reach<'ctx>, variable: Value<'ctx>) -> bool {
+    let is_mutable = variable.is_variable() && !variable.global().is_constant();
+    if !is_mutable || !variable.is_inside_function() || variable.space().is_some() {
+        return false;
+    }
+    // The symbol is `_ZZ`, the function's own, `E` and the name. Only trying shows which `E`.
+    let name = variable.name();
+    let mut encodings = name.match_indices('E').map(|(end, _)| &name["_ZZ".len()..end]);
+    !encodings.any(|encoding| {
+        let plain = encoding.trim_start_matches(|first: char| first.is_ascii_digit());
+        // It names a constructor or destructor by variant 1, where only 2 may have been emitted.
+        let variants =
+            encoding.match_indices('1').filter(|&(at, _)| encoding[..at].ends_with(['C', 'D']));
+        let bases =
+            variants.map(|(at, _)| format!("_Z{}2{}", &encoding[..at], &encoding[at + 1..]));
+        let names = bases.chain([format!("_Z{encoding}"), plain.to_owned()]);
+        names.filter_map(|name| unit.function(&name)).any(|function| {
+            reach.contains(function) || matches!(function.side(), Side::Device | Side::Both)
+        })
+    })
 }
 
 /// Whether a later phase, the loader or another file provides this symbol on the device.

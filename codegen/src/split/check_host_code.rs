@@ -50,7 +50,9 @@ pub fn run(unit: &mut Unit) -> Outcome {
 }
 
 pub fn is_inline_ptx(instruction: Value) -> bool {
-    instruction.inline_asm().is_some_and(|asm| SetAside::decode(&asm.template).is_some())
+    instruction
+        .inline_asm()
+        .is_some_and(|asm| SetAside::decode(&asm.template).is_some_and(|ptx| !ptx.is_blank()))
 }
 
 /// The host's twin of a device variable only stands for it in calls such as cudaMemcpyToSymbol.

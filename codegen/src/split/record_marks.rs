@@ -1,6 +1,6 @@
 //! Moves CUDA's qualifiers out of clang's annotation table, which keeps all that it names alive.
 
-use crate::analysis::marks::{PREFIX, Space, VARIABLE};
+use crate::analysis::marks::{PREFIX, Space, VARIABLE, VISIBILITY};
 use crate::llvm::Value;
 use crate::phase::{Outcome, Unit};
 
@@ -37,6 +37,8 @@ fn record(entry: &[Value]) -> Option<()> {
         let numbers: Vec<_> =
             arguments.filter_map(Value::as_integer).map(|n| n.to_string()).collect();
         target.set_property(&mark, &numbers.join(","));
+    } else if target.is_variable() && mark == VISIBILITY {
+        target.set_note(VISIBILITY, &[]);
     } else if target.is_variable() {
         record_space(target, name, &file.initializer()?.as_string()?, line.as_integer()?);
     }

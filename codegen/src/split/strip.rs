@@ -1,6 +1,6 @@
 //! Removes what only the earlier phases needed.
 
-use crate::analysis::marks::{PREFIX, VARIABLE};
+use crate::analysis::marks::{PREFIX, VARIABLE, VISIBILITY};
 use crate::phase::{Outcome, Unit};
 
 pub fn marks(unit: &mut Unit) -> Outcome {
@@ -9,6 +9,7 @@ pub fn marks(unit: &mut Unit) -> Outcome {
     }
     for variable in unit.variables() {
         variable.remove_note(VARIABLE);
+        variable.remove_note(VISIBILITY);
     }
     Ok(())
 }

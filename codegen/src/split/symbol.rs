@@ -2,10 +2,11 @@
 
 use crate::llvm::Value;
 use crate::options::Options;
+use crate::syntax::without_wrapper_numbers;
 
 /// The name of a kernel or variable in PTX. Call it before the linkage is changed.
 pub fn device_name(symbol: Value, options: &Options) -> String {
-    let name = ptx_identifier(&symbol.name());
+    let name = ptx_identifier(&without_wrapper_numbers(&symbol.name()));
     match &options.module_id {
         // Files that are linked together may each have a static symbol of this name.
         Some(id) if symbol.is_local() => format!("{name}${id}"),

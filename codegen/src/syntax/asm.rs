@@ -5,8 +5,10 @@
 
 use std::ops::Range;
 
+use super::Source;
 use super::edits::Edits;
-use super::lexer::{Kind, string_value};
+use super::lexer::{Kind, lex, string_value};
+use super::outline::Sides;
 use super::tokens::Tokens;
 
 const PREFIX: &str = "cleave.ptx ";
@@ -24,6 +26,11 @@ impl SetAside {
         format!("\"{PREFIX}{} {}\"", hex::encode(&self.template), hex::encode(&self.letters))
     }
 
+    /// Whether it holds no instruction, and so can stay in host code.
+    pub fn is_blank(&self) -> bool {
+        is_blank(&self.template)
+    }
+
     pub fn decode(placeholder: &str) -> Option<SetAside> {
         let (template, letters) = placeholder.strip_prefix(PREFIX)?.split_once(' ')?;
         Some(SetAside {
@@ -33,28 +40,16 @@ impl SetAside {
     }
 }
 
-pub fn lower(tokens: &Tokens, edits: &mut Edits) {
-    // For each open brace, whether the code inside runs only on the device.
-    let mut scopes = Vec::new();
-    let (mut saw_device, mut saw_host) = (false, false);
-    for index in 0..tokens.len() {
-        let in_device_code = scopes.last() == Some(&true);
-        match tokens.at(index) {
-            b"__device__" | b"__global__" => saw_device = true,
-            b"__host__" => saw_host = true,
-            b"{" => {
-                scopes.push(in_device_code || (saw_device && !saw_host));
-                (saw_device, saw_host) = (false, false);
-            }
-            b"}" => drop(scopes.pop()),
-            b";" => (saw_device, saw_host) = (false, false),
-            b"asm" | b"__asm" | b"__asm__" => lower_asm(tokens, index, in_device_code, edits),
-            _ => {}
-        }
+pub fn lower(source: &Source, edits: &mut Edits) {
+    let tokens = source.tokens;
+    let is_keyword = |&at: &usize| matches!(tokens.at(at), b"asm" | b"__asm" | b"__asm__");
+    for keyword in (0..tokens.len()).filter(is_keyword) {
+        let function = source.outline.functions_around(keyword).next();
+        lower_asm(tokens, keyword, function.map_or(Sides::Unmarked, |it| it.sides), edits);
     }
 }
 
-fn lower_asm(tokens: &Tokens, keyword: usize, in_device_code: bool, edits: &mut Edits) {
+fn lower_asm(tokens: &Tokens, keyword: usize, sides: Sides, edits: &mut Edits) {
     let Some(statement) = parse(tokens, keyword) else { return };
     let Some(template) = concatenation(tokens, statement.template.clone()) else { return };
     let first_literal = statement.template.start;
@@ -62,27 +57,35 @@ fn lower_asm(tokens: &Tokens, keyword: usize, in_device_code: bool, edits: &mut 
         // An annotation on an intrinsic would take its address, which LLVM forbids.
         return edits.insert_before(first_literal, "\"cleave.\" ");
     }
-    if !in_device_code && !looks_like_ptx(&template) {
+    let constraints: Vec<_> = statement
+        .operands
+        .iter()
+        .map(|operand| concatenation(tokens, operand.constraint.clone()).unwrap_or_default())
+        .collect();
+    let is_ptx = match sides {
+        Sides::Device => true,
+        // It only pins values. In any register, it means the same to both sides.
+        _ if is_blank(&template) => {
+            constraints.iter().all(|constraint| stand_in(constraint).is_some())
+                && (sides == Sides::Both
+                    || constraints.concat().iter().any(|it| b"hlfd".contains(it)))
+        }
+        _ => looks_like_ptx(&template),
+    };
+    if !is_ptx {
         return;
     }
 
     let mut letters = Vec::new();
-    for operand in &statement.operands {
-        let constraint = concatenation(tokens, operand.constraint.clone()).unwrap_or_default();
-        let modifiers = constraint.iter().take_while(|byte| b"=+&".contains(byte)).count();
-        let stand_in = match constraint[modifiers..] {
-            [letter @ (b'n' | b'0'..=b'9')] => letter,
-            [b'c' | b'h' | b'r' | b'l' | b'q' | b'f' | b'd' | b'C'] => b'r',
-            _ => {
-                let message = "inline PTX takes the constraints h, r, l, q, f, d, n and C";
-                edits.error(operand.constraint.start, message);
-                b'r'
-            }
-        };
-        letters.extend(constraint.get(modifiers));
+    for (operand, constraint) in statement.operands.iter().zip(&constraints) {
+        let stand_in = stand_in(constraint).unwrap_or_else(|| {
+            let message = "inline PTX takes the constraints h, r, l, q, f, d, n and C";
+            edits.error(operand.constraint.start, message);
+            constraint.iter().copied().filter(|byte| b"=+&".contains(byte)).chain(*b"r").collect()
+        });
+        letters.extend(constraint.last());
         edits.remove(operand.constraint.clone());
-        let replacement = [b"\"", &constraint[..modifiers], &[stand_in], b"\""].concat();
-        edits.replace(operand.constraint.start, replacement);
+        edits.replace(operand.constraint.start, [b"\"", &stand_in[..], b"\""].concat());
     }
     let template = translate(&template, &statement.operands).unwrap_or_else(|| {
         edits.error(first_literal, "this inline PTX names an operand that it does not have");
@@ -90,6 +93,22 @@ fn lower_asm(tokens: &Tokens, keyword: usize, in_device_code: bool, edits: &mut 
     });
     edits.remove(statement.template);
     edits.replace(first_literal, SetAside { template, letters }.encode());
+}
+
+/// The constraint that clang is given for one of PTX's.
+fn stand_in(constraint: &[u8]) -> Option<Vec<u8>> {
+    let (&letter, modifiers) = constraint.split_last()?;
+    let letter = match letter {
+        b'n' | b'0'..=b'9' => letter,
+        b'c' | b'h' | b'r' | b'l' | b'q' | b'f' | b'd' | b'C' => b'r',
+        _ => return None,
+    };
+    modifiers.iter().all(|byte| b"=+&".contains(byte)).then(|| [modifiers, &[letter]].concat())
+}
+
+/// PTX has the comments of C++.
+fn is_blank(template: &[u8]) -> bool {
+    lex(template).next().is_none()
 }
 
 struct Statement<'text> {

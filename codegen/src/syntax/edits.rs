@@ -3,17 +3,22 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::lexer::{Kind, lex};
 use super::tokens::Tokens;
 use crate::frontend::line_marker;
 
 /// clang stops at as many, and each costs a search for its line.
-const MOST_ERRORS: usize = 20;
+const MOST_MESSAGES: usize = 20;
 
 #[derive(Default)]
 pub struct Edits {
     by_token: BTreeMap<usize, Edit>,
     dropped_directives: Vec<Range<usize>>,
-    errors: BTreeMap<usize, &'static str>,
+    /// The spans between pairs of braces.
+    omitted: Vec<Range<usize>>,
+    /// The directive that reports each, and its text.
+    messages: BTreeMap<usize, (&'static str, &'static str)>,
+    errors: usize,
 }
 
 #[derive(Default)]
@@ -44,10 +49,24 @@ impl Edits {
         self.dropped_directives.push(span);
     }
 
+    /// Leaves out all that is between a brace and its partner, and every edit there.
+    pub fn omit(&mut self, tokens: &Tokens, brace: usize) {
+        let inside = tokens.span(brace).end..tokens.span(tokens.partner(brace)).start;
+        self.omitted.extend((!inside.is_empty()).then_some(inside));
+    }
+
     /// Has clang report an error at the token.
     pub fn error(&mut self, token: usize, message: &'static str) {
-        if self.errors.len() < MOST_ERRORS {
-            self.errors.insert(token, message);
+        if self.errors < MOST_MESSAGES {
+            self.errors += 1;
+            self.messages.insert(token, ("error", message));
+            self.insert_before(token, "");
+        }
+    }
+
+    pub fn warning(&mut self, token: usize, message: &'static str) {
+        if self.messages.len() < MOST_MESSAGES {
+            self.messages.entry(token).or_insert(("warning", message));
             self.insert_before(token, "");
         }
     }
@@ -65,30 +84,36 @@ impl Edits {
         line
     }
 
-    pub fn apply(self, tokens: &Tokens, output: &mut Vec<u8>) {
-        let dropped = || Edit { instead: Some(Vec::new()), ..Edit::default() };
+    pub fn apply(mut self, tokens: &Tokens, output: &mut Vec<u8>) {
         let of_tokens = self.by_token.into_iter().filter(|(index, _)| *index < tokens.len());
-        let mut edits: Vec<_> = of_tokens.map(|(index, edit)| (tokens.span(index), edit)).collect();
-        edits.extend(self.dropped_directives.into_iter().map(|span| (span, dropped())));
-        edits.sort_by_key(|(span, _)| span.start);
+        let mut changes: Vec<_> =
+            self.omitted.into_iter().map(|span| (span, Change::Omission)).collect();
+        changes.extend(self.dropped_directives.into_iter().map(|span| (span, Change::Removal)));
+        changes.extend(
+            of_tokens.map(|(index, edit)| (tokens.span(index), Change::Token(index, edit))),
+        );
+        changes.sort_by_key(|(span, _)| span.start);
 
-        let errors: BTreeMap<_, _> = self
-            .errors
-            .iter()
-            .filter(|(index, _)| **index < tokens.len())
-            .map(|(&index, &message)| (tokens.span(index).start, message))
-            .collect();
         let mut copied = 0;
-        for (span, edit) in edits {
-            output.extend_from_slice(&tokens.text[copied..span.start]);
-            if let Some(message) = errors.get(&span.start) {
-                write_error(message, &tokens.text[..span.start], output);
+        for (span, change) in changes {
+            if span.start < copied {
+                continue;
             }
+            output.extend_from_slice(&tokens.text[copied..span.start]);
             let original = &tokens.text[span.clone()];
-            edit.write(original, output);
-            if edit.instead.is_some() {
-                // A raw string may span lines, and later tokens must keep theirs.
-                output.extend(original.iter().filter(|&&byte| byte == b'\n'));
+            match change {
+                Change::Token(index, edit) => {
+                    if let Some(message) = self.messages.remove(&index) {
+                        write_message(message, &tokens.text[..span.start], output);
+                    }
+                    edit.write(original, output);
+                    if edit.instead.is_some() {
+                        // A raw string may span lines, and later tokens must keep theirs.
+                        write_newlines(original, output);
+                    }
+                }
+                Change::Omission => write_lasting_directives(original, output),
+                Change::Removal => {}
             }
             copied = span.end;
         }
@@ -96,8 +121,32 @@ impl Edits {
     }
 }
 
+enum Change {
+    Token(usize, Edit),
+    Omission,
+    Removal,
+}
+
+fn write_newlines(text: &[u8], output: &mut Vec<u8>) {
+    output.extend(memchr::memchr_iter(b'\n', text).map(|_| b'\n'));
+}
+
+/// Keeps the lines of omitted code, its line markers, and the pragmas that act beyond it.
+fn write_lasting_directives(code: &[u8], output: &mut Vec<u8>) {
+    let mut copied = 0;
+    for directive in lex(code).filter(|token| token.kind == Kind::Directive) {
+        let text = &code[directive.span.clone()];
+        if !text.starts_with(b"#pragma") || memchr::memmem::find(text, b" diagnostic ").is_some() {
+            write_newlines(&code[copied..directive.span.start], output);
+            output.extend_from_slice(text);
+            copied = directive.span.end;
+        }
+    }
+    write_newlines(&code[copied..], output);
+}
+
 /// `#error` needs a line of its own. It goes before the current one, and takes the same number.
-fn write_error(message: &str, preceding: &[u8], output: &mut Vec<u8>) {
+fn write_message((severity, message): (&str, &str), preceding: &[u8], output: &mut Vec<u8>) {
     let mut lines = preceding.rsplit(|&byte| byte == b'\n').enumerate().skip(1);
     let marker = lines.find_map(|(distance, text)| {
         let (first, _) = line_marker(text)?;
@@ -108,7 +157,7 @@ fn write_error(message: &str, preceding: &[u8], output: &mut Vec<u8>) {
     // clang reports the column of the word `error`.
     let line_start = memchr::memrchr(b'\n', output).map_or(0, |newline| newline + 1);
     let padding = " ".repeat((output.len() - line_start).saturating_sub(1));
-    let directive = format!("#{padding}error {message}\n").into_bytes();
+    let directive = format!("#{padding}{severity} {message}\n").into_bytes();
     output
         .splice(line_start..line_start, directive.into_iter().chain(marker.into_iter().flatten()));
 }

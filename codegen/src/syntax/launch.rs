@@ -66,7 +66,7 @@ fn callee_start(tokens: &Tokens, end: usize) -> usize {
         match tokens.at(last) {
             b")" | b"]" if is_operand_group(tokens, last) => start = tokens.partner(last),
             b"}" if tokens.at(start) == b"." => start = tokens.partner(last).min(last),
-            b">" => match opening_angle(tokens, last) {
+            b">" => match tokens.opening_angle_of_callee(last) {
                 Some(opening) => start = opening,
                 None => return start,
             },
@@ -74,8 +74,6 @@ fn callee_start(tokens: &Tokens, end: usize) -> usize {
                 start = last - usize::from(tokens.before(last) == b"template");
                 match tokens.before(start) {
                     b"::" | b"." | b"->" => start -= 1,
-                    // A launch is void, so it cannot be compared: a `<` was mistaken for a bracket.
-                    b"<" => start -= 1,
                     _ => return start,
                 }
             }
@@ -91,22 +89,8 @@ fn is_name(tokens: &Tokens, at: usize) -> bool {
 /// Tells a call, a subscript or a parenthesised callee from a condition or an attribute.
 fn is_operand_group(tokens: &Tokens, closing: usize) -> bool {
     let opening = tokens.partner(closing);
-    let is_attribute = tokens.at(opening) == b"[" && tokens.at(opening + 1) == b"[";
+    let is_attribute = tokens.opens_standard_attribute(opening);
     let is_condition =
         matches!(tokens.before(opening), b"if" | b"constexpr" | b"for" | b"while" | b"switch");
     opening < closing && !is_attribute && !is_condition
-}
-
-fn opening_angle(tokens: &Tokens, closing: usize) -> Option<usize> {
-    let (mut at, mut depth) = (closing, 1);
-    while depth > 0 {
-        at = at.checked_sub(1)?;
-        match tokens.at(at) {
-            b";" | b"(" | b"[" | b"{" => return None,
-            b">" => depth += 1,
-            b"<" => depth -= i32::from(tokens.opens_angle(at)),
-            _ => at = tokens.partner(at).min(at),
-        }
-    }
-    Some(at)
 }

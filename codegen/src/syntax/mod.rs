@@ -3,19 +3,52 @@
 //! Every token stays on its line, so clang's line numbers are the user's. A construct that cannot
 //! be lowered becomes an `#error`, which clang reports like any other error.
 
+mod angles;
 mod asm;
+mod declaration;
 mod edits;
+mod head;
 mod kernel;
+mod lambda;
 mod launch;
 mod lenience;
 pub(crate) mod lexer;
+mod mark;
+mod omit;
+mod outline;
+mod places;
 mod pragma;
 mod qualifier;
 mod tokens;
 
 pub(crate) use asm::SetAside;
 use edits::Edits;
+pub(crate) use lambda::without_wrapper_numbers;
+pub use omit::faulty_templates as omit_faulty_templates;
+use outline::Outline;
+use places::Places;
+use pragma::Pragmas;
 use tokens::Tokens;
+
+/// The sides that will be compiled from a parse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Audience {
+    /// The host and every architecture.
+    Both,
+    Host,
+    Device,
+    /// The host and some architectures, while others have a parse of their own.
+    Mixed,
+}
+
+/// A text, and all that has been recognised in it.
+struct Source<'a> {
+    tokens: &'a Tokens<'a>,
+    outline: &'a Outline,
+    places: Places<'a>,
+    pragmas: Pragmas,
+    audience: Audience,
+}
 
 /// Marks every function that someone wrote, which leaves the implicit members unmarked.
 const OPENING: &str = "#pragma clang attribute push(__attribute__((annotate(\"cleave.written\"))), \
@@ -23,12 +56,22 @@ const OPENING: &str = "#pragma clang attribute push(__attribute__((annotate(\"cl
 const CLOSING: &str = "\n#pragma clang attribute pop\n";
 
 /// Lowers the output of the preprocessor, or any run of whole declarations from it.
-pub fn lower(preprocessed: &[u8]) -> Vec<u8> {
+pub fn lower(preprocessed: &[u8], audience: Audience) -> Vec<u8> {
     let (tokens, directives) = Tokens::new(preprocessed);
     let mut edits = Edits::default();
-    pragma::lower(&tokens, &directives, &mut edits);
-    qualifier::lower(&tokens, &mut edits);
-    asm::lower(&tokens, &mut edits);
+    let source = Source {
+        tokens: &tokens,
+        outline: &Outline::of(&tokens),
+        places: Places::new(&tokens, &directives),
+        pragmas: pragma::lower(&tokens, &directives, &mut edits),
+        audience,
+    };
+    qualifier::lower(&source, &mut edits);
+    lambda::lower(&source, &mut edits);
+    asm::lower(&source, &mut edits);
+    if audience == Audience::Host {
+        omit::device_code(&source, &mut edits);
+    }
     lenience::lower(&tokens, &mut edits);
     // Last, because a launch moves its configuration along with the edits inside it.
     launch::lower(&tokens, &mut edits);

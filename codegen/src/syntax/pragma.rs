@@ -1,21 +1,57 @@
-//! Drops the pragmas that nvcc accepts and clang would complain of.
+//! Reads the pragmas that change what a declaration means, and drops those that nvcc accepts and
+//! clang would complain of.
 
+use super::declaration::Declaration;
 use super::edits::Edits;
 use super::lexer::lex;
 use super::tokens::{Directive, Tokens};
 
-pub fn lower(tokens: &Tokens, directives: &[Directive], edits: &mut Edits) {
-    let mut unrolled_loop = None;
-    // Backwards, because of several unroll pragmas on one loop the last counts.
-    for pragma in directives.iter().rev().filter(|directive| directive.is_pragma) {
+/// Each list is of the tokens that follow such pragmas, in order.
+#[derive(Default)]
+pub struct Pragmas {
+    checks_disabled: Vec<usize>,
+    visibility_pushed: Vec<usize>,
+    visibility_popped: Vec<usize>,
+}
+
+impl Pragmas {
+    /// Whether the function may name what its side lacks.
+    pub fn disables_check(&self, function: &Declaration) -> bool {
+        let first = self.checks_disabled.partition_point(|&at| at < function.extent.start);
+        self.checks_disabled.get(first).is_some_and(|&at| at <= function.head.name)
+    }
+
+    pub fn sets_visibility(&self, declaration: &Declaration) -> bool {
+        let before = |list: &[usize]| list.partition_point(|&at| at <= declaration.extent.start);
+        before(&self.visibility_pushed) > before(&self.visibility_popped)
+    }
+}
+
+pub fn lower(tokens: &Tokens, directives: &[Directive], edits: &mut Edits) -> Pragmas {
+    let (mut pragmas, mut last_unroll) = (Pragmas::default(), None::<&Directive>);
+    for pragma in directives.iter().filter(|directive| directive.is_pragma) {
         let body = &tokens.text[pragma.span.start + "#pragma".len()..pragma.span.end];
         let words: Vec<_> = lex(body).map(|token| &body[token.span]).collect();
+        let next = pragma.next_token;
+        match words.as_slice() {
+            [b"nv_exec_check_disable" | b"hd_warning_disable"] => {
+                pragmas.checks_disabled.push(next)
+            }
+            [b"GCC", b"visibility", b"push", ..] => pragmas.visibility_pushed.push(next),
+            [b"GCC", b"visibility", b"pop"] => pragmas.visibility_popped.push(next),
+            _ => {}
+        }
         let keep = match words.as_slice() {
             [b"unroll", b"-", ..] | [b"unroll", b"(", b"-", ..] => false,
-            [b"unroll" | b"nounroll", ..] => {
-                matches!(tokens.at(pragma.next_token), b"for" | b"while" | b"do")
-                    && unrolled_loop.replace(pragma.next_token) != Some(pragma.next_token)
+            [b"unroll" | b"nounroll", ..]
+                if matches!(tokens.at(next), b"for" | b"while" | b"do") =>
+            {
+                // Of several on one loop, the last counts.
+                let earlier = last_unroll.replace(pragma).filter(|it| it.next_token == next);
+                earlier.into_iter().for_each(|earlier| edits.drop_directive(earlier.span.clone()));
+                true
             }
+            [b"unroll" | b"nounroll", ..] => false,
             [name, ..] => !only_steers_nvcc(name),
             [] => true,
         };
@@ -23,6 +59,7 @@ pub fn lower(tokens: &Tokens, directives: &[Directive], edits: &mut Edits) {
             edits.drop_directive(pragma.span.clone());
         }
     }
+    pragmas
 }
 
 fn only_steers_nvcc(name: &[u8]) -> bool {

@@ -1,213 +1,246 @@
 //! Turns CUDA's qualifiers into attributes that reach the IR.
+//!
+//! They go where a declaration's specifiers start, the one place where they are sure to belong to
+//! what it declares. A mark that no declaration claims is an error.
 
+use std::collections::HashSet;
+
+use super::declaration::{Form, Function};
 use super::edits::Edits;
-use super::kernel;
-use super::tokens::Tokens;
+use super::mark::Mark;
+use super::outline::{Entry, Scope, Sides};
+use super::{Source, kernel};
 
-pub fn lower(tokens: &Tokens, edits: &mut Edits) {
-    for index in 0..tokens.len() {
-        match tokens.at(index) {
-            b"__host__" | b"__device__" => lower_execution_space(tokens, index, edits),
-            b"__global__" => lower_global(tokens, index, edits),
-            b"__shared__" | b"__constant__" | b"__managed__" => {
-                lower_memory_space(tokens, index, edits);
+const NO_EFFECT: &str = "this qualifier has no effect here";
+
+pub fn lower(source: &Source, edits: &mut Edits) {
+    let tokens = source.tokens;
+    let mut claimed = HashSet::new();
+    let mut in_declarations = Vec::new();
+    for entry in &source.outline.entries {
+        claimed.extend(entry.head.marks.iter().copied());
+        let applied = match &entry.form {
+            Form::Function(function) => lower_function(source, entry, function, edits),
+            Form::Lambda(function) => lower_lambda(source, entry, function, edits),
+            Form::Variable { initializer } => lower_variable(source, entry, *initializer, edits),
+            Form::Type | Form::Other => Vec::new(),
+        };
+        for &mark in &entry.head.marks {
+            match entry.form {
+                _ if applied.contains(&mark) => {}
+                Form::Other => drop(claimed.remove(&mark)),
+                _ => ignore(source, mark, edits),
             }
-            b"__launch_bounds__" | b"__maxnreg__" | b"__cluster_dims__" => {
-                lower_with_arguments(tokens, index, edits);
+            if tokens.mark(mark) != Some(Mark::Limit) {
+                edits.replace(mark, "");
             }
-            b"__noinline__" if !is_attribute_name(tokens, index) => {
-                replace_with_attribute(tokens, index, "noinline", edits);
+        }
+        in_declarations.push(match entry.form {
+            Form::Other => 0..0,
+            Form::Type => entry.extent.start..entry.head.class_body.unwrap_or(entry.extent.end),
+            Form::Variable { initializer } => {
+                entry.extent.start..initializer.unwrap_or(entry.extent.end)
             }
+            Form::Function(_) | Form::Lambda(_) => {
+                entry.extent.start..entry.body().unwrap_or(entry.extent.end)
+            }
+        });
+    }
+    let strays = (0..tokens.len()).filter(|at| tokens.mark(*at).is_some() && !claimed.contains(at));
+    let mut covered = 0;
+    in_declarations.sort_unstable_by_key(|range| std::cmp::Reverse(range.start));
+    for mark in strays {
+        while let Some(range) = in_declarations.pop_if(|range| range.start <= mark) {
+            covered = covered.max(range.end);
+        }
+        match tokens.mark(mark) {
             // The call that opens the kernel's body carries it.
-            b"__grid_constant__" => edits.replace(index, ""),
-            b"constexpr" if declares_constexpr_function(tokens, index) => {
-                edits.insert_after(index, " __attribute__((annotate(\"cleave.constexpr\")))");
+            Some(Mark::GridConstant) if mark < covered => {}
+            // On a parameter or within a type, which nvcc lets pass too.
+            _ if mark < covered => ignore(source, mark, edits),
+            _ => edits.error(mark, "this qualifier belongs to no declaration"),
+        }
+        edits.remove(mark..tokens.skip_mark(mark).unwrap_or(mark));
+    }
+}
+
+fn ignore(source: &Source, mark: usize, edits: &mut Edits) {
+    edits.remove(mark..source.tokens.skip_mark(mark).unwrap_or(mark));
+    if !source.places.is_in_system_header(mark) {
+        edits.warning(mark, NO_EFFECT);
+    }
+}
+
+/// Like the next two, this returns the marks that have taken effect.
+fn lower_function(
+    source: &Source,
+    entry: &Entry,
+    function: &Function,
+    edits: &mut Edits,
+) -> Vec<usize> {
+    let tokens = source.tokens;
+    let (mut applied, mut attributes) = (Vec::new(), Vec::new());
+    for &mark in &entry.head.marks {
+        match tokens.mark(mark) {
+            Some(Mark::Host) => attributes.push(annotation(source, mark)),
+            // Its callers may all be in code that this side does not see.
+            Some(Mark::Device) => attributes.extend([annotation(source, mark), "unused".into()]),
+            Some(Mark::Global) => {
+                attributes.push(annotation(source, mark));
+                attributes.extend(function.body.map(|_| "used".into()));
             }
-            b"default" if is_defaulted_function(tokens, index) => {
-                edits.insert_before(index - 1, " __attribute__((annotate(\"cleave.defaulted\"))) ");
-            }
-            _ => {}
+            Some(Mark::NoInline) => attributes.push("noinline".into()),
+            Some(Mark::Limit) => lower_limit(source, mark, edits),
+            _ => continue,
+        }
+        applied.push(mark);
+    }
+    let is_kernel = entry.has_mark(tokens, Mark::Global);
+    if is_kernel {
+        kernel::lower_definition(tokens, function, edits);
+    }
+    let is_constexpr = entry.head.has_keyword(tokens, b"constexpr");
+    let facts = [
+        ("constexpr", is_constexpr),
+        ("defaulted", function.is_defaulted),
+        ("unchecked", source.pragmas.disables_check(entry)),
+        ("visibility", is_kernel && states_visibility(source, entry)),
+    ];
+    let facts = facts.into_iter().filter(|(_, holds)| *holds);
+    attributes.extend(facts.map(|(name, _)| format!("annotate(\"cleave.{name}\")")));
+    attributes.extend(is_constexpr.then(|| "unused".into()));
+    insert_among_specifiers(source, entry, &attributes, edits);
+    applied
+}
+
+/// A lambda takes attributes only after its parameter list, which it may have left out.
+fn lower_lambda(
+    source: &Source,
+    entry: &Entry,
+    function: &Function,
+    edits: &mut Edits,
+) -> Vec<usize> {
+    let attribute = |&mark: &usize| match source.tokens.mark(mark)? {
+        Mark::Host | Mark::Device => Some((mark, annotation(source, mark))),
+        Mark::NoInline => Some((mark, "noinline".into())),
+        _ => None,
+    };
+    let (applied, attributes): (Vec<_>, Vec<_>) =
+        entry.head.marks.iter().filter_map(attribute).unzip();
+    if !attributes.is_empty() {
+        let text = format!(" __attribute__(({})) ", attributes.join(", "));
+        match function.parameters {
+            Some(opening) => edits.insert_after(source.tokens.partner(opening), text),
+            None => edits.insert_before(entry.head.specifiers, format!("(){text}")),
         }
     }
+    applied
 }
 
-/// `__device__` is marked `cleave.device`, and so on.
-fn mark(tokens: &Tokens, index: usize) -> String {
-    format!("cleave.{}", String::from_utf8_lossy(tokens.at(index)).trim_matches('_'))
-}
-
-fn lower_execution_space(tokens: &Tokens, index: usize, edits: &mut Edits) {
-    hoist_alignas(tokens, index, edits);
-    let mut attribute = format!("annotate(\"{}\")", mark(tokens, index));
-    if tokens.at(index) == b"__device__" && is_mutable_variable_definition(tokens, index) {
-        // Host and device parse must both define it, whichever of them names it.
-        attribute += ", used";
+fn lower_variable(
+    source: &Source,
+    entry: &Entry,
+    initializer: Option<usize>,
+    edits: &mut Edits,
+) -> Vec<usize> {
+    let tokens = source.tokens;
+    let is_space = |&mark: &usize| {
+        tokens.mark(mark).is_some_and(|mark| mark == Mark::Device || mark.is_memory_space())
+    };
+    let spaces: Vec<_> = entry.head.marks.iter().copied().filter(is_space).collect();
+    let Some(&first) = spaces.first() else { return spaces };
+    let has = |keyword: &[u8]| entry.head.has_keyword(tokens, keyword);
+    let is_shared = entry.has_mark(tokens, Mark::Shared);
+    let is_static = has(b"static") || has(b"extern");
+    match entry.context.scope {
+        Scope::Class if !is_static => return Vec::new(),
+        Scope::Block if !is_static && !is_shared => {
+            let mut around = source.outline.outwards(entry.context.function);
+            if around.next().is_none_or(|function| function.sides != Sides::Device) {
+                return Vec::new();
+            }
+            edits.error(first, "a local variable with this qualifier must be static");
+        }
+        _ => {}
     }
-    replace_with_attribute(tokens, index, &attribute, edits);
-}
 
-fn lower_global(tokens: &Tokens, index: usize, edits: &mut Edits) {
-    let is_definition = kernel::lower_definition(tokens, index, edits);
-    let used = if is_definition { ", used" } else { "" };
-    edits.replace(index, format!("__attribute__((annotate(\"cleave.global\"){used}))"));
-}
-
-fn lower_memory_space(tokens: &Tokens, index: usize, edits: &mut Edits) {
-    hoist_alignas(tokens, index, edits);
-    let mark = mark(tokens, index);
-    let is_shared = tokens.at(index) == b"__shared__";
-    let is_extern = has_specifier(tokens, index, b"extern");
-    let rest = if is_extern {
+    let mut attributes: Vec<_> = spaces.iter().map(|&mark| annotation(source, mark)).collect();
+    if !is_shared && states_visibility(source, entry) {
+        attributes.push("annotate(\"cleave.visibility\")".into());
+    }
+    let space = spaces.iter().copied().find(|&mark| tokens.mark(mark) != Some(Mark::Device));
+    if has(b"extern") {
         // A declaration loses its annotations but keeps a section. Each gets its own, because
         // clang refuses to put constants and variables in one.
-        format!("section(\"{mark}.{index}\")")
+        attributes.extend(space.map(|mark| format!("section(\"{}.{mark}\")", label(source, mark))));
     } else if is_shared {
-        "no_destroy".to_owned()
-    } else {
-        "used".to_owned()
-    };
-    edits.replace(index, format!("__attribute__((annotate(\"{mark}\"), {rest}))"));
-    if !is_shared {
-        return;
+        attributes.push("no_destroy".into());
+    } else if space.is_some() || !(has(b"const") || has(b"constexpr")) {
+        // Host and device parse must both define it, whichever of them names it.
+        attributes.push("used".into());
     }
-    if !is_extern && !has_specifier(tokens, index, b"static") {
-        let follows_declarator = matches!(tokens.before(index), b"*" | b"]");
-        let place = if follows_declarator { declaration_start(tokens, index) } else { index };
-        edits.insert_before(place, "static ");
+    insert_among_specifiers(source, entry, &attributes, edits);
+    if is_shared && !is_static {
+        edits.insert_before(entry.head.specifiers, "static ");
     }
-    if let Some(equals) = rest_of_statement(tokens, index).find(|&at| tokens.at(at) == b"=") {
+    if let Some(equals) = initializer.filter(|&at| is_shared && tokens.at(at) == b"=") {
         edits.error(equals, "a __shared__ variable cannot have an initializer");
     }
+    spaces
 }
 
-/// nvcc takes `__shared__ alignas(16) T x`. C++ wants `alignas` before all other specifiers.
-fn hoist_alignas(tokens: &Tokens, qualifier: usize, edits: &mut Edits) {
-    let is_specifier = |&at: &usize| {
-        matches!(tokens.at(at), b"static" | b"extern" | b"volatile" | b"const" | b"__device__")
-    };
-    let Some(alignas) =
-        (qualifier + 1..).find(|at| !is_specifier(at)).filter(|&at| tokens.at(at) == b"alignas")
-    else {
-        return;
-    };
-    let first = (0..qualifier).rev().take_while(is_specifier).last().unwrap_or(qualifier);
-    let text = edits.cut(tokens, alignas..tokens.skip(alignas + 1));
-    edits.insert_before(first, [&text[..], b" "].concat());
+fn insert_among_specifiers(
+    source: &Source,
+    entry: &Entry,
+    attributes: &[String],
+    edits: &mut Edits,
+) {
+    let head = &entry.head;
+    for late in head.late_attributes.iter().filter(|_| !head.marks.is_empty()) {
+        let text = edits.cut(source.tokens, late.clone());
+        edits.insert_before(head.specifiers, [&text[..], b" "].concat());
+    }
+    if !attributes.is_empty() {
+        edits
+            .insert_before(head.specifiers, format!("__attribute__(({})) ", attributes.join(", ")));
+    }
 }
 
-fn lower_with_arguments(tokens: &Tokens, index: usize, edits: &mut Edits) {
-    if tokens.at(index + 1) != b"(" {
+/// Whether the symbol has a visibility of the user's choosing.
+fn states_visibility(source: &Source, entry: &Entry) -> bool {
+    let tokens = source.tokens;
+    let names_it = |at| {
+        matches!(tokens.at(at), b"visibility" | b"__visibility__") && tokens.at(at + 1) == b"("
+    };
+    let namespaces = source.outline.namespaces_around(entry.context);
+    let own = entry.extent.start..entry.body().unwrap_or(entry.extent.end);
+    source.pragmas.sets_visibility(entry)
+        || namespaces.flat_map(|namespace| namespace.head.clone()).chain(own).any(names_it)
+}
+
+/// `__device__` is labelled `cleave.device`, and so on.
+fn label(source: &Source, mark: usize) -> String {
+    format!("cleave.{}", String::from_utf8_lossy(source.tokens.at(mark)).trim_matches('_'))
+}
+
+fn annotation(source: &Source, mark: usize) -> String {
+    format!("annotate(\"{}\")", label(source, mark))
+}
+
+/// It stays in its place, so that an error in an argument has the right line.
+fn lower_limit(source: &Source, mark: usize, edits: &mut Edits) {
+    let tokens = source.tokens;
+    if tokens.at(mark + 1) != b"(" {
         return;
     }
-    edits.replace(index, "__attribute__((annotate");
-    let arguments = tokens.list_items(index + 1);
+    edits.replace(mark, "__attribute__((annotate");
+    let arguments = tokens.list_items(mark + 1);
     let comma = if arguments.is_empty() { "" } else { ", " };
-    edits.insert_after(index + 1, format!("\"{}\"{comma}", mark(tokens, index)));
+    edits.insert_after(mark + 1, format!("\"{}\"{comma}", label(source, mark)));
     for argument in arguments {
         // `annotate` would take the address of a constant, or of a temporary's member.
         edits.insert_before(argument.start, "+(");
         edits.insert_before(argument.end, ")");
     }
-    edits.insert_after(tokens.partner(index + 1), "))");
-}
-
-fn is_function_qualifier(spelling: &[u8]) -> bool {
-    matches!(spelling, b"__host__" | b"__device__" | b"__noinline__")
-}
-
-/// A lambda takes attributes only after its parameter list, which it may have left out.
-fn replace_with_attribute(tokens: &Tokens, index: usize, attribute: &str, edits: &mut Edits) {
-    let text = format!("__attribute__(({attribute}))");
-    let Some(after_qualifiers) = lambda_continuation(tokens, index) else {
-        return edits.replace(index, text);
-    };
-    let parameters = match tokens.at(after_qualifiers) {
-        b"<" => tokens.siblings(after_qualifiers).find(|&at| tokens.at(at) == b"("),
-        b"(" => Some(after_qualifiers),
-        _ => None,
-    };
-    match parameters {
-        Some(opening) => {
-            edits.replace(index, "");
-            edits.insert_after(tokens.partner(opening), format!(" {text}"));
-        }
-        None if is_function_qualifier(tokens.before(index)) => edits.replace(index, text),
-        None => edits.replace(index, format!("() {text}")),
-    }
-}
-
-/// If the qualifier follows a lambda's captures, the first token after all such qualifiers.
-fn lambda_continuation(tokens: &Tokens, index: usize) -> Option<usize> {
-    let is_other = |&at: &usize| !is_function_qualifier(tokens.at(at));
-    let previous = (0..index).rev().find(is_other)?;
-    let next = (index..tokens.len()).find(is_other)?;
-    let is_lambda = match tokens.at(previous) {
-        b"]" => matches!(tokens.at(next), b"(" | b"{" | b"<" | b"->" | b"mutable"),
-        b">" => tokens.at(next) == b"(" && tokens.at(next + 1) != b"*",
-        _ => false,
-    };
-    is_lambda.then_some(next)
-}
-
-/// libstdc++ spells GCC's attribute `__noinline__` too.
-fn is_attribute_name(tokens: &Tokens, index: usize) -> bool {
-    matches!(tokens.before(index), b"(" | b"," | b"::" | b"[")
-}
-
-fn declares_constexpr_function(tokens: &Tokens, index: usize) -> bool {
-    let is_lambda_specifier = matches!(tokens.before(index), b")" | b"]" | b"mutable")
-        && matches!(tokens.at(index + 1), b"{" | b"->" | b"noexcept" | b"mutable");
-    tokens.before(index) != b"if" && !is_lambda_specifier && declares_function(tokens, index)
-}
-
-/// Errs towards functions: `T x(1)` counts as one. The attributes that depend on it allow that.
-fn declares_function(tokens: &Tokens, index: usize) -> bool {
-    let mut angle_depth = 0;
-    for at in tokens.siblings(index) {
-        match tokens.at(at) {
-            b"operator" => return true,
-            b"(" if !tokens.takes_operand(at - 1) && angle_depth <= 0 => return true,
-            b"<" => angle_depth += i32::from(tokens.opens_angle(at)),
-            b">" => angle_depth -= 1,
-            // Still inside angles here, one of them was a comparison. Assume the common case.
-            b";" | b"=" => return angle_depth > 0,
-            b"{" if angle_depth <= 0 => return false,
-            _ => {}
-        }
-    }
-    angle_depth > 0
-}
-
-fn is_mutable_variable_definition(tokens: &Tokens, index: usize) -> bool {
-    // After a parenthesis, the qualifier trails a function's parameters.
-    let trails = tokens.before(index) == b")" && matches!(tokens.at(index + 1), b"{" | b";");
-    !trails
-        && lambda_continuation(tokens, index).is_none()
-        && !declares_function(tokens, index)
-        && [&b"extern"[..], b"constexpr", b"const", b"__shared__"]
-            .iter()
-            .all(|specifier| !has_specifier(tokens, index, specifier))
-}
-
-fn is_defaulted_function(tokens: &Tokens, index: usize) -> bool {
-    // After a trailing return type, an attribute would belong to the type.
-    tokens.before(index) == b"="
-        && (declaration_start(tokens, index)..index).all(|at| tokens.at(at) != b"->")
-}
-
-fn declaration_start(tokens: &Tokens, mut index: usize) -> usize {
-    while !matches!(tokens.before(index), b"" | b";" | b"{" | b"}" | b":" | b"(") {
-        index = tokens.partner(index - 1).min(index - 1);
-    }
-    index
-}
-
-fn rest_of_statement(tokens: &Tokens, index: usize) -> impl Iterator<Item = usize> {
-    tokens.siblings(index).take_while(|&at| tokens.at(at) != b";")
-}
-
-fn has_specifier(tokens: &Tokens, index: usize, specifier: &[u8]) -> bool {
-    rest_of_statement(tokens, declaration_start(tokens, index))
-        .take_while(|&at| tokens.at(at) != b"=")
-        .any(|at| tokens.at(at) == specifier)
+    edits.insert_after(tokens.partner(mark + 1), "))");
 }

@@ -2,10 +2,10 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::lexer::{lex, string_value};
-use super::{CLOSING, OPENING, SetAside, lower};
+use super::{Audience, CLOSING, OPENING, SetAside, lower};
 
 fn lowered(source: &str) -> String {
-    let text = String::from_utf8(lower(source.as_bytes())).unwrap();
+    let text = String::from_utf8(lower(source.as_bytes(), Audience::Both)).unwrap();
     text.replace(OPENING, "").replace(CLOSING, "")
 }
 
@@ -121,8 +121,8 @@ proptest! {
     ) {
         let source = fragments.join(" ");
         let text = lowered(&source);
-        // An error takes lines of its own, and a raw string in a configuration moves with it.
-        if !text.contains("error") && !source.contains("R\"(") {
+        // A message takes lines of its own, and a raw string in a configuration moves with it.
+        if !text.contains("error") && !text.contains("warning") && !source.contains("R\"(") {
             prop_assert_eq!(text.matches('\n').count(), source.matches('\n').count());
         }
     }
@@ -134,6 +134,6 @@ proptest! {
             prop_assert!(end <= token.span.start && token.span.start < token.span.end);
             end = token.span.end;
         }
-        prop_assert!(end <= bytes.len() && lower(&bytes).ends_with(CLOSING.as_bytes()));
+        prop_assert!(end <= bytes.len() && lower(&bytes, Audience::Host).ends_with(CLOSING.as_bytes()));
     }
 }

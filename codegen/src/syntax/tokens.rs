@@ -90,34 +90,9 @@ impl<'text> Tokens<'text> {
         self.tokens.get(index + 1).is_some_and(|next| next.span.start == self.span(index).end)
     }
 
-    /// Whether the token is half of `<<`.
-    pub fn is_shift(&self, index: usize) -> bool {
-        (self.at(index + 1) == b"<" && self.touches_next(index))
-            || (self.before(index) == b"<" && self.touches_next(index - 1))
-    }
-
-    /// Whether this is a `<` that could open template arguments.
-    pub fn opens_angle(&self, index: usize) -> bool {
-        self.at(index) == b"<"
-            && self.is(index.wrapping_sub(1), Kind::Identifier)
-            && !self.is_shift(index)
-    }
-
-    /// The `>` that closes the template arguments opened at `opening`.
-    pub fn closing_angle(&self, opening: usize) -> Option<usize> {
-        let mut depth = 0;
-        self.siblings(opening).take_while(|&index| !matches!(self.at(index), b";" | b"=")).find(
-            |&index| {
-                depth += i32::from(self.opens_angle(index)) - i32::from(self.at(index) == b">");
-                depth == 0
-            },
-        )
-    }
-
-    /// Like [`Self::skip`], and template arguments count as a group too.
-    pub fn skip_with_angles(&self, index: usize) -> usize {
-        let closing = self.opens_angle(index).then(|| self.closing_angle(index)).flatten();
-        self.skip(closing.unwrap_or(index))
+    /// The token that holds this byte of the text, or else the next one.
+    pub fn index_at(&self, offset: usize) -> usize {
+        self.tokens.partition_point(|token| token.span.end <= offset)
     }
 
     /// The items between the commas of the list that this bracket opens.
@@ -134,21 +109,17 @@ impl<'text> Tokens<'text> {
         items
     }
 
-    /// Whether a parenthesis after this token belongs to a specifier and not to a declarator.
-    pub fn takes_operand(&self, index: usize) -> bool {
-        self.is_attribute(index)
-            || matches!(self.at(index), b"decltype" | b"typeof" | b"__typeof__" | b"__typeof")
+    pub fn opens_standard_attribute(&self, index: usize) -> bool {
+        self.at(index) == b"[" && self.at(index + 1) == b"["
     }
 
-    pub fn is_attribute(&self, index: usize) -> bool {
-        matches!(
-            self.at(index),
-            b"__attribute__"
-                | b"__attribute"
-                | b"alignas"
-                | b"__launch_bounds__"
-                | b"__maxnreg__"
-                | b"__cluster_dims__"
-        )
+    /// The index after the attribute that starts here, in any of its spellings.
+    pub fn skip_attribute(&self, index: usize) -> Option<usize> {
+        match self.at(index) {
+            b"__attribute__" | b"__attribute" | b"alignas" | b"__declspec" => {
+                Some(self.skip(index + 1))
+            }
+            _ => self.opens_standard_attribute(index).then(|| self.skip(index)),
+        }
     }
 }

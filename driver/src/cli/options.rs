@@ -125,6 +125,8 @@ pub struct DeviceOptions {
     pub precise_division: Option<bool>,
     pub precise_square_root: Option<bool>,
     pub fuse_multiply_add: Option<bool>,
+    pub hides_entities: Option<bool>,
+    pub has_static_template_stubs: Option<bool>,
     pub line_info: bool,
     pub debug: bool,
     pub ptxas_flags: Vec<String>,

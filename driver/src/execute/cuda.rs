@@ -29,12 +29,12 @@ pub fn compile(compilation: &CudaCompilation, session: &Session, threads: usize)
     if !matches!(compilation.product, Product::Text(_)) {
         session.start_clang_early();
     }
-    let views = Views::new(compilation, session);
+    let views = Views::new(compilation, session, threads)?;
     let libdevice = files::read(&session.toolchain.toolkit.libdevice())?;
     let compiler = Compiler { compilation, session, views, libdevice, threads };
     match &compilation.product {
         Product::Text(file) => {
-            files::write(file, &*compiler.views.of(compilation.first_frontend())?.text)?
+            files::write(file, &compiler.views.of(compilation.first_frontend()).text)?
         }
         Product::Images(images) => _ = compiler.fatbin(images)?,
         Product::Object { images, back_end: None, file } => {
@@ -58,7 +58,7 @@ impl Compiler<'_> {
                     images.map_or_else(|| self.relocatable_code(), |images| self.fatbin(images));
                 image.inspect_err(report::error).ok()
             })?;
-            let view = self.views.of(host)?;
+            let view = self.views.of(host);
             let parsed = view.parsed(self.session)?;
             self.session.announce(&format!("[host code] -> {}", file.display()));
             codegen::run(self.session, &host.files, &parsed.lowered, |observer| {
@@ -92,7 +92,7 @@ impl Compiler<'_> {
 
     fn device_code(&self, architecture: Architecture, generate: Generator) -> Result<DeviceCode> {
         let frontend = &self.compilation.devices[&architecture];
-        let view = self.views.of(frontend)?;
+        let view = self.views.of(frontend);
         let parsed = view.parsed(self.session)?;
         let target = DeviceTarget { architecture, libdevice: &self.libdevice };
         codegen::run(self.session, &frontend.files, &parsed.lowered, |observer| {
@@ -101,15 +101,10 @@ impl Compiler<'_> {
     }
 
     fn write_rule(&self) -> Result<()> {
-        let CudaCompilation { rule: Some(rule), source, prelude, product, .. } = self.compilation
-        else {
+        let CudaCompilation { rule: Some(rule), source, prelude, .. } = self.compilation else {
             return Ok(());
         };
-        if let Product::Text(_) = product {
-            self.compilation.frontends().try_for_each(|side| self.views.of(side).map(drop))?;
-        }
-        let views = self.views.all()?;
-        let texts = views.iter().map(|view| &view.text[..]);
+        let texts = self.views.texts();
         files::write(
             &rule.file,
             rule.text(&self.session.options.dependencies, source, texts, prelude),

@@ -1,17 +1,18 @@
 //! From a CUDA source to each side's bitcode, with as few runs of clang as its text allows.
 
 use std::collections::HashSet;
-use std::iter::once;
 use std::path::Path;
 use std::process::Output;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::OnceLock;
+use std::{ptr, thread};
 
 use anyhow::Result;
-use cleave_codegen::diagnostic::SourceMap;
-use cleave_codegen::{frontend, prelude, syntax};
+use cleave_codegen::diagnostic::{self, SourceMap};
+use cleave_codegen::syntax::{self, Audience};
+use cleave_codegen::{frontend, prelude};
 
 use super::session::{Session, check_status};
-use super::{precompiled, preprocess};
+use super::{parallel, precompiled, preprocess};
 use crate::plan::{CudaCompilation, Frontend};
 use crate::report::{self, Reported};
 use crate::tools::Invocation;
@@ -22,20 +23,14 @@ const ARCHITECTURE_DEPENDENT: [&str; 7] =
     ["<thrust/", "<cub/", "<cuda/", "<cooperative_groups", "<cuda_fp", "<cuda_bf16", "<mma.h"];
 
 /// The views that the sides have of one source.
-pub struct Views<'a> {
-    compilation: &'a CudaCompilation,
-    session: &'a Session<'a>,
-    /// The sides are expected to differ, so none waits for the first to find out.
-    is_eager: bool,
-    /// The first side's view, and whether the other sides may see something else.
-    first: OnceLock<Option<(Arc<View<'a>>, bool)>>,
-    others: Mutex<Vec<Arc<View<'a>>>>,
-}
+pub struct Views<'a>(Vec<View<'a>>);
 
-/// A preprocessed text with a way of parsing it. Sides that agree on both share one.
+/// A preprocessed text, and the sides that share its parse.
 pub struct View<'a> {
-    frontend: &'a Frontend,
-    pub text: Arc<Vec<u8>>,
+    /// The first one's flags and files serve for all.
+    sides: Vec<&'a Frontend>,
+    audience: Audience,
+    pub text: Vec<u8>,
     parsed: OnceLock<Option<Parsed>>,
 }
 
@@ -45,69 +40,70 @@ pub struct Parsed {
 }
 
 impl<'a> Views<'a> {
-    pub fn new(compilation: &'a CudaCompilation, session: &'a Session<'a>) -> Self {
-        let source = files::map(&compilation.source);
-        let is_eager = compilation.flags_name_architecture
-            || source.is_ok_and(|source| {
-                let names =
-                    |header: &&str| memchr::memmem::find(&source, header.as_bytes()).is_some();
-                frontend::mentions_device_macros(&source)
-                    || ARCHITECTURE_DEPENDENT.iter().any(names)
-            });
-        Self { compilation, session, is_eager, first: OnceLock::new(), others: Mutex::default() }
-    }
-
-    pub fn of(&self, frontend: &'a Frontend) -> Result<Arc<View<'a>>> {
-        let is_first = std::ptr::eq(frontend, self.compilation.first_frontend());
-        let text = if !is_first && (self.is_eager || self.first()?.1) {
-            self.preprocess(frontend)?
-        } else {
-            self.first()?.0.text.clone()
-        };
-        let first = &self.first()?.0;
-        let mut others = self.others();
-        let is_same =
-            |view: &&Arc<View>| view.frontend.parse == frontend.parse && view.text == text;
-        if let Some(view) = once(first).chain(others.iter()).find(is_same) {
-            return Ok(view.clone());
+    pub fn new(
+        compilation: &'a CudaCompilation,
+        session: &Session,
+        threads: usize,
+    ) -> Result<Self> {
+        let sides: Vec<_> = compilation.frontends().collect();
+        let (first, others) = preprocess_sides(compilation, &sides, session, threads)?;
+        let has_host = compilation.host.is_some();
+        let is_uniform = others.is_none();
+        let mut views = vec![View::new(sides[0], first)];
+        let mut texts = others.into_iter().flatten();
+        let sharing = usize::from(has_host && compilation.flags_part_the_sides);
+        for &side in &sides[1..] {
+            let text = texts.next();
+            let is_same = |view: &&mut View| text.as_ref().is_none_or(|text| *text == view.text);
+            match views[sharing..].iter_mut().find(is_same) {
+                Some(view) => view.sides.push(side),
+                None => views.push(View::new(side, text.unwrap_or_else(|| views[0].text.clone()))),
+            }
         }
-        let view = View::new(frontend, text);
-        others.push(view.clone());
-        Ok(view)
+        let is_only = views.len() == 1 && (has_host || is_uniform);
+        views[0].audience = match views[0].sides.len() {
+            _ if is_only => Audience::Both,
+            _ if !has_host => Audience::Device,
+            1 => Audience::Host,
+            _ => Audience::Mixed,
+        };
+        Ok(Views(views))
     }
 
-    /// The distinct views that have been asked for.
-    pub fn all(&self) -> Result<Vec<Arc<View<'a>>>> {
-        Ok(once(&self.first()?.0).chain(self.others().iter()).cloned().collect())
+    pub fn of(&self, side: &Frontend) -> &View<'a> {
+        let serves = |view: &&View| view.sides.iter().any(|each| ptr::eq(*each, side));
+        self.0.iter().find(serves).expect("every side has a view")
     }
 
-    fn first(&self) -> Result<&(Arc<View<'a>>, bool)> {
-        once_for_all(&self.first, || {
-            let frontend = self.compilation.first_frontend();
-            let text = self.preprocess(frontend)?;
-            let prelude = self.compilation.prelude.join(prelude::ENTRY);
-            let may_differ = self.is_eager || depends_on_architecture(&text, &prelude);
-            Ok((View::new(frontend, text), may_differ))
-        })
-    }
-
-    fn preprocess(&self, frontend: &Frontend) -> Result<Arc<Vec<u8>>> {
-        preprocess::run(self.compilation, frontend, self.session).map(Arc::new)
-    }
-
-    fn others(&self) -> MutexGuard<'_, Vec<Arc<View<'a>>>> {
-        self.others.lock().expect("nothing panics under this lock")
+    pub fn texts(&self) -> impl Iterator<Item = &[u8]> {
+        self.0.iter().map(|view| &view.text[..])
     }
 }
 
-impl<'a> View<'a> {
-    fn new(frontend: &'a Frontend, text: Arc<Vec<u8>>) -> Arc<Self> {
-        Arc::new(Self { frontend, text, parsed: OnceLock::new() })
+/// The first side's text, and the others' unless they are sure to be the same.
+fn preprocess_sides(
+    compilation: &CudaCompilation,
+    sides: &[&Frontend],
+    session: &Session,
+    threads: usize,
+) -> Result<(Vec<u8>, Option<Vec<Vec<u8>>>)> {
+    let run = |side: &&Frontend| preprocess::run(compilation, side, session);
+    let others = || parallel::map(&sides[1..], threads, run);
+    let names_architecture = |source: &[u8]| {
+        let names = |header: &&str| memchr::memmem::find(source, header.as_bytes()).is_some();
+        frontend::mentions_device_macros(source) || ARCHITECTURE_DEPENDENT.iter().any(names)
+    };
+    if compilation.flags_name_architecture
+        || files::map(&compilation.source).is_ok_and(|source| names_architecture(&source))
+    {
+        return thread::scope(|scope| {
+            let others = parallel::spawn(scope, others)?;
+            Ok((run(&sides[0])?, Some(parallel::join(others)?)))
+        });
     }
-
-    pub fn parsed(&self, session: &Session) -> Result<&Parsed> {
-        once_for_all(&self.parsed, || parse(self.frontend, &self.text, session))
-    }
+    let first = run(&sides[0])?;
+    let may_differ = depends_on_architecture(&first, &compilation.prelude.join(prelude::ENTRY));
+    Ok((first, may_differ.then(others).transpose()?))
 }
 
 /// Whether preprocessing for a device could give other tokens than `text`, the host's.
@@ -125,48 +121,84 @@ fn depends_on_architecture(text: &[u8], prelude: &Path) -> bool {
     )
 }
 
-/// The first caller does the work, and reports a failure. The others wait for it.
-fn once_for_all<T>(cell: &OnceLock<Option<T>>, work: impl FnOnce() -> Result<T>) -> Result<&T> {
-    Ok(cell.get_or_init(|| work().inspect_err(report::error).ok()).as_ref().ok_or(Reported)?)
-}
-
-fn parse(frontend: &Frontend, text: &[u8], session: &Session) -> Result<Parsed> {
-    let (lowered, output) = match parse_after_precompiled_headers(frontend, text, session) {
-        Some(parsed) => parsed,
-        None => lower_and_parse(frontend, &frontend.parse, text, session)?,
-    };
-    if !output.stderr.is_empty() {
-        let messages = String::from_utf8_lossy(&output.stderr);
-        let messages: String = messages
-            .split_inclusive('\n')
-            .filter(|line| !line.contains(headers::INCLUDER))
-            .collect();
-        session.say(&SourceMap::new(&lowered, session.colour).render_clang_output(&messages));
+impl<'a> View<'a> {
+    fn new(side: &'a Frontend, text: Vec<u8>) -> Self {
+        Self { sides: vec![side], audience: Audience::Device, text, parsed: OnceLock::new() }
     }
-    check_status(&frontend.parse, &output)?;
-    Ok(Parsed { lowered, bitcode: files::read(&frontend.files.with("bc"))? })
+
+    /// The first caller does the work, and reports a failure. The others wait for it.
+    pub fn parsed(&self, session: &Session) -> Result<&Parsed> {
+        let parsed =
+            self.parsed.get_or_init(|| self.parse(session).inspect_err(report::error).ok());
+        Ok(parsed.as_ref().ok_or(Reported)?)
+    }
+
+    fn parse(&self, session: &Session) -> Result<Parsed> {
+        let frontend = self.sides[0];
+        let (lowered, output) = match self.parse_after_precompiled_headers(session) {
+            Some(parsed) => parsed,
+            None => self.parse_text(&frontend.parse, &self.text, session)?,
+        };
+        if !output.stderr.is_empty() {
+            let messages = String::from_utf8_lossy(&output.stderr);
+            let messages: String = messages
+                .split_inclusive('\n')
+                .filter(|line| !line.contains(headers::INCLUDER))
+                .collect();
+            session.say(&SourceMap::new(&lowered, session.colour).render_clang_output(&messages));
+        }
+        check_status(&frontend.parse, &output)?;
+        Ok(Parsed { lowered, bitcode: files::read(&frontend.files.with("bc"))? })
+    }
+
+    /// Only a success counts, so that the cache can never be why a program is refused.
+    fn parse_after_precompiled_headers(&self, session: &Session) -> Option<(Vec<u8>, Output)> {
+        let cache = session.header_cache()?;
+        let split = headers::split(&self.text)?;
+        let parse = &self.sides[0].parse;
+        let headers =
+            precompiled::obtain(&split.layers, self.audience, parse, &cache, session).ok()?;
+        let parsed = self.parse_text(&headers.parse, &split.rest, session).ok();
+        parsed.filter(|(_, output)| output.status.success())
+    }
+
+    fn parse_text(
+        &self,
+        parse: &Invocation,
+        text: &[u8],
+        session: &Session,
+    ) -> Result<(Vec<u8>, Output)> {
+        let frontend = self.sides[0];
+        lower_and_parse(text, self.audience, session, |lowered| {
+            files::write(&frontend.files.with("ii"), lowered)?;
+            session.capture_clang("clang: parse", &frontend.with_files(parse))
+        })
+    }
 }
 
-/// Only a success counts, so that the cache can never be why a program is refused.
-fn parse_after_precompiled_headers(
-    frontend: &Frontend,
+/// Returns the lowered text and what `clang` said of it. Errors in templates that turn out to be
+/// unused do not count.
+pub fn lower_and_parse(
     text: &[u8],
+    audience: Audience,
     session: &Session,
-) -> Option<(Vec<u8>, Output)> {
-    let cache = session.header_cache()?;
-    let split = headers::split(text)?;
-    let headers = precompiled::obtain(&split.layers, &frontend.parse, &cache, session).ok()?;
-    let parsed = lower_and_parse(frontend, &headers.parse, &split.rest, session).ok();
-    parsed.filter(|(_, output)| output.status.success())
-}
-
-fn lower_and_parse(
-    frontend: &Frontend,
-    parse: &Invocation,
-    text: &[u8],
-    session: &Session,
+    clang: impl Fn(&[u8]) -> Result<Output>,
 ) -> Result<(Vec<u8>, Output)> {
-    let lowered = session.timings.measure("lower syntax", || syntax::lower(text));
-    files::write(&frontend.files.with("ii"), &lowered)?;
-    Ok((lowered, session.capture_clang("clang: parse", &frontend.with_files(parse))?))
+    let lowered = session.timings.measure("lower syntax", || syntax::lower(text, audience));
+    let output = clang(&lowered)?;
+    let amend = |text: &[u8], output: &Output| {
+        let errors =
+            diagnostic::errors_outside_instances(&String::from_utf8_lossy(&output.stderr))?;
+        syntax::omit_faulty_templates(text, &errors, audience)
+    };
+    let mut amended = (!output.status.success()).then(|| amend(&lowered, &output)).flatten();
+    // clang stops at twenty errors, so it may take several rounds.
+    while let Some(text) = amended {
+        let retried = clang(&text)?;
+        if retried.status.success() {
+            return Ok((text, retried));
+        }
+        amended = amend(&text, &retried);
+    }
+    Ok((lowered, output))
 }

@@ -8,9 +8,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use cleave_codegen::syntax;
+use cleave_codegen::syntax::Audience;
 
 use super::Session;
+use super::frontend::lower_and_parse;
 use crate::cache::{Cache, Entry, digest};
 use crate::files;
 use crate::tools::{Invocation, clang};
@@ -28,6 +29,7 @@ pub struct Precompiled {
 
 pub fn obtain(
     layers: &[Vec<u8>],
+    audience: Audience,
     parse: &Invocation,
     cache: &Cache,
     session: &Session,
@@ -36,12 +38,15 @@ pub fn obtain(
     let mut below = String::new();
     let mut command = parse.clone();
     let mut entries = Vec::new();
-    for layer in layers {
-        let entry =
-            cache.entry(&format!("headers-{}", digest((&makers, &command, &below, layer))))?;
+    for (index, layer) in layers.iter().enumerate() {
+        // The prelude has no kernels and no lambdas, so one form of it serves every audience.
+        let audience = if index == 0 { Audience::Both } else { audience };
+        let entry = cache
+            .entry(&format!("headers-{}", digest((&makers, &command, &below, audience, layer))))?;
         let folder = &entry.path;
         // A layer that is made again may come out otherwise, and those above it must follow.
-        below = entry.find_or_make(|| verify(folder), || make(layer, &command, folder, session))?;
+        below = entry
+            .find_or_make(|| verify(folder), || make(layer, audience, &command, folder, session))?;
         command = clang::with_precompiled(parse.clone(), &entry.path.join(PRECOMPILED));
         entries.push(entry);
     }
@@ -49,13 +54,21 @@ pub fn obtain(
 }
 
 /// Returns the new layer's checksum.
-fn make(layer: &[u8], parse: &Invocation, folder: &Path, session: &Session) -> Result<String> {
+fn make(
+    layer: &[u8],
+    audience: Audience,
+    parse: &Invocation,
+    folder: &Path,
+    session: &Session,
+) -> Result<String> {
     let text = folder.join(TEXT);
-    files::install(&text, &session.timings.measure("lower syntax", || syntax::lower(layer)))?;
     // Made in the scratch folder, where an interrupted clang leaves nothing behind.
     let made = tempfile::NamedTempFile::new_in(session.scratch)?;
     let command = clang::precompile(parse.clone(), &text, made.path());
-    let output = session.capture_clang("clang: precompile", &command)?;
+    let (_, output) = lower_and_parse(layer, audience, session, |lowered| {
+        files::install(&text, lowered)?;
+        session.capture_clang("clang: precompile", &command)
+    })?;
     // A warning would be lost to everyone who used the layer later.
     ensure!(output.status.success() && output.stderr.is_empty(), "the headers do not stand alone");
     files::install(&folder.join(PRECOMPILED), &files::map(made.path())?)?;

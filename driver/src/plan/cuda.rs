@@ -26,6 +26,8 @@ pub struct CudaCompilation {
     pub devices: BTreeMap<Architecture, Frontend>,
     /// A `-D` flag may bring `__CUDA_ARCH__` into a text that never names it.
     pub flags_name_architecture: bool,
+    /// The host needs a parse of its own, whatever the text.
+    pub flags_part_the_sides: bool,
     pub rule: Option<Rule>,
     pub product: Product,
 }
@@ -34,7 +36,7 @@ pub struct CudaCompilation {
 pub struct Frontend {
     /// Prints the preprocessed text. It lacks the source, so that it can be a key in the cache.
     pub preprocess: Invocation,
-    /// Lacks its input and output, so that equal commands are equal work.
+    /// Lacks its input and output.
     pub parse: Invocation,
     pub files: SideFiles,
 }
@@ -165,6 +167,7 @@ impl Planner<'_> {
             source: source.to_owned(),
             flags_name_architecture: flags
                 .any(|flag| frontend::mentions_device_macros(flag.as_bytes())),
+            flags_part_the_sides: host_flags.parts_the_sides,
             devices: devices.collect(),
             codegen,
             prelude,
@@ -257,7 +260,8 @@ pub(super) fn codegen_options(options: &Options, host: &HostFlags) -> cleave_cod
             ..implied
         },
         relaxed_constexpr: options.source.relaxed_constexpr,
-        per_thread_default_stream: options.source.per_thread_stream,
+        exports_kernels: options.device.hides_entities == Some(false),
+        shares_template_stubs: options.device.has_static_template_stubs == Some(false),
         module_id: None,
         skipped_phases: options.phases.skip.clone(),
         verify_each: options.phases.verify_each,

@@ -29,7 +29,6 @@ impl Clang<'_> {
             ("-D__CUDACC_DEBUG__", options.device.debug),
             ("-D__CUDACC_EXTENDED_LAMBDA__", options.source.extended_lambda),
             ("-D__CUDACC_RELAXED_CONSTEXPR__", options.source.relaxed_constexpr),
-            ("-D__USE_FAST_MATH__", options.device.fast_math),
         ];
         let command = self
             .start()
@@ -48,21 +47,21 @@ impl Clang<'_> {
         for directory in &host.own_include_directories {
             command = command.joined("-isystem", directory);
         }
-        self.finish(command.args(&self.host_flags.host_only))
+        self.finish(command.args(&self.host_flags.host))
     }
 
     /// Parses lowered text to bitcode. The files are left to add.
     pub fn parse(&self, codegen: &cleave_codegen::Options, for_host: bool) -> Invocation {
         // Under its own limit of 2048, clang runs out of stack before it can say so.
         let command = self.start().args(frontend::parse_flags(codegen)).arg("-fbracket-depth=1024");
-        let host_only = if for_host { &self.host_flags.host_only[..] } else { &[] };
-        self.finish(command.args(host_only)).args(frontend::SILENCED_WARNINGS)
+        let flags = if for_host { &self.host_flags.host } else { &self.host_flags.device };
+        self.finish(command.args(flags)).args(frontend::SILENCED_WARNINGS)
     }
 
     /// Compiles the finished host module, for flags that only clang's own back end carries out.
     pub fn instrument(&self, bitcode: &Path, object: &Path) -> Invocation {
         let command = self.start().args(["-c", &format!("-O{}", self.host_flags.optimization)]);
-        self.finish(command.args(&self.host_flags.host_only)).arg(bitcode).output(object)
+        self.finish(command.args(&self.host_flags.host)).arg(bitcode).output(object)
     }
 
     fn start(&self) -> Invocation {
@@ -71,10 +70,7 @@ impl Clang<'_> {
     }
 
     fn finish(&self, command: Invocation) -> Invocation {
-        command
-            .args(&self.host_flags.shared)
-            .args(self.options.warnings.compiler_flags())
-            .args(TOLERATE_GCC_FLAGS)
+        command.args(self.options.warnings.compiler_flags()).args(TOLERATE_GCC_FLAGS)
     }
 }
 

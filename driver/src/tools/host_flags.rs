@@ -48,21 +48,28 @@ const GCOV: &[&str] = &["--coverage", "-coverage", "-fprofile-", "-ftest-coverag
 /// Prefixes of flags that add calls or checks to the code, some of them in LLVM's back end.
 const INSTRUMENTING: &[&str] = &["-fsanitize", "-finstrument-functions", "-pg"];
 
-/// Prefixes of flags that change arithmetic. They are for the host, and device code must not see them.
-const ARITHMETIC: &[&str] = &[
-    "-ffast-math",
-    "-funsafe-math-optimizations",
-    "-ffinite-math-only",
-    "-fassociative-math",
-    "-freciprocal-math",
-    "-fsigned-zeros",
-    "-fcx-limited-range",
-    "-ffp-contract",
-    "-frounding-math",
-    "-ftrapping-math",
-    "-fsignaling-nans",
-    "-ftrapv",
+/// Prefixes of the only flags that reach device code. Any other may change what it computes.
+#[rustfmt::skip]
+const FOR_BOTH_SIDES: &[&str] = &[
+    // They choose the text, or are for other steps than the parse.
+    "-D", "-U", "-I", "-i", "-M", "-Wp,", "-nostdinc", "--sysroot", "-stdlib", "-pthread", "-pipe",
+    "-L", "-l", "-Wl,", "-Wa,", "-shared", "-static", "-rdynamic", "-pie", "-no-pie", "-fuse-ld",
+    // They choose the language, or the layout of types.
+    "-std", "-ansi", "-faccess-control", "-faligned-", "-fbracket-depth", "-fchar8_t",
+    "-fclang-abi-compat", "-fconstexpr-", "-fcoroutines", "-fdollars-", "-felide-constructors",
+    "-fexceptions", "-fexec-charset", "-fgnu-keywords", "-finput-charset", "-flax-vector-", "-fms-",
+    "-foperator-names", "-fopenmp", "-fpack-struct", "-fpermissive", "-frtti", "-fshort-",
+    "-fsigned-char", "-fsized-deallocation", "-ftemplate-", "-funsigned-char", "-m",
+    // `retarget` or `allow-type-punning` removes every trace of them.
+    "-fPIC", "-fPIE", "-fpic", "-fpie", "-fasynchronous-unwind-tables", "-fcf-protection",
+    "-fcommon", "-fdata-sections", "-fdebug-", "-ffile-prefix-map", "-ffunction-sections",
+    "-fmacro-prefix-map", "-fmessage-length", "-fomit-frame-pointer", "-fplt",
+    "-fsemantic-interposition", "-fstack-", "-fstrict-aliasing", "-fthreadsafe-statics",
+    "-funwind-tables", "-fuse-cxa-atexit", "-fvisibility", "-g",
 ];
+
+/// Of the flags for the processor, these steer its arithmetic.
+const ARITHMETIC: &[&str] = &["-mdaz-ftz", "-mfpmath", "-mrecip"];
 
 /// Prefixes of flags that may make the preprocessor read or write more, or print in another form.
 const STEERING: &[&str] = &[
@@ -90,40 +97,55 @@ pub struct HostFlags {
     /// From 0 to 3.
     pub optimization: u8,
     pub debug: bool,
-    /// For clang, on both sides.
-    pub shared: Vec<String>,
-    /// For clang, on the host's side alone.
-    pub host_only: Vec<String>,
+    /// For clang, on the host's side and wherever it preprocesses.
+    pub host: Vec<String>,
+    /// Those of them that a parse for the device gets too.
+    pub device: Vec<String>,
+    /// The host's parse cannot serve for the device, or might refuse its code.
+    pub parts_the_sides: bool,
 }
 
 impl HostFlags {
     pub fn sort(flags: &[String]) -> Self {
         let mut sorted = Self::default();
-        let mut flags = flags.iter();
+        let mut flags = flags.iter().peekable();
         while let Some(flag) = flags.next() {
+            let value =
+                flags.next_if(|next| flag.starts_with("-X") || !next.starts_with(['-', '@']));
+            let words = [Some(flag), value].into_iter().flatten().cloned();
             if let Some(level) = flag.strip_prefix("-O") {
                 sorted.optimization = match level {
                     "" | "g" => 1,
                     "s" | "z" => 2,
                     _ => level.parse().unwrap_or(3).min(3),
                 };
-                sorted.host_only.extend((level == "fast").then(|| "-ffast-math".into()));
+                sorted.host.extend((level == "fast").then(|| "-ffast-math".into()));
+                sorted.parts_the_sides |= level == "fast";
             } else if let Some(wanted) = debug_request(flag) {
                 sorted.debug = wanted;
-            } else if flag == "--param" {
-                flags.next();
-            } else if is_among(flag, INSTRUMENTING) || is_among(flag, ARITHMETIC) {
-                sorted.host_only.push(flag.clone());
-            } else if !is_among(flag, GCC_ONLY) && !is_for_gcov(flag) {
-                sorted.shared.push(flag.clone());
+            } else if is_among(flag, GCC_ONLY) || is_for_gcov(flag) || flag == "--param" {
+            } else if is_for_both_sides(flag) {
+                sorted.host.extend(words.clone());
+                sorted.device.extend(words);
+            } else {
+                let only_warns = is_among(flag, &["-W", "-pedantic"]) && !flag.contains("error");
+                sorted.parts_the_sides |= !only_warns;
+                sorted.host.extend(words);
             }
         }
         sorted
     }
 
     pub fn instrument(&self) -> bool {
-        self.host_only.iter().any(|flag| is_among(flag, INSTRUMENTING))
+        self.host.iter().any(|flag| is_among(flag, INSTRUMENTING))
     }
+}
+
+fn is_for_both_sides(flag: &str) -> bool {
+    let silences = flag == "-w" || flag.starts_with("-Wno-");
+    // Only its opposite leaves a trace.
+    let is_default = flag == "-funroll-loops";
+    silences || is_default || (is_among(flag, FOR_BOTH_SIDES) && !is_among(flag, ARITHMETIC))
 }
 
 pub fn is_for_gcov(flag: &str) -> bool {
@@ -152,16 +174,24 @@ fn is_among(flag: &str, prefixes: &[&str]) -> bool {
 mod tests {
     use super::*;
 
+    fn sorted(line: &str) -> HostFlags {
+        HostFlags::sort(&shlex::split(line).unwrap())
+    }
+
     #[test]
     fn flags_go_to_the_side_that_they_concern() {
-        let line =
-            "-O1 -g -Wall -fno-tree-vectorize --param a=1 -Ofast -fopenmp -fsanitize=address";
-        let expected = HostFlags {
-            optimization: 3,
-            debug: true,
-            shared: vec!["-Wall".into(), "-fopenmp".into()],
-            host_only: vec!["-ffast-math".into(), "-fsanitize=address".into()],
-        };
-        assert_eq!(HostFlags::sort(&shlex::split(line).unwrap()), expected);
+        let flags =
+            sorted("-O1 -g -Wall -fno-tree-vectorize --param a=1 -Ofast -fopenmp -include a.h");
+        assert_eq!((flags.optimization, flags.debug), (3, true));
+        assert_eq!(flags.host, ["-Wall", "-ffast-math", "-fopenmp", "-include", "a.h"]);
+        assert_eq!(flags.device, ["-fopenmp", "-include", "a.h"]);
+    }
+
+    #[test]
+    fn a_flag_that_is_not_listed_stays_with_the_host() {
+        for line in ["-fno-math-errno", "-fwrapv", "-mrecip", "-Xclang -mreassociate", "-Werror"] {
+            assert!(sorted(line).parts_the_sides && sorted(line).device.is_empty(), "{line}");
+        }
+        assert!(!sorted("-fPIC -Wall -Wno-error -march=native -O2 -g").parts_the_sides);
     }
 }

@@ -21,6 +21,8 @@ fn preprocessor_flags(command: Invocation, options: &Options, toolchain: &Toolch
         ("__CUDACC_VER_BUILD__", version.build),
         ("__CUDA_API_VER_MAJOR__", version.major),
         ("__CUDA_API_VER_MINOR__", version.minor),
+        ("__CUDACC_DEVICE_ATOMIC_BUILTINS__", 1),
+        ("__NVCC_DIAG_PRAGMA_SUPPORT__", 1),
     ];
     let per_thread = "-DCUDA_API_PER_THREAD_DEFAULT_STREAM=1";
     let command = command
