@@ -84,7 +84,7 @@ bench-cpu: all
 	$(RUN) bench-cpu -- $(ONLY)
 
 bench-sass: all
-	$(RUN) bench-sass
+	$(RUN) bench-sass -- $(OURS) $(NVCC)
 
 bench-scheduler: all
 	$(RUN) bench-scheduler

@@ -31,6 +31,9 @@ pub const SILENCED_WARNINGS: &[&str] = &[
     "-Wno-unused-const-variable",
     "-Wno-unused-private-field",
     "-Wno-unneeded-internal-declaration",
+    // g++ says nothing of these, so a build with `-Werror` does not expect them.
+    "-Wno-missing-braces",
+    "-Wno-implicit-const-int-float-conversion",
     // clang would hold these back within a macro, but preprocessed text shows no macros.
     "-Wno-parentheses-equality",
     "-Wno-self-assign",

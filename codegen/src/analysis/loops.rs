@@ -107,3 +107,12 @@ impl Counter<'_> {
 pub fn successors(block: BasicBlock) -> Vec<BasicBlock> {
     block.get_terminator().map(|last| Value::of(last).live_successors()).unwrap_or_default()
 }
+
+/// The blocks that run at most once.
+pub fn blocks_outside_loops(function: Value) -> HashSet<BasicBlock> {
+    let mut outside = HashSet::from_iter(function.function().get_basic_block_iter());
+    for blocks in loops(function).iter().filter_map(|each| each.blocks(usize::MAX)) {
+        blocks.iter().for_each(|block| _ = outside.remove(block));
+    }
+    outside
+}

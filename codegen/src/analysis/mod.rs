@@ -2,11 +2,13 @@
 
 pub mod address;
 pub mod device_reach;
+pub mod effects;
 pub mod initializers;
 pub mod kernels;
 pub mod library;
 pub mod loops;
 pub mod marks;
+pub mod pointers;
 pub mod reach;
 
 use std::cell::{OnceCell, RefCell};

@@ -3,6 +3,7 @@
 pub mod allow_type_punning;
 pub mod assign_address_spaces;
 pub mod check_program;
+pub mod confine_restrict;
 pub mod debug_info;
 pub mod emit_ptx;
 pub mod export_symbols;
@@ -25,9 +26,9 @@ use crate::llvm::Value;
 const KERNEL_CONVENTION: u32 = 71;
 
 /// NVPTX's address spaces.
-const GLOBAL: u16 = 1;
+pub const GLOBAL: u16 = 1;
 pub const SHARED: u16 = 3;
-const CONSTANT: u16 = 4;
+pub const CONSTANT: u16 = 4;
 
 /// Holds once `lower-kernels` has run.
 pub fn is_kernel(value: Value) -> bool {

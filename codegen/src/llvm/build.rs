@@ -119,6 +119,11 @@ impl<'module, 'ctx> Emitter<'module, 'ctx> {
         unsafe { self.builder.build_gep(byte, address.pointer(), &[index], "") }.map(Value::of)
     }
 
+    pub fn in_address_space(&self, address: Value<'ctx>, space: u16) -> Built<'ctx> {
+        let kind = self.context.ptr_type(AddressSpace::from(space));
+        self.builder.build_address_space_cast(address.pointer(), kind, "").map(Value::of)
+    }
+
     /// An integer comparison that holds whenever the given one does not.
     pub fn inverse_comparison(&self, comparison: Value<'ctx>) -> Value<'ctx> {
         use inkwell::IntPredicate::*;

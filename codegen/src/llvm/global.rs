@@ -44,6 +44,11 @@ impl<'ctx> Value<'ctx> {
         unsafe { GlobalValue::new(self.raw) }
     }
 
+    /// A function's parameters, with their numbers.
+    pub fn parameters(self) -> impl Iterator<Item = (u32, Self)> {
+        (0..).zip(self.function().get_param_iter().map(Value::of))
+    }
+
     pub fn is_declaration(self) -> bool {
         self.global().is_declaration()
     }
@@ -77,7 +82,7 @@ impl<'ctx> Value<'ctx> {
     }
 
     pub fn address_space(self) -> u16 {
-        assert!(self.is_global());
+        assert!(self.is_pointer());
         // SAFETY: a global's type is a pointer type.
         unsafe { LLVMGetPointerAddressSpace(LLVMTypeOf(self.raw)) as u16 }
     }
@@ -139,6 +144,22 @@ impl<'ctx> Value<'ctx> {
                 LLVMDeleteGlobal(self.raw)
             }
         }
+    }
+
+    /// Erases a variable that only unused constants name, and those with it.
+    pub fn erase_if_unused(self) -> bool {
+        let (mut pending, mut seen) = (self.users(), std::collections::HashSet::new());
+        while let Some(user) = pending.pop() {
+            if user.is_instruction() || user.is_global() {
+                return false;
+            } else if seen.insert(user) {
+                pending.extend(user.users());
+            }
+        }
+        assert!(self.is_variable());
+        // SAFETY: nothing in the module refers to it.
+        unsafe { LLVMDeleteGlobal(self.raw) };
+        true
     }
 
     /// Erases this global and gives its name and uses to another.

@@ -122,13 +122,10 @@ impl<'ctx> Value<'ctx> {
     }
 
     fn loop_properties(self) -> Vec<Self> {
-        let node = self.instruction().get_metadata(self.context().get_kind_id(LOOP));
-        node.map_or_else(Vec::new, |node| {
-            Value::of(node).node_operands().into_iter().skip(1).collect()
-        })
+        self.metadata_list(LOOP).into_iter().skip(1).collect()
     }
 
-    fn node_operands(self) -> Vec<Self> {
+    pub(super) fn node_operands(self) -> Vec<Self> {
         let Some(node) = self.get(LLVMIsAMDNode) else { return Vec::new() };
         // SAFETY: it is a node, and the buffer has room for all its operands.
         unsafe {

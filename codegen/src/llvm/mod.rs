@@ -4,6 +4,7 @@
 //! be used after what they name is erased. Each function checks the kind of value that its LLVM call
 //! assumes.
 
+mod alias;
 mod attribute;
 mod build;
 mod debug;

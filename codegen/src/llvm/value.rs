@@ -64,6 +64,18 @@ impl<'ctx> Value<'ctx> {
         self.type_kind() == LLVMTypeKind::LLVMVoidTypeKind
     }
 
+    pub fn is_pointer(self) -> bool {
+        self.type_kind() == LLVMTypeKind::LLVMPointerTypeKind
+    }
+
+    pub fn is_undefined(self) -> bool {
+        self.get(LLVMIsAUndefValue).is_some()
+    }
+
+    pub fn is_null(self) -> bool {
+        self.get(LLVMIsAConstantPointerNull).is_some()
+    }
+
     /// Whether this is a `long double` or a `__float128`.
     pub fn is_wider_than_double(self) -> bool {
         use LLVMTypeKind::{LLVMFP128TypeKind, LLVMX86_FP80TypeKind};

@@ -5,6 +5,7 @@
 
 use super::declaration::{self, Function};
 use super::edits::Edits;
+use super::lexer::Kind;
 use super::mark::Mark;
 use super::tokens::Tokens;
 
@@ -32,4 +33,16 @@ pub fn lower_definition(tokens: &Tokens, kernel: &Function, edits: &mut Edits) {
     }
     let call = b" ::__cleave_kernel_entry(::__cleave_has_own_stream";
     edits.insert_after(body, [call, &slots[..], &addresses, b");"].concat());
+    mark_restricted_locals(tokens, body, edits);
+}
+
+/// Only in the outermost block does the promise hold for the whole kernel.
+fn mark_restricted_locals(tokens: &Tokens, body: usize, edits: &mut Edits) {
+    let is_restrict = |&at: &usize| matches!(tokens.at(at), b"__restrict__" | b"__restrict");
+    for qualifier in tokens.siblings(body + 1).filter(is_restrict) {
+        let name = qualifier + 1 + usize::from(tokens.at(qualifier + 1) == b"const");
+        if tokens.is(name, Kind::Identifier) && tokens.at(name + 1) == b"=" {
+            edits.insert_after(name, " __attribute__((annotate(\"cleave.restrict\")))");
+        }
+    }
 }

@@ -1,93 +1,92 @@
-//! Where a kernel stores only through `__restrict__` parameters, or to local and shared memory, what
-//! its other pointer parameters lead to cannot change. Marked so, it is read through the read-only
-//! cache, and its loads can move past the stores.
-
-use std::collections::HashSet;
+//! Finds the global memory that cannot change while a kernel runs. Marked so, it is read through the
+//! read-only cache, and its loads can move past stores and barriers.
+//!
+//! That holds for what a `__restrict__` pointer leads to if the kernel never writes through it. It
+//! holds for the other parameters too, where the kernel stores only through such pointers, or to
+//! local and shared memory.
 
 use inkwell::attributes::AttributeLoc::Param;
-use inkwell::values::InstructionOpcode::{
-    Alloca, AtomicCmpXchg, AtomicRMW, Fence, Load, Phi, Select, Store,
-};
+use inkwell::values::InstructionOpcode::{Alloca, Load};
 
+use crate::analysis::effects::{Effect, effect};
+use crate::analysis::pointers::{self, Flow, Follow, Restricted};
 use crate::device::{SHARED, is_kernel};
 use crate::llvm::Value;
 use crate::phase::{Outcome, Unit};
 
-pub fn run<'ctx>(_: &Unit<'ctx>, kernel: Value<'ctx>) -> Outcome {
+/// The backend reads through parameters with these two attributes.
+pub fn parameters<'ctx>(_: &Unit<'ctx>, kernel: Value<'ctx>) -> Outcome {
     if !is_kernel(kernel) {
         return Ok(());
     }
-    let parameters: Vec<_> = (0..).zip(kernel.function().get_param_iter().map(Value::of)).collect();
-    let is_apart = |object: Value<'ctx>| {
-        let is_restricted = |&(index, parameter): &(u32, Value<'ctx>)| {
-            parameter == object && kernel.has_flag(Param(index), "noalias")
-        };
-        object.is(Alloca)
-            || (object.is_variable() && object.address_space() == SHARED)
-            || parameters.iter().any(is_restricted)
-    };
+    let restricted = pointers::restricted(kernel);
+    let is_restricted = |pointer| restricted.iter().any(|each| each.pointer == pointer);
+    let is_apart = |object| is_on_chip(object) || is_restricted(object);
     let is_harmless = |instruction: Value<'ctx>| match effect(instruction) {
-        Effect::None => true,
-        Effect::Writes(address) => objects(address).into_iter().all(is_apart),
-        Effect::Unknown => false,
+        Effect::None | Effect::Barrier => true,
+        Effect::Writes(address) => pointers::objects(address).into_iter().all(is_apart),
+        Effect::Calls(_) | Effect::Unknown => false,
     };
-    if kernel.instructions().into_iter().all(is_harmless) {
-        for &(index, _) in &parameters {
-            if kernel.has_flag(Param(index), "readonly") && !kernel.has_flag(Param(index), "byval")
-            {
-                kernel.add_flag(Param(index), "noalias");
-            }
+    let stores_are_apart = kernel.instructions().into_iter().all(is_harmless);
+    for (index, parameter) in kernel.parameters() {
+        if parameter.is_pointer()
+            && !kernel.has_flag(Param(index), "byval")
+            && !kernel.has_flag(Param(index), "readnone")
+            && (stores_are_apart || is_restricted(parameter))
+            && is_only_read(&Flow::of(&[parameter], Follow::Everything))
+        {
+            kernel.add_flag(Param(index), "noalias");
+            kernel.add_flag(Param(index), "readonly");
         }
     }
     Ok(())
 }
 
-enum Effect<'ctx> {
-    None,
-    Writes(Value<'ctx>),
-    /// This includes every way to wait for what another kernel or the host writes.
-    Unknown,
-}
-
-fn effect(instruction: Value) -> Effect {
-    let writes = |index| instruction.operand(index).map_or(Effect::Unknown, Effect::Writes);
-    if instruction.is(Load) || instruction.is(Store) {
-        return match (instruction.is_plain_access(), instruction.is(Store)) {
-            (true, true) => writes(1),
-            (true, false) => Effect::None,
-            (false, _) => Effect::Unknown,
-        };
+/// Local pointers and those of helpers have no parameter to carry the mark, so each load gets it.
+pub fn loads<'ctx>(_: &Unit<'ctx>, kernel: Value<'ctx>) -> Outcome {
+    if !is_kernel(kernel) {
+        return Ok(());
     }
-    if [AtomicRMW, AtomicCmpXchg, Fence].into_iter().any(|opcode| instruction.is(opcode)) {
-        return Effect::Unknown;
-    }
-    let Some(callee) = instruction.callee() else { return Effect::None };
-    let name = if callee.is_intrinsic() { callee.name() } else { return Effect::Unknown };
-    let is =
-        |families: &[&str]| families.iter().any(|family| name["llvm.".len()..].starts_with(family));
-    if is(&["memcpy", "memmove", "memset"]) {
-        writes(0)
-    } else if is(&["lifetime", "assume", "experimental.noalias"])
-        || is(&["nvvm.barrier.cta", "nvvm.bar.warp", "nvvm.shfl", "nvvm.vote"])
-        || callee.touches_no_memory()
-    {
-        Effect::None
-    } else {
-        Effect::Unknown
-    }
-}
-
-/// Every object that the address may point into.
-fn objects(address: Value) -> Vec<Value> {
-    let (mut pending, mut seen, mut found) = (vec![address], HashSet::new(), Vec::new());
-    while let Some(value) = pending.pop() {
-        match value.derived_from() {
-            _ if !seen.insert(value) => {}
-            Some(origin) => pending.push(origin),
-            None if value.is(Phi) => pending.extend(value.operands()),
-            None if value.is(Select) => pending.extend(value.operands().skip(1)),
-            None => found.push(value),
+    let mut restricted = pointers::restricted(kernel);
+    restricted.retain(|each| is_only_read(&each.family));
+    let is_constant = |object| restricted.iter().any(|each: &Restricted| each.pointer == object);
+    let instructions = kernel.instructions();
+    let scopes = unwritten_scopes(kernel, &instructions);
+    for load in instructions.into_iter().filter(|it| it.is(Load) && it.is_plain_access()) {
+        let objects = load.operand(0).map(pointers::objects).unwrap_or_default();
+        let is_in_scope = load.alias_scopes().iter().any(|scope| scopes.contains(scope));
+        if objects.iter().all(|&it| is_constant(it) || (is_in_scope && !is_on_chip(it))) {
+            load.set_invariant();
         }
     }
-    found
+    Ok(())
+}
+
+fn is_only_read(flow: &Flow) -> bool {
+    !flow.is_written && !flow.escapes
+}
+
+fn is_on_chip(object: Value) -> bool {
+    object.is(Alloca) || (object.is_variable() && object.address_space() == SHARED)
+}
+
+/// The scopes of inlined helpers' pointers that every store of the kernel stays out of. The promise
+/// of a helper is for one call, so it must not be in a loop.
+fn unwritten_scopes<'ctx>(kernel: Value<'ctx>, instructions: &[Value<'ctx>]) -> Vec<Value<'ctx>> {
+    let once = crate::analysis::loops::blocks_outside_loops(kernel);
+    let declarations = instructions.iter().filter(|it| once.contains(&it.block()));
+    let mut scopes = Vec::from_iter(declarations.flat_map(|it| it.declared_alias_scopes()));
+    for &instruction in instructions {
+        match effect(instruction) {
+            _ if scopes.is_empty() => break,
+            Effect::None | Effect::Barrier => {}
+            Effect::Writes(address) if pointers::roots(address).into_iter().all(is_on_chip) => {}
+            Effect::Writes(_) => {
+                let avoided = instruction.avoided_alias_scopes();
+                scopes.retain(|scope| avoided.contains(scope));
+            }
+            Effect::Calls(_) | Effect::Unknown => scopes.clear(),
+        }
+    }
+    scopes
 }

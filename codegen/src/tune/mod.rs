@@ -4,6 +4,7 @@
 
 pub mod branch_to_loop_heads;
 pub mod copy_written_parameters;
+pub mod find_state_spaces;
 pub mod keep_table_branches;
 pub mod mark_read_only;
 pub mod pipeline;

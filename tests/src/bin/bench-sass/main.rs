@@ -1,82 +1,130 @@
 //! Compares cleavecc's machine code with nvcc's, kernel by kernel: `make bench-sass`.
 //!
-//! Arguments are the `.cu` files to compare, and flags for both compilers. The default is `kernels.cu`.
+//! The arguments are `.cu` files and flags for both compilers, or two folders that hold what each
+//! compiler has built, ours first. `--each` lists every kernel of the folders.
 
 mod listing;
+mod measure;
+mod report;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use cleave_tests::{Compiler, repository, succeed};
-use listing::Kernel;
+use listing::Kernels;
+use report::Pair;
+
+/// A `.sass` file is what `cuobjdump -sass -res-usage` has printed before.
+const EXTENSIONS: [&str; 4] = ["o", "cubin", "fatbin", "sass"];
 
 fn main() -> Result<()> {
     let compiler = Compiler::locate()?;
-    let arguments = std::env::args().skip(1);
-    let (flags, mut sources): (Vec<_>, Vec<_>) =
-        arguments.partition(|argument| argument.starts_with('-'));
-    if sources.is_empty() {
-        sources.push(repository().join("tests/bench/sass/kernels.cu").display().to_string());
-    }
-    for architecture in ["sm_80", "sm_90"] {
-        println!("\n{architecture}: cleavecc / nvcc\n");
-        println!(
-            "| Kernel | Registers | Stack bytes | Instructions | Memory accesses |\n|---|---|---|---|---|"
-        );
-        let mut ratios = Vec::new();
-        for source in sources.iter().map(PathBuf::from) {
-            let build = |program: &Path| build(&compiler, program, &source, architecture, &flags);
-            let (ours, theirs) =
-                (build(&compiler.executable)?, build(&compiler.toolkit.join("bin/nvcc"))?);
-            let loops = loop_opcodes(&std::fs::read_to_string(&source)?);
-            for (name, ours) in &ours {
-                // nvcc gives kernels with internal linkage other names.
-                if let Some(theirs) = theirs.get(name) {
-                    ratios.push(compare(
-                        name,
-                        [ours, theirs],
-                        loops.get(name).map(String::as_str),
-                    )?);
-                }
-            }
+    let (flags, paths): (Vec<_>, Vec<_>) =
+        std::env::args().skip(1).partition(|argument| argument.starts_with('-'));
+    let paths = Vec::from_iter(paths.iter().map(PathBuf::from));
+    match paths.as_slice() {
+        [ours, theirs] if ours.is_dir() && theirs.is_dir() => {
+            compare_folders(&compiler, [ours, theirs], flags.iter().any(|flag| flag == "--each"))
         }
-        let mean = |column: usize| {
-            (ratios.iter().map(|row| row[column].ln()).sum::<f64>() / ratios.len() as f64).exp()
-        };
-        println!(
-            "| **Geometric mean of {} ratios** | {:.3} | | {:.3} | |",
-            ratios.len(),
-            mean(0),
-            mean(1)
-        );
+        [] => {
+            let sources = ["kernels.cu", "patterns.cu"];
+            let folder = repository().join("tests/bench/sass");
+            compare_sources(&compiler, &sources.map(|name| folder.join(name)), &flags)
+        }
+        sources => compare_sources(&compiler, sources, &flags),
+    }
+}
+
+fn compare_sources(compiler: &Compiler, sources: &[PathBuf], flags: &[String]) -> Result<()> {
+    for architecture in ["sm_80", "sm_90"] {
+        let mut pairs = Vec::new();
+        for source in sources {
+            let build = |program: &Path| {
+                let cubin = tempfile::Builder::new().suffix(".cubin").tempfile()?;
+                let mut command = Command::new(program);
+                command.args(["-cubin", "-arch", architecture]).args(flags).arg(source);
+                succeed(command.arg("-o").arg(cubin.path()))?;
+                disassemble(compiler, cubin.path())
+            };
+            let ours = build(&compiler.executable)?;
+            let theirs = build(&compiler.toolkit.join("bin/nvcc"))?;
+            let loops = loop_opcodes(&std::fs::read_to_string(source)?);
+            pairs.extend(ours.iter().filter_map(|(key, ours)| {
+                let opcode = loops.get(&key.1).map(String::as_str);
+                Some(Pair::new(key.1.clone(), [ours, theirs.get(key)?], opcode))
+            }));
+        }
+        ensure!(!pairs.is_empty(), "the compilers have no kernel in common");
+        report::table(&format!("{architecture}: cleavecc / nvcc"), &pairs);
+        report::summary(&pairs);
     }
     Ok(())
 }
 
-fn build(
-    compiler: &Compiler,
-    program: &Path,
-    source: &Path,
-    architecture: &str,
-    flags: &[String],
-) -> Result<listing::Kernels> {
-    let cubin = tempfile::Builder::new().suffix(".cubin").tempfile()?;
-    let mut compile = Command::new(program);
-    succeed(
-        compile
-            .args(["-cubin", "-arch", architecture])
-            .args(flags)
-            .arg(source)
-            .arg("-o")
-            .arg(cubin.path()),
-    )?;
+/// Files are paired by their paths within the folders. A kernel in several files counts once.
+fn compare_folders(compiler: &Compiler, folders: [&Path; 2], lists_each: bool) -> Result<()> {
+    let (our_files, their_files) = (binaries(folders[0])?, binaries(folders[1])?);
+    let (mut pairs, mut unpaired) = (BTreeMap::new(), 0);
+    for (stem, file) in &our_files {
+        let Some(other) = their_files.get(stem) else {
+            eprintln!("{} has no counterpart", file.display());
+            continue;
+        };
+        let (ours, theirs) = std::thread::scope(|scope| {
+            let theirs = scope.spawn(|| disassemble(compiler, other));
+            (disassemble(compiler, file), theirs.join().expect("it does not panic"))
+        });
+        let theirs = theirs?;
+        for (key, ours) in ours? {
+            let Some(theirs) = theirs.get(&key) else {
+                unpaired += 1;
+                continue;
+            };
+            let name = format!("{} {} {}", stem.display(), key.0, key.1);
+            let size = (ours.code.len(), theirs.code.len());
+            pairs.entry((key, size)).or_insert_with(|| Pair::new(name, [&ours, theirs], None));
+        }
+    }
+    let mut pairs = Vec::from_iter(pairs.into_values());
+    ensure!(!pairs.is_empty(), "the folders have no kernel in common");
+    pairs.sort_by(|one, other| one.name.cmp(&other.name));
+    if lists_each {
+        report::table("cleavecc / nvcc", &pairs);
+    }
+    report::accesses(&pairs);
+    report::worst(&pairs);
+    report::summary(&pairs);
+    println!("| Kernels that nvcc names otherwise, and that are left out | {unpaired} |");
+    Ok(())
+}
+
+/// The files that may hold machine code, by their paths in the folder, without the extension.
+fn binaries(folder: &Path) -> Result<BTreeMap<PathBuf, PathBuf>> {
+    let mut found = BTreeMap::new();
+    for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
+        let path = entry?.into_path();
+        if path.extension().is_some_and(|it| EXTENSIONS.iter().any(|known| it == *known)) {
+            found.insert(path.strip_prefix(folder)?.with_extension(""), path);
+        }
+    }
+    Ok(found)
+}
+
+fn disassemble(compiler: &Compiler, file: &Path) -> Result<Kernels> {
+    if file.extension().is_some_and(|extension| extension == "sass") {
+        return Ok(listing::parse(&std::fs::read_to_string(file)?));
+    }
     let tools = compiler.toolkit.join("bin");
     let mut dump = Command::new(tools.join("cuobjdump"));
-    let text =
-        succeed(dump.args(["-sass", "-res-usage"]).arg(cubin.path()).env("NVDISASM_PATH", &tools))?;
-    Ok(listing::parse(&text))
+    dump.args(["-sass", "-res-usage"]).arg(file).env("NVDISASM_PATH", &tools);
+    match succeed(&mut dump) {
+        Err(error) if error.to_string().contains("does not contain device code") => {
+            Ok(Kernels::new())
+        }
+        text => Ok(listing::parse(&text?)),
+    }
 }
 
 /// For each kernel that has a `LOOP:` comment above it, the opcode there.
@@ -87,25 +135,4 @@ fn loop_opcodes(source: &str) -> HashMap<String, String> {
         Some((name.to_owned(), opcode.to_owned()))
     });
     marked.collect()
-}
-
-/// Prints a row, and returns the ratios of registers and of instructions.
-fn compare(name: &str, both: [&Kernel; 2], loop_opcode: Option<&str>) -> Result<[f64; 2]> {
-    let [ours, theirs] = both;
-    let cost = |kernel: &Kernel| {
-        kernel.cost(loop_opcode).with_context(|| format!("{name} has no {loop_opcode:?}"))
-    };
-    let (our_cost, their_cost) = (cost(ours)?, cost(theirs)?);
-    let [our_accesses, their_accesses] = both.map(Kernel::access_kinds);
-    let accesses = if our_accesses == their_accesses {
-        our_accesses
-    } else {
-        format!("{our_accesses} / {their_accesses}")
-    };
-    let precision = if loop_opcode.is_some() { 2 } else { 0 };
-    println!(
-        "| {name:.60} | {} / {} | {} / {} | {our_cost:.precision$} / {their_cost:.precision$} | {accesses} |",
-        ours.registers, theirs.registers, ours.stack_bytes, theirs.stack_bytes
-    );
-    Ok([f64::from(ours.registers) / f64::from(theirs.registers), our_cost / their_cost])
 }
