@@ -37,6 +37,11 @@ impl Edits {
         self.by_token.entry(token).or_default().after.extend_from_slice(text.as_ref());
     }
 
+    /// Closes what was opened last.
+    pub fn insert_first_after(&mut self, token: usize, text: &str) {
+        self.by_token.entry(token).or_default().after.splice(..0, text.bytes());
+    }
+
     pub fn replace(&mut self, token: usize, text: impl AsRef<[u8]>) {
         self.by_token.entry(token).or_default().instead = Some(text.as_ref().to_vec());
     }

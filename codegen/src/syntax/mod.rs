@@ -5,6 +5,7 @@
 
 mod angles;
 mod asm;
+mod cast;
 mod declaration;
 mod edits;
 mod head;
@@ -68,6 +69,7 @@ pub fn lower(preprocessed: &[u8], audience: Audience) -> Vec<u8> {
     };
     qualifier::lower(&source, &mut edits);
     lambda::lower(&source, &mut edits);
+    cast::lower(&source, &mut edits);
     asm::lower(&source, &mut edits);
     if audience == Audience::Host {
         omit::device_code(&source, &mut edits);
