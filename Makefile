@@ -48,7 +48,7 @@ lint: all
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	clang-format-$(LLVM) --dry-run --Werror $(CUDA_SOURCES)
 	.ci/tidy $(CLEAVECC)
-	shellcheck $(SCRIPTS)
+	shellcheck --external-sources $(SCRIPTS)
 	$(MAKE) $(PAGE_TOOLS)
 	$(PAGE_TOOLS)/prettier --check --print-width 100 $(PAGE_SOURCES)
 	$(PAGE_TOOLS)/eslint --config tests/page/eslint.config.js $(filter %.js,$(PAGE_SOURCES))

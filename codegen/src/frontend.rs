@@ -24,6 +24,7 @@ pub const SILENCED_WARNINGS: &[&str] = &[
     // Caused by the lowering.
     "-Wno-ignored-attributes",
     "-Wno-section",
+    "-Wno-missing-noreturn",
     "-Wno-gcc-compat",
     "-Wno-pragma-clang-attribute",
     "-Wno-gnu-line-marker",

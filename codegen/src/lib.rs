@@ -92,12 +92,14 @@ pub fn link_device(
 /// for the device side; it returns `None` if that failed.
 pub fn compile_host(
     bitcode: &[u8],
+    preprocessed: &[u8],
     options: &Options,
     observer: &dyn Observer,
     device_image: impl FnOnce() -> Option<DeviceImage>,
 ) -> Result<Vec<u8>, Failure> {
     let context = Context::create();
     let mut unit = Unit::for_host(&context, bitcode, options)?;
+    unit.source = preprocessed;
     unit.device_image = Some(Box::new(device_image));
     phase::run(&mut unit, Stage::Host, observer)?;
     Ok(unit.output)

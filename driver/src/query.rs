@@ -26,6 +26,7 @@ pub fn answer(query: &Query, options: &Options) -> Result<()> {
         Query::Completions { shell } => cli::manual::completions(shell),
         Query::Doctor => return setup::doctor(options),
         Query::MakeToolkit(folder) => return setup::make_toolkit(folder, options),
+        Query::InstallLibraries(names) => return setup::install_libraries(names),
         Query::InstallToolkit => return setup::install_toolkit(),
     })
 }

@@ -9,17 +9,17 @@ pub struct Reported;
 
 pub fn error(error: &anyhow::Error) {
     if !error.is::<Reported>() {
-        message("error", &format!("{error:#}"));
+        verbatim(&text_of("error", &format!("{error:#}")));
     }
 }
 
 pub fn warning(text: &str) {
-    message("warning", text);
+    verbatim(&text_of("warning", text));
 }
 
 /// The first line of `text` says what is wrong, and the others what to do.
-fn message(severity: &str, text: &str) {
-    verbatim(&format!("cleavecc: {severity}: {}\n", text.replace('\n', "\n  ")));
+pub fn text_of(severity: &str, text: &str) -> String {
+    format!("cleavecc: {severity}: {}\n", text.replace('\n', "\n  "))
 }
 
 /// Writes `text` in one piece, so that parallel jobs do not mix their lines.

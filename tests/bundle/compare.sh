@@ -1,21 +1,31 @@
 #!/usr/bin/env bash
-# Prints where the CPU device differs from the GPU: in PTX instructions, in texture lookups, and in
-# the runtime's answers to mistakes. Some differences are allowed, so they are for a person to read.
-# It needs a GPU of compute capability 9.0, and CUDA 13 in CUDA_PATH or /usr/local/cuda.
+# Prints where the CPU device differs from a GPU of compute capability 9.0: compare.sh [runtime|forms].
+# Some differences are allowed, so they are for a person to read.
 set -u
-cd "$(dirname "$0")/compare" || exit
-
-toolkit=${CUDA_PATH:-/usr/local/cuda}
-export PATH="$PATH:$toolkit/bin" CUDA_PATH="$toolkit" CLEAVE_JIT=off
+cd "$(dirname "$0")" || exit
+# shellcheck source=tests/bundle/common.sh
+. ./common.sh
+export CLEAVE_JIT=off
 
 on_both() {
-    echo "== $*"
-    diff -U0 --label GPU --label CPU <(CLEAVE_DEVICE=gpu "$@") <(CLEAVE_DEVICE=cpu "$@")
+    local log=$RESULTS/$1${2:+-$2} device
+    for device in gpu cpu; do
+        CLEAVE_DEVICE=$device limited "compare/$1" "${@:2}" >"$log.$device" ||
+            fail "$* ended with status $? on the $device"
+        [ -s "$log.$device" ] || fail "$* printed nothing on the $device"
+    done
+    diff -U0 --label GPU --label CPU "$log.gpu" "$log.cpu" || fail "$* differs"
 }
 
-echo "== ./compare-forms"
-./compare-forms
-on_both ./textures
-for group in $(./mistakes); do
-    on_both ./mistakes "$group"
-done
+if [ "${1:-runtime}" = runtime ]; then
+    on_both textures
+    groups=$(CLEAVE_DEVICE=cpu limited compare/mistakes)
+    [ -n "$groups" ] || fail "mistakes lists no groups"
+    for group in $groups; do
+        on_both mistakes "$group"
+    done
+fi
+if [ "${1:-forms}" = forms ]; then
+    LIMIT=540 limited compare/compare-forms || fail compare-forms
+fi
+finish

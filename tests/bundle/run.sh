@@ -1,29 +1,41 @@
-#!/bin/sh
-# Runs every program of the bundle on the GPU: through cleavecc's runtime, and through NVIDIA's alone.
-# It needs a GPU of compute capability 8.0 or more, and CUDA 13 in CUDA_PATH or /usr/local/cuda.
-# `run.sh cpu` checks the bundle itself on the CPU device, and needs neither.
+#!/usr/bin/env bash
+# Runs the bundle's programs on the GPU: `cleave` through our runtime, `nvidia` on NVIDIA's alone,
+# and by default both. `run.sh cpu` checks the bundle itself, on the CPU device.
 set -u
 cd "$(dirname "$0")" || exit
+# shellcheck source=tests/bundle/common.sh
+. ./common.sh
 
-toolkit=${CUDA_PATH:-/usr/local/cuda}
-export LD_LIBRARY_PATH="$PWD/lib:$toolkit/lib64:$toolkit/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
-export CLEAVE_DEVICE="${1:-gpu}"
-runtimes="cleave nvidia"
-[ "$CLEAVE_DEVICE" = gpu ] || runtimes=cleave
+export CLEAVE_DEVICE=gpu
+case ${1:-gpu} in
+gpu) set -- cleave nvidia ;;
+cpu) CLEAVE_DEVICE=cpu && set -- cleave ;;
+esac
 
-passed=0
-failed=0
-for runtime in $runtimes; do
+# Whether the output has the lines of a test's CHECK comments, in their order. One that starts with
+# a plus must follow at once.
+has_expected_lines() {
+    [ ! -e "$1" ] || awk '
+        NR == FNR { wanted[count++] = $0; next }
+        found == count { exit }
+        index($0, substr(wanted[found + 0], 2)) { found++; next }
+        wanted[found + 0] ~ /^\+/ { exit }
+        END { exit found < count }' "$1" "$2"
+}
+
+for runtime in "$@"; do
+    mkdir -p "$RESULTS/$runtime"
     for program in "$runtime"/*; do
-        if timeout 300 "./$program" >stdout 2>stderr && [ "$(tail -n 1 stdout)" = ok ]; then
-            passed=$((passed + 1))
+        log=$RESULTS/$program
+        limited "./$program" >"$log.out" 2>"$log.err"
+        status=$?
+        if [ $status = 0 ] && [ "$(tail -n 1 "$log.out")" = ok ] &&
+            has_expected_lines "expected/${program#*/}" "$log.out"; then
+            echo "passed $program"
         else
-            failed=$((failed + 1))
-            echo "FAILED $program"
-            tail -q -n 5 stdout stderr | sed 's/^/    /'
+            fail "$program, with status $status"
+            tail -q -n 5 "$log.out" "$log.err" | sed 's/^/    /'
         fi
     done
 done
-rm -f stdout stderr
-echo "$passed passed, $failed failed"
-[ "$failed" = 0 ]
+finish

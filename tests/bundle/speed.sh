@@ -1,39 +1,42 @@
-#!/bin/sh
-# Times the same kernels as nvcc and as cleavecc compiled them, and checks that their results agree.
-# An argument sets the side of the arrays. It needs what run.sh needs.
-set -eu
-cd "$(dirname "$0")/speed"
-export CLEAVE_DEVICE=gpu
+#!/usr/bin/env bash
+# Times the same kernels as nvcc and as cleavecc compiled them, and compares their whole results:
+# speed.sh [time|tuned] [SIDE]. The side is that of the square arrays, a power of two.
+set -u
+cd "$(dirname "$0")" || exit
+# shellcheck source=tests/bundle/common.sh
+. ./common.sh
+export CLEAVE_DEVICE=${CLEAVE_DEVICE:-gpu}
+# One program holds many kernels.
+LIMIT=${LIMIT:-100}
 
-for build in nvcc nvidia cleave; do
-    "./$build" "$@" >"$build.txt"
+sets=(tuned time)
+case ${1:-} in time | tuned) sets=("$1") && shift ;; esac
+
+for set in "${sets[@]}"; do
+    for build in nvcc nvidia cleave; do
+        limited "speed/$set-$build" time "$@" >"$RESULTS/$set-$build.txt" || fail "$set-$build"
+    done
+    # Each line has a name and milliseconds three times: from nvcc, from us without the shim, and
+    # from us with it.
+    paste "$RESULTS/$set"-{nvcc,nvidia,cleave}.txt | awk '
+        BEGIN { printf "%-24s %10s %10s %8s\n", "kernel", "nvcc ms", "ours ms", "speed" }
+        $3 != $1 || $5 != $1 || !($2 > 0 && $4 > 0) { faults++; next }
+        $1 == "empty_launch" {
+            printf "an empty launch: %.2f us on the runtime alone, %.2f us through the shim\n", \
+                1000 * $4, 1000 * $6
+            next
+        }
+        {
+            speed = $2 / $4
+            printf "%-24s %10.4f %10.4f %8.2f\n", $1, $2, $4, speed
+            logarithms += log(speed)
+            if (!kernels++ || speed < worst) worst = speed
+        }
+        END {
+            if (kernels) printf "geometric mean %.2f, worst %.2f\n", exp(logarithms / kernels), worst
+            exit faults || !kernels
+        }' || fail "$set: times are missing"
+    limited "speed/$set-nvcc" write "$@" | limited "speed/$set-cleave" compare "$@" ||
+        fail "$set: the results differ"
 done
-paste nvcc.txt nvidia.txt cleave.txt | awk '
-# Each line has a name, milliseconds and a checksum three times: from nvcc, from us without the
-# shim, and from us with it.
-
-function differs(ours, theirs) {
-    return ours !~ /^-?[0-9]/ || (ours - theirs) ^ 2 > (0.001 * theirs) ^ 2
-}
-
-BEGIN { printf "%-24s %10s %10s %8s\n", "kernel", "nvcc ms", "ours ms", "speed" }
-
-$1 == "empty_launch" {
-    launch = sprintf("an empty launch: %.2f us on the runtime alone, %.2f us through the shim", \
-                     1000 * $5, 1000 * $8)
-    next
-}
-
-{
-    wrong = $4 != $1 || $7 != $1 || differs($6, $3) || differs($9, $3)
-    printf "%-24s %10.4f %10.4f %8.2f%s\n", $1, $2, $5, $2 / $5, wrong ? "  RESULTS DIFFER" : ""
-    faults += wrong
-    logarithms += log($2 / $5)
-    kernels++
-}
-
-END {
-    printf "geometric mean of %d speeds: %.2f\n%s\n", kernels, exp(logarithms / kernels), launch
-    exit faults > 0
-}
-'
+finish

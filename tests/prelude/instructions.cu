@@ -17,17 +17,17 @@ extern "C" __global__ void device_scope(unsigned *u, long long *l, float *f, dou
     atomicAdd(&shared, 9);
     // CHECK: atom.relaxed.gpu.global.cas.b32
     atomicCAS(u, 1, 2);
-    // CHECK: atom.cas.b16
+    // CHECK: atom.global.cas.b16
     atomicCAS((unsigned short *)u, 1, 2);
 }
 
 // CHECK-LABEL: .entry other_scopes
 extern "C" __global__ void other_scopes(unsigned *u, double *d) {
-    // CHECK: atom.cta.max.u32
+    // CHECK: atom.global.cta.max.u32
     atomicMax_block(u, 9);
-    // CHECK: atom.sys.add.f64
+    // CHECK: atom.global.sys.add.f64
     atomicAdd_system(d, 9);
-    // CHECK: atom.sys.cas.b32
+    // CHECK: atom.global.sys.cas.b32
     atomicCAS_system(u, 1, 2);
 }
 

@@ -103,9 +103,20 @@ impl<'ctx> Subscript<'ctx> {
     }
 }
 
+/// The pointer from which this one is a constant number of bytes on, and that number.
+pub fn constant_offset<'ctx>(mut pointer: Value<'ctx>, layout: &TargetData) -> (Value<'ctx>, i64) {
+    let mut offset = 0i64;
+    while let Some((array, index, bytes)) = element(pointer, layout)
+        && let Some(index) = index.as_integer()
+    {
+        (pointer, offset) = (array, offset.wrapping_add(bytes.wrapping_mul(index as i64)));
+    }
+    (pointer, offset)
+}
+
 /// The array, the index and the element's size of a `getelementptr` with one index, which is the
 /// form that LLVM prefers.
-fn element<'ctx>(
+pub fn element<'ctx>(
     pointer: Value<'ctx>,
     layout: &TargetData,
 ) -> Option<(Value<'ctx>, Value<'ctx>, i64)> {

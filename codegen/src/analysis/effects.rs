@@ -55,7 +55,15 @@ pub fn effect(instruction: Value) -> Effect {
     let name = callee.name();
     let is = |families| is_among(&name["llvm.".len()..], families);
     if callee.touches_no_memory()
-        || is(&["lifetime", "assume", "experimental.noalias", "trap", "nvvm.shfl", "nvvm.vote"])
+        || is(&[
+            "lifetime",
+            "assume",
+            "experimental.noalias",
+            "sideeffect",
+            "trap",
+            "nvvm.shfl",
+            "nvvm.vote",
+        ])
         || is(&["nvvm.read.ptx", "nvvm.redux", "nvvm.match", "nvvm.activemask", "nvvm.tex"])
     {
         Effect::None

@@ -86,6 +86,12 @@ impl<'ctx> Loop<'ctx> {
         Some(Counter { phi, next, bound: comparison.operands().find(is_fixed)? })
     }
 
+    /// Whether the source asks for it to be unrolled completely.
+    pub fn will_be_unrolled(&self) -> bool {
+        let asks = |hint: &String| hint.ends_with("unroll.enable") || hint.ends_with("unroll.full");
+        self.latch.loop_hints().iter().any(asks)
+    }
+
     pub fn has_unroll_hint(&self) -> bool {
         self.latch.loop_hints().iter().any(|hint| hint.contains("unroll"))
     }

@@ -8,7 +8,7 @@
 use std::collections::HashSet;
 
 use inkwell::attributes::AttributeLoc::Param;
-use inkwell::values::InstructionOpcode::{Alloca, Store};
+use inkwell::values::InstructionOpcode::Alloca;
 
 use super::is_kernel;
 use crate::analysis::effects::{Effect, effect};
@@ -64,7 +64,7 @@ fn synchronising_functions<'ctx>(unit: &Unit<'ctx>) -> HashSet<Value<'ctx>> {
 
 fn add_scopes<'ctx>(kernel: Value<'ctx>, access: Value<'ctx>, restricted: &[Restricted<'ctx>]) {
     let addresses = match effect(access) {
-        _ if access.is_plain_access() => Vec::from_iter(access.operand(access.is(Store).into())),
+        _ if access.is_plain_access() => Vec::from_iter(access.accessed().map(|it| it.0)),
         Effect::Writes(_) => access.arguments().into_iter().filter(|it| it.is_pointer()).collect(),
         _ => return,
     };

@@ -1,9 +1,13 @@
 //! Puts back the templates and constraints that the lowering set aside.
 
+use inkwell::attributes::AttributeLoc::Function;
+
 use crate::diagnostic::{Diagnostic, Failure};
 use crate::llvm::Value;
 use crate::phase::{Outcome, Unit};
 use crate::syntax::SetAside;
+
+const JUMPS: [&str; 7] = ["bra", "brx", "call", "ret", "exit", "trap", "brkpt"];
 
 pub fn run<'ctx>(_: &Unit<'ctx>, function: Value<'ctx>) -> Outcome {
     for call in function.instructions() {
@@ -22,6 +26,11 @@ pub fn run<'ctx>(_: &Unit<'ctx>, function: Value<'ctx>) -> Outcome {
             })
             .collect();
         call.set_inline_asm(&original.template, &constraints.join(","));
+        // Without this promise LLVM cannot count the iterations of a loop around it.
+        let leaves = |opcode: &str| opcode.split('.').next().is_some_and(|it| JUMPS.contains(&it));
+        if call.inline_asm().is_some_and(|asm| !asm.opcodes().any(leaves)) {
+            call.add_flag(Function, "willreturn");
+        }
     }
     Ok(())
 }

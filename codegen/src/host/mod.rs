@@ -5,6 +5,7 @@ pub mod build_stubs;
 pub mod embed;
 pub mod emit_object;
 mod managed;
+pub mod mangle_as_gcc;
 pub mod register;
 pub mod remove_device_code;
 pub mod wrap_products;

@@ -23,6 +23,11 @@ impl<'ctx> Value<'ctx> {
         list.map(Self::node_operands).unwrap_or_default()
     }
 
+    pub fn copy_alias_scopes_to(self, target: Self) {
+        self.copy_metadata_to(target, WITHIN);
+        self.copy_metadata_to(target, AVOIDED);
+    }
+
     pub fn remove_alias_scopes(self) {
         self.remove_metadata(WITHIN);
         self.remove_metadata(AVOIDED);

@@ -37,6 +37,12 @@ impl<'module, 'ctx> Emitter<'module, 'ctx> {
         emitter
     }
 
+    /// The instruction is neither a phi nor the last of its block.
+    pub fn after(module: &'module Module<'ctx>, instruction: Value<'ctx>) -> Self {
+        let next = instruction.instruction().get_next_instruction();
+        Emitter::before(module, Value::of(next.expect("a block ends with a terminator")))
+    }
+
     pub fn at_entry(module: &'module Module<'ctx>, function: Value<'ctx>) -> Self {
         let entry = function.function().get_first_basic_block();
         let first = entry.and_then(|block| block.get_first_instruction());
@@ -117,6 +123,23 @@ impl<'module, 'ctx> Emitter<'module, 'ctx> {
         let (byte, index) = (self.context.i8_type(), bytes.basic().into_int_value());
         // SAFETY: one index never steps into the element type, so it cannot be out of range.
         unsafe { self.builder.build_gep(byte, address.pointer(), &[index], "") }.map(Value::of)
+    }
+
+    pub fn freeze(&self, value: Value<'ctx>) -> Value<'ctx> {
+        assert!(!value.is_void() && self.builder.get_insert_block().is_some());
+        // SAFETY: the builder has a position, and the value a type.
+        let frozen = unsafe { LLVMBuildFreeze(self.builder.as_mut_ptr(), value.raw, c"".as_ptr()) };
+        Value::from_raw(frozen).expect("LLVM returns the instruction")
+    }
+
+    /// A vector of the two.
+    pub fn pair(&self, elements: [IntValue<'ctx>; 2]) -> Built<'ctx> {
+        let mut pair = elements[0].get_type().vec_type(2).get_poison();
+        for (lane, element) in (0..).zip(elements) {
+            let lane = self.context.i32_type().const_int(lane, false);
+            pair = self.builder.build_insert_element(pair, element, lane, "")?;
+        }
+        Ok(Value::of(pair))
     }
 
     pub fn in_address_space(&self, address: Value<'ctx>, space: u16) -> Built<'ctx> {

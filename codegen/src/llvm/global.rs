@@ -29,6 +29,10 @@ impl<'ctx> Value<'ctx> {
         self.kind() == LLVMValueKind::LLVMGlobalVariableValueKind
     }
 
+    pub fn is_constant_variable(self) -> bool {
+        self.is_variable() && self.global().is_constant()
+    }
+
     pub fn is_global(self) -> bool {
         self.get(LLVMIsAGlobalValue).is_some()
     }

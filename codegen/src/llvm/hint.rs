@@ -5,7 +5,7 @@ use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
 use inkwell::values::BasicMetadataValueEnum;
 use inkwell::values::InstructionOpcode::{
-    Add, Alloca, AtomicRMW, Load, Mul, Or, Shl, Store, Sub, ZExt,
+    Add, Alloca, AtomicRMW, GetElementPtr, Load, Mul, Or, Shl, Store, Sub, ZExt,
 };
 
 use super::value::{Value, text};
@@ -26,6 +26,12 @@ impl<'ctx> Value<'ctx> {
             // SAFETY: it has the flag.
             unsafe { LLVMSetNSW(self.raw, 0) }
         }
+    }
+
+    pub fn forget_address_bounds(self) {
+        assert!(self.is(GetElementPtr));
+        // SAFETY: it is a `getelementptr`.
+        unsafe { LLVMGEPSetNoWrapFlags(self.raw, 0) }
     }
 
     /// Lets a product and a sum become one fused operation.
@@ -60,6 +66,14 @@ impl<'ctx> Value<'ctx> {
             && unsafe { LLVMGetVolatile(self.raw) == 0 && LLVMIsAtomic(self.raw) == 0 }
     }
 
+    /// The address and the value of such an access.
+    pub fn accessed(self) -> Option<(Self, Self)> {
+        match self.is_plain_access().then(|| self.is(Load))? {
+            true => Some((self.operand(0)?, self)),
+            false => Some((self.operand(1)?, self.operand(0)?)),
+        }
+    }
+
     pub fn is_disjoint_or(self) -> bool {
         // SAFETY: an `or` has this flag.
         self.is(Or) && unsafe { LLVMGetIsDisjoint(self.raw) != 0 }
@@ -68,6 +82,12 @@ impl<'ctx> Value<'ctx> {
     pub fn is_nonnegative_extension(self) -> bool {
         // SAFETY: a `zext` has this flag.
         self.is(ZExt) && unsafe { LLVMGetNNeg(self.raw) != 0 }
+    }
+
+    pub fn alignment(self) -> u64 {
+        assert!(self.is(Load) || self.is(Store));
+        // SAFETY: it is an access.
+        unsafe { LLVMGetAlignment(self.raw).into() }
     }
 
     pub fn set_alignment(self, bytes: u32) {

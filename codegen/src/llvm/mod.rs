@@ -20,5 +20,5 @@ pub use debug::Frame;
 pub use global::global_values;
 pub use instruction::InlineAsm;
 pub use session::{Messages, load_bitcode, load_bitcode_lazily, on_fatal_error, parse_ir};
-pub use target::{device_machine, host_machine, run_passes};
+pub use target::{device_machine, host_machine, run_passes, run_passes_for_any_target};
 pub use value::Value;

@@ -19,6 +19,10 @@ const OPTIONS: &[&CStr] = &[
     c"cleavecc",
     // The upgrade verifies the whole module, and clang has only just written it.
     c"-disable-auto-upgrade-debug-info",
+    // NVPTX's strength reduction takes time quadratic in a kernel's size, and gains nothing.
+    c"-opt-disable=slsr",
+    // nvcc obeys `#pragma unroll` at any size, and kernels keep arrays in registers by it.
+    c"-pragma-unroll-threshold=200000",
 ];
 
 static FATAL_HANDLER: OnceLock<fn(Failure) -> !> = OnceLock::new();

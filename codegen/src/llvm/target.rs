@@ -1,6 +1,9 @@
 //! The two target machines, and LLVM's own passes.
 
+use std::ffi::CStr;
+
 use inkwell::OptimizationLevel;
+use inkwell::llvm_sys::transforms::pass_builder::LLVMRunPasses;
 use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, RelocMode, Target, TargetMachine, TargetTriple};
@@ -13,7 +16,8 @@ const PTX_VERSION: &str = "+ptx90";
 
 pub fn device_machine(architecture: Architecture) -> Result<TargetMachine, Failure> {
     let triple = TargetTriple::create("nvptx64-nvidia-cuda");
-    machine(&triple, &architecture.to_string(), PTX_VERSION, OptimizationLevel::Aggressive)
+    // The highest level only adds two runs of GVN, which find nothing more.
+    machine(&triple, &architecture.to_string(), PTX_VERSION, OptimizationLevel::Default)
 }
 
 /// Each function names its own processor and features, so the machine has only the baseline.
@@ -44,6 +48,17 @@ fn machine(
             CodeModel::Default,
         )
         .ok_or_else(|| Failure::internal(format!("LLVM has no target machine for {processor}")))
+}
+
+/// For passes that hold back where they know that the target is a GPU.
+pub fn run_passes_for_any_target(module: &Module, pipeline: &CStr) {
+    let options = PassBuilderOptions::create();
+    // SAFETY: the module and the options are live, and the machine may be null.
+    let error = unsafe {
+        let machine = std::ptr::null_mut();
+        LLVMRunPasses(module.as_mut_ptr(), pipeline.as_ptr(), machine, options.as_mut_ptr())
+    };
+    assert!(error.is_null(), "{pipeline:?} is no pipeline");
 }
 
 /// Runs a pipeline in the syntax of `opt -passes`.

@@ -68,6 +68,15 @@ impl<'ctx> Value<'ctx> {
         self.type_kind() == LLVMTypeKind::LLVMPointerTypeKind
     }
 
+    pub fn integer_bits(self) -> Option<u32> {
+        let is_integer = self.type_kind() == LLVMTypeKind::LLVMIntegerTypeKind;
+        is_integer.then(|| self.basic_type().into_int_type().get_bit_width())
+    }
+
+    pub fn is_vector(self) -> bool {
+        self.type_kind() == LLVMTypeKind::LLVMVectorTypeKind
+    }
+
     pub fn is_undefined(self) -> bool {
         self.get(LLVMIsAUndefValue).is_some()
     }

@@ -20,6 +20,8 @@ pub struct Unit<'ctx> {
     pub options: &'ctx Options,
     /// `None` on the host side.
     pub target: Option<DeviceTarget<'ctx>>,
+    /// The preprocessed text, on the host side.
+    pub source: &'ctx [u8],
     /// Until it has been embedded.
     pub device_image: Option<Box<dyn FnOnce() -> Option<DeviceImage> + 'ctx>>,
     /// Whether someone will read the host's IR before it is optimised.
@@ -50,6 +52,7 @@ impl<'ctx> Unit<'ctx> {
             machine,
             options,
             target,
+            source: &[],
             device_image: None,
             is_inspected: false,
             linked_modules: &[],

@@ -83,14 +83,14 @@ impl Tokens<'_> {
     /// it is no operand: what looks like one, as in `k<N < 4>`, is within the arguments.
     pub fn opening_angle_of_callee(&self, closing: usize) -> Option<usize> {
         let (mut at, mut depth, mut found) = (closing, 1, None);
-        // After one of these, a whole expression may start.
+        // A launch may be a branch of a conditional, whose test is a comparison.
         let mut is_past_separator = false;
         while let Some(previous) = at.checked_sub(1) {
             at = previous;
             match self.at(at) {
                 b";" | b"(" | b"[" | b"{" | b"=" | b"return" | b"else" | b"case" => break,
                 b"}" if found.is_some() && depth == 0 && self.is(at + 1, Kind::Identifier) => break,
-                b"," | b"?" | b":" => is_past_separator |= found.is_some() && depth == 0,
+                b"?" | b":" => is_past_separator |= found.is_some() && depth == 0,
                 b">" => depth += 1,
                 b"<" if self.at(at + 1) == b"<" && self.at(at + 2) == b"<" => break,
                 b"<" if !self.opens_angle(at) => {}

@@ -24,8 +24,6 @@ pub struct Head {
     /// The unqualified name, or the token that a name would precede.
     pub name: usize,
     pub is_named: bool,
-    /// A constructor, a destructor and a conversion have none.
-    pub has_type: bool,
     pub is_pack: bool,
     /// The parenthesis that follows the name: parameters, or perhaps an initializer.
     pub parenthesis: Option<usize>,
@@ -36,6 +34,7 @@ pub struct Head {
 struct Reader<'a> {
     tokens: &'a Tokens<'a>,
     head: Head,
+    has_type: bool,
     /// The parentheses around the name, and whether each holds a pointer's or a reference's sign.
     nesting: Vec<(usize, bool)>,
 }
@@ -55,7 +54,7 @@ impl Head {
 }
 
 fn read(tokens: &Tokens, start: usize, may_be_constructor: bool) -> Head {
-    let mut reader = Reader { tokens, head: Head::default(), nesting: Vec::new() };
+    let mut reader = Reader { tokens, head: Head::default(), has_type: false, nesting: Vec::new() };
     let mut at = start;
     while let Some(next) = reader.skip_mark(at).or_else(|| tokens.skip_attribute(at)) {
         at = next;
@@ -84,7 +83,7 @@ impl Reader<'_> {
             return Step::Next(next);
         }
         if let Some(next) = tokens.skip_attribute(at) {
-            if tokens.at(at) == b"alignas" || (tokens.at(at) == b"[" && !self.head.has_type) {
+            if tokens.at(at) == b"alignas" || (tokens.at(at) == b"[" && !self.has_type) {
                 self.head.late_attributes.push(at..next);
             }
             return Step::Next(next);
@@ -97,7 +96,7 @@ impl Reader<'_> {
             b"operator" => return Step::Name { name: at, next: skip_operator(tokens, at) },
             b"explicit" if tokens.at(at + 1) == b"(" => return Step::Next(tokens.skip(at + 1)),
             word if is_specifier(word) || is_type_keyword(word) => {
-                self.head.has_type |= is_type_keyword(word);
+                self.has_type |= is_type_keyword(word);
                 self.head.keywords.push(at);
             }
             _ if tokens.is(at, Kind::Literal) && tokens.before(at) == b"extern" => {}
@@ -122,17 +121,17 @@ impl Reader<'_> {
         }
         let is_constructor =
             may_be_constructor && tokens.at(next) == b"(" && !opens_nested_declarator(tokens, next);
-        if !is_computed && (self.head.has_type || is_constructor) {
+        if !is_computed && (self.has_type || is_constructor) {
             return Step::Name { name, next };
         }
-        self.head.has_type = true;
+        self.has_type = true;
         Step::Next(next)
     }
 
     /// Returns the index after a class or an enumeration, which may be defined here.
     fn class(&mut self, key: usize) -> usize {
         let tokens = self.tokens;
-        self.head.has_type = true;
+        self.has_type = true;
         let mut at = key + 1 + usize::from(matches!(tokens.at(key + 1), b"class" | b"struct"));
         while let Some(next) = tokens.skip_mark(at).or_else(|| tokens.skip_attribute(at)) {
             at = next;

@@ -20,6 +20,7 @@ mod outline;
 mod places;
 mod pragma;
 mod qualifier;
+mod scopes;
 mod tokens;
 
 pub(crate) use asm::SetAside;
@@ -29,6 +30,7 @@ pub use omit::faulty_templates as omit_faulty_templates;
 use outline::Outline;
 use places::Places;
 use pragma::Pragmas;
+pub(crate) use scopes::Scopes;
 use tokens::Tokens;
 
 /// The sides that will be compiled from a parse.

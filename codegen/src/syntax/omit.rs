@@ -30,12 +30,7 @@ pub fn device_code(source: &Source, edits: &mut Edits) {
             continue;
         }
         edits.omit(tokens, body);
-        let is_pointer = (entry.head.specifiers..entry.head.name).any(|at| tokens.at(at) == b"*");
-        let has_result = match entry.head.has_type {
-            true => !has(b"void") || is_pointer,
-            false => tokens.at(entry.head.name) == b"operator",
-        };
-        if !is_kernel && has_result {
+        if !is_kernel {
             edits.insert_after(body, " __builtin_unreachable(); ");
         }
         let may_warn = |&at: &usize| !is_kernel && !source.places.is_in_system_header(at);

@@ -7,17 +7,36 @@ use std::collections::HashSet;
 use inkwell::attributes::AttributeLoc;
 use inkwell::values::InstructionOpcode::{GetElementPtr, Load, Phi, Select};
 
+use crate::analysis::effects::{Effect, effect};
 use crate::device::is_kernel;
 use crate::llvm::{Emitter, Value};
 use crate::phase::{Outcome, Unit};
 
-pub fn run<'ctx>(unit: &Unit<'ctx>, kernel: Value<'ctx>) -> Outcome {
+pub fn certainly<'ctx>(unit: &Unit<'ctx>, kernel: Value<'ctx>) -> Outcome {
+    let is_written =
+        |(user, address): (Value<'ctx>, Value<'ctx>)| effect(user) == Effect::Writes(address);
+    copy_where(unit, kernel, is_written)
+}
+
+/// An address that is stored or passed on is mostly only read, once the optimiser has looked.
+pub fn possibly<'ctx>(unit: &Unit<'ctx>, kernel: Value<'ctx>) -> Outcome {
+    copy_where(unit, kernel, |(user, address)| {
+        let copies = user.callee_name().is_some_and(|name| name.starts_with("llvm.memcpy"));
+        !user.is(Load) && !(copies && user.operand(0) != Some(address))
+    })
+}
+
+fn copy_where<'ctx>(
+    unit: &Unit<'ctx>,
+    kernel: Value<'ctx>,
+    needs_copy: fn((Value<'ctx>, Value<'ctx>)) -> bool,
+) -> Outcome {
     let parameters = (0..).zip(kernel.function().get_param_iter()).filter(|_| is_kernel(kernel));
     for (index, parameter) in parameters {
         let (parameter, place) = (Value::of(parameter), AttributeLoc::Param(index));
         let Some(by_value) = kernel.attribute(place, "byval") else { continue };
         if kernel.function().get_string_attribute(place, "nvvm.grid_constant").is_some()
-            || is_only_read(parameter)
+            || !uses(parameter).into_iter().any(needs_copy)
         {
             continue;
         }
@@ -39,19 +58,17 @@ pub fn run<'ctx>(unit: &Unit<'ctx>, kernel: Value<'ctx>) -> Outcome {
     Ok(())
 }
 
-fn is_only_read(parameter: Value) -> bool {
-    let (mut pending, mut seen) = (vec![parameter], HashSet::new());
+/// Each instruction that uses an address within the parameter, and that address.
+fn uses(parameter: Value) -> Vec<(Value, Value)> {
+    let (mut pending, mut seen, mut found) = (vec![parameter], HashSet::new(), Vec::new());
     while let Some(address) = pending.pop() {
         for user in address.users() {
-            let copies_from =
-                user.callee_name().is_some_and(|name| name.starts_with("llvm.memcpy"))
-                    && user.operand(0) != Some(address);
             if [GetElementPtr, Phi, Select].into_iter().any(|opcode| user.is(opcode)) {
                 pending.extend(seen.insert(user).then_some(user));
-            } else if !user.is(Load) && !copies_from {
-                return false;
+            } else {
+                found.push((user, address));
             }
         }
     }
-    true
+    found
 }

@@ -14,7 +14,7 @@ use inkwell::values::InstructionOpcode::{
 use crate::analysis::effects::{Effect, effect};
 use crate::analysis::pointers::{self, Flow, Follow};
 use crate::device::{CONSTANT, GLOBAL, SHARED, is_kernel};
-use crate::llvm::{InlineAsm, Value};
+use crate::llvm::{Emitter, InlineAsm, Value};
 use crate::phase::{Outcome, Unit};
 
 pub fn run(unit: &mut Unit) -> Outcome {
@@ -36,8 +36,7 @@ pub fn run(unit: &mut Unit) -> Outcome {
             call.inline_asm().map_or(Ok(()), |asm| specialize(unit, call, &asm, &global))?;
         }
         for pointer in function.instructions().into_iter().filter(|it| global.contains(it)) {
-            let Some(next) = pointer.instruction().get_next_instruction() else { continue };
-            let emitter = unit.before(Value::of(next));
+            let emitter = Emitter::after(&unit.module, pointer);
             let specific = emitter.in_address_space(pointer, GLOBAL)?;
             pointer.replace_uses_with(emitter.in_address_space(specific, 0)?);
             specific.set_operand(0, pointer);

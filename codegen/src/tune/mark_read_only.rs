@@ -21,13 +21,7 @@ pub fn parameters<'ctx>(_: &Unit<'ctx>, kernel: Value<'ctx>) -> Outcome {
     }
     let restricted = pointers::restricted(kernel);
     let is_restricted = |pointer| restricted.iter().any(|each| each.pointer == pointer);
-    let is_apart = |object| is_on_chip(object) || is_restricted(object);
-    let is_harmless = |instruction: Value<'ctx>| match effect(instruction) {
-        Effect::None | Effect::Barrier => true,
-        Effect::Writes(address) => pointers::objects(address).into_iter().all(is_apart),
-        Effect::Calls(_) | Effect::Unknown => false,
-    };
-    let stores_are_apart = kernel.instructions().into_iter().all(is_harmless);
+    let stores_are_apart = stores_are_apart(kernel, &restricted);
     for (index, parameter) in kernel.parameters() {
         if parameter.is_pointer()
             && !kernel.has_flag(Param(index), "byval")
@@ -47,9 +41,16 @@ pub fn loads<'ctx>(_: &Unit<'ctx>, kernel: Value<'ctx>) -> Outcome {
     if !is_kernel(kernel) {
         return Ok(());
     }
-    let mut restricted = pointers::restricted(kernel);
-    restricted.retain(|each| is_only_read(&each.family));
-    let is_constant = |object| restricted.iter().any(|each: &Restricted| each.pointer == object);
+    let restricted = pointers::restricted(kernel);
+    let (read, written): (Vec<_>, Vec<_>) =
+        restricted.iter().partition(|it| is_only_read(&it.family));
+    let trusts_members = stores_are_apart(kernel, &restricted);
+    let is_unwritten =
+        |it| written.iter().all(|w| !w.family.escapes && !w.family.values.contains(&it));
+    let is_constant = |object| {
+        read.iter().any(|each| each.pointer == object)
+            || (trusts_members && is_member_of_parameter(kernel, object) && is_unwritten(object))
+    };
     let instructions = kernel.instructions();
     let scopes = unwritten_scopes(kernel, &instructions);
     for load in instructions.into_iter().filter(|it| it.is(Load) && it.is_plain_access()) {
@@ -60,6 +61,23 @@ pub fn loads<'ctx>(_: &Unit<'ctx>, kernel: Value<'ctx>) -> Outcome {
         }
     }
     Ok(())
+}
+
+fn stores_are_apart<'ctx>(kernel: Value<'ctx>, restricted: &[Restricted<'ctx>]) -> bool {
+    let is_apart = |object| is_on_chip(object) || restricted.iter().any(|it| it.pointer == object);
+    kernel.instructions().into_iter().all(|instruction| match effect(instruction) {
+        Effect::None | Effect::Barrier => true,
+        Effect::Writes(address) => pointers::objects(address).into_iter().all(is_apart),
+        Effect::Calls(_) | Effect::Unknown => false,
+    })
+}
+
+fn is_member_of_parameter<'ctx>(kernel: Value<'ctx>, pointer: Value<'ctx>) -> bool {
+    let is_struct =
+        |it| kernel.parameters().any(|(at, own)| own == it && kernel.has_flag(Param(at), "byval"));
+    pointer
+        .accessed()
+        .is_some_and(|(address, _)| pointers::objects(address).into_iter().all(is_struct))
 }
 
 fn is_only_read(flow: &Flow) -> bool {

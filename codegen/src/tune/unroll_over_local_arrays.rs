@@ -1,7 +1,7 @@
 //! Unrolls a loop completely where its counter indexes a small local array. With constant indices
 //! the array lives in registers, which is worth far more code than LLVM would otherwise spend.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use inkwell::basic_block::BasicBlock;
 use inkwell::targets::TargetData;
@@ -11,9 +11,8 @@ use crate::analysis::loops::{self, Loop};
 use crate::llvm::Value;
 use crate::phase::{Outcome, Unit};
 
-/// Half of a thread's registers for one array, and three quarters for all. More would be spilled.
-const MOST_ARRAY_BYTES: u64 = 512;
-const MOST_TOTAL_BYTES: u64 = 768;
+/// More would not fit a thread's 255 registers, and would be spilled.
+const MOST_BYTES: u64 = 896;
 const MOST_UNROLLED_INSTRUCTIONS: u64 = 3000;
 const MOST_BLOCKS: usize = 128;
 /// Each round unrolls the innermost of the loops that are left.
@@ -32,7 +31,7 @@ pub fn run(unit: &mut Unit) -> Outcome {
         }
         unit.run_passes(
             "function(loop-unroll<O3;no-partial;no-runtime;no-peeling>,\
-             instcombine<no-verify-fixpoint>,sroa,simplifycfg,early-cse<memssa>)",
+             separate-const-offset-from-gep,instcombine<no-verify-fixpoint>,sroa,simplifycfg,early-cse<memssa>)",
         )?;
     }
     Ok(())
@@ -40,10 +39,9 @@ pub fn run(unit: &mut Unit) -> Outcome {
 
 /// The latches of the loops to unroll, none of which is inside another.
 fn choose<'ctx>(function: Value<'ctx>, layout: &TargetData) -> Vec<Value<'ctx>> {
-    let small = |local| Some((local, bytes(local, layout).filter(|&n| n <= MOST_ARRAY_BYTES)?));
-    let (arrays, sizes): (Vec<_>, Vec<_>) =
-        function.instructions().into_iter().filter_map(small).unzip();
-    if arrays.is_empty() || sizes.iter().sum::<u64>() > MOST_TOTAL_BYTES {
+    let sized = |local| Some((local, bytes(local, layout)?));
+    let arrays: HashMap<_, _> = function.instructions().into_iter().filter_map(sized).collect();
+    if arrays.is_empty() {
         return Vec::new();
     }
     let worthwhile = |candidate: Loop<'ctx>| {
@@ -51,8 +49,11 @@ fn choose<'ctx>(function: Value<'ctx>, layout: &TargetData) -> Vec<Value<'ctx>> 
         let (counters, iterations) = count(&candidate, &blocks)?;
         let size = blocks.iter().flat_map(|block| block.get_instructions()).count() as u64;
         let is_affordable = iterations.checked_mul(size)? <= MOST_UNROLLED_INSTRUCTIONS;
-        (is_affordable && !candidate.has_unroll_hint() && indexes(counters, &arrays, &blocks))
-            .then_some((candidate.latch, blocks))
+        // A count that the source asks to unroll may have become constant only now.
+        let may_unroll =
+            candidate.will_be_unrolled() || (is_affordable && !candidate.has_unroll_hint());
+        let bytes: u64 = indexed(counters, &blocks).iter().filter_map(|it| arrays.get(it)).sum();
+        (may_unroll && (1..=MOST_BYTES).contains(&bytes)).then_some((candidate.latch, blocks))
     };
     let found: Vec<_> = loops::loops(function).into_iter().filter_map(worthwhile).collect();
     let inside = |blocks: &HashSet<_>| {
@@ -80,26 +81,22 @@ fn bytes(local: Value, layout: &TargetData) -> Option<u64> {
     Some(layout.get_abi_size(&kind))
 }
 
-/// Whether an address in one of the arrays is computed from a counter, within the loop.
-fn indexes<'ctx>(
+/// The objects in which an address is computed from a counter, within the loop.
+fn indexed<'ctx>(
     counters: Vec<Value<'ctx>>,
-    arrays: &[Value<'ctx>],
     blocks: &HashSet<BasicBlock<'ctx>>,
-) -> bool {
-    let (mut pending, mut seen) = (counters, HashSet::new());
+) -> HashSet<Value<'ctx>> {
+    let (mut pending, mut seen, mut objects) = (counters, HashSet::new(), HashSet::new());
     while let Some(value) = pending.pop() {
         if value.is(GetElementPtr) {
-            let base = value.base_address();
-            if arrays.contains(&base) {
-                return true;
-            }
+            objects.insert(value.base_address());
             // What is read from a table of constants is a constant too, once the loop is unrolled.
-            if !base.is_variable() || !base.global().is_constant() {
+            if !value.base_address().is_constant_variable() {
                 continue;
             }
         }
         let users = value.users().into_iter().filter(|user| blocks.contains(&user.block()));
         pending.extend(users.filter(|&user| seen.insert(user)));
     }
-    false
+    objects
 }

@@ -60,6 +60,7 @@ pub enum Query {
     LlvmPath,
     ListEmbedded(PathBuf),
     InstallToolkit,
+    InstallLibraries(Vec<String>),
     MakeToolkit(PathBuf),
     Doctor,
     ManPage,

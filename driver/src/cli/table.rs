@@ -276,6 +276,11 @@ pub const GROUPS: &[Group] = &[
     Group { title: "Set up and get help", flags: &[
         flag("install-toolkit", "", Nothing, "Fetch NVIDIA's toolkit for this user, with pip. It needs no GPU.",
             |o, _| o.query = Some(Query::InstallToolkit)),
+        flag("install-library", "", List("NAME"), "Add one of NVIDIA's libraries, such as `cublas`, to that toolkit.",
+            |o, name| match &mut o.query {
+                Some(Query::InstallLibraries(names)) => names.push(name.into()),
+                query => *query = Some(Query::InstallLibraries(vec![name.into()])),
+            }),
         flag("doctor", "", Nothing, "Show what was found, try a small program, and say how to mend what is missing.",
             |o, _| o.query = Some(Query::Doctor)),
         flag("make-toolkit", "", One("DIR"), "Lay out a toolkit whose `bin/nvcc` is cleavecc, for CMake and other build systems.",

@@ -63,7 +63,7 @@ impl Compiler<'_> {
             self.session.announce(&format!("[host code] -> {}", file.display()));
             codegen::run(self.session, &host.files, &parsed.lowered, |observer| {
                 let options = &self.compilation.codegen;
-                cleave_codegen::compile_host(&parsed.bitcode, options, observer, || {
+                cleave_codegen::compile_host(&parsed.bitcode, &view.text, options, observer, || {
                     parallel::join(device)
                 })
             })

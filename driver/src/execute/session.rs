@@ -17,7 +17,7 @@ use crate::cache::Cache;
 use crate::cli::Options;
 use crate::plan::MAX_SOURCE_BYTES;
 use crate::report::{self, Reported};
-use crate::toolchain::Toolchain;
+use crate::toolchain::{Toolchain, libraries};
 use crate::tools::Invocation;
 use crate::{inspect, interrupt};
 
@@ -56,7 +56,11 @@ impl<'a> Session<'a> {
     /// Runs a tool, passes on its messages, and returns its standard output.
     pub fn run(&self, label: &str, tool: &Invocation) -> Result<Vec<u8>> {
         let output = self.capture(label, tool)?;
-        self.say(&String::from_utf8_lossy(&output.stderr));
+        let messages = String::from_utf8_lossy(&output.stderr);
+        self.say(&messages);
+        if let Some(advice) = libraries::advice(&messages, &self.toolchain.toolkit) {
+            self.say(&report::text_of("note", &advice));
+        }
         check_status(tool, &output)?;
         Ok(output.stdout)
     }

@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::cache::Cache;
 use crate::cli::Options;
 use crate::report::Reported;
-use crate::toolchain::{HostCompiler, Llvm, Toolkit, gpu};
+use crate::toolchain::{HostCompiler, Llvm, Toolkit, gpu, libraries};
 use crate::{files, scratch};
 
 const TRIAL_PROGRAM: &str = "__managed__ int answer;
@@ -28,8 +28,10 @@ pub fn doctor(options: &Options) -> Result<()> {
     let mut findings = Findings::default();
     let show = |path: &Path| path.display().to_string();
     let toolkit = Toolkit::find(options.cuda_path.as_deref());
+    let present = toolkit.as_ref().ok().map(present_libraries);
     findings
         .required("toolkit", toolkit.map(|t| format!("CUDA {} in {}", t.version, show(&t.root))))?;
+    present.map_or(Ok(()), |present| findings.optional("libraries", present))?;
     match Llvm::find() {
         Ok(llvm) => {
             findings.required("LLVM", Ok(show(&llvm.root)))?;
@@ -73,6 +75,14 @@ fn print_row(subject: &str, finding: Result<String>, on_error: &str) -> Result<(
         finding.map_or_else(|error| (on_error, format!("{error:#}")), |text| ("ok", text));
     let text = text.trim_end().replace('\n', &format!("\n{:22}", ""));
     files::print(&format!("{verdict:6} {subject:14} {text}\n"))
+}
+
+fn present_libraries(toolkit: &Toolkit) -> Result<String> {
+    let missing = libraries::missing(toolkit);
+    if let Some(first) = missing.first() {
+        bail!("no {}\n{}", missing.join(", "), libraries::remedy(first, toolkit));
+    }
+    Ok(Vec::from_iter(libraries::names()).join(", "))
 }
 
 fn cache() -> Result<String> {

@@ -1,11 +1,14 @@
-//! `--install-toolkit`: NVIDIA's own wheels, fetched by pip into the user's data folder.
+//! `--install-toolkit` and `--install-library`: NVIDIA's own wheels, fetched by pip into the user's
+//! data folder.
 
 use std::fs;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use tempfile::TempDir;
 
-use crate::toolchain::Toolkit;
+use crate::toolchain::{Toolkit, Version, libraries};
 use crate::{files, folders, interrupt};
 
 /// 13.0 is the release whose output the most drivers run.
@@ -31,6 +34,40 @@ pub fn install_toolkit() -> Result<()> {
         "{} exists, and is not a usable toolkit\nRemove it, and try again.",
         root.display()
     );
+    let staging = fetch("NVIDIA's CUDA toolkit", &WHEELS, &root)?;
+    let version = Toolkit::open(&staging.path().join(ROOT_IN_WHEELS))?.version;
+    fs::rename(staging.path().join(ROOT_IN_WHEELS), &root)?;
+    files::print(&format!("CUDA {version} is ready.\n"))
+}
+
+/// Adds libraries to that toolkit, and installs it first if need be.
+pub fn install_libraries(names: &[String]) -> Result<()> {
+    let known = Vec::from_iter(libraries::names());
+    if let Some(unknown) = names.iter().find(|name| !known.contains(&name.as_str())) {
+        bail!("there is no library '{unknown}'\nChoose from {}.", known.join(", "));
+    }
+    install_toolkit()?;
+    let toolkit = Toolkit::open(&folders::installed_toolkit().expect("it has been installed"))?;
+    let Version { major, minor, .. } = toolkit.version;
+    let wheel = format!("cuda-toolkit[{}]=={major}.{minor}.*", names.join(","));
+    let staging = fetch(&names.join(", "), &[&wheel], &toolkit.root)?;
+    let fetched = staging.path().join(ROOT_IN_WHEELS);
+    // A library counts as present by its header, so `include` comes after `lib`.
+    let order = |one: &walkdir::DirEntry, other: &walkdir::DirEntry| other.path().cmp(one.path());
+    for entry in walkdir::WalkDir::new(&fetched).sort_by(order) {
+        let entry = entry.context("the wheels are not laid out as CUDA 13's are")?;
+        let target = toolkit.root.join(entry.path().strip_prefix(&fetched)?);
+        if entry.file_type().is_dir() {
+            fs::create_dir_all(target)?;
+        } else {
+            fs::rename(entry.path(), target)?;
+        }
+    }
+    files::print("Done. If --make-toolkit has made a toolkit from this one, run it again.\n")
+}
+
+/// Has pip put the wheels in a new folder beside the toolkit's.
+fn fetch(subject: &str, wheels: &[&str], root: &Path) -> Result<TempDir> {
     let pip = || {
         let mut command = Command::new("python3");
         command.args(["-m", "pip"]);
@@ -43,7 +80,7 @@ pub fn install_toolkit() -> Result<()> {
     );
 
     files::print(&format!(
-        "Fetching NVIDIA's CUDA toolkit into {}.\n\
+        "Fetching {subject} into {}.\n\
          These files are NVIDIA's, and NVIDIA's licence covers them: \
          https://docs.nvidia.com/cuda/eula/\n",
         root.display()
@@ -55,11 +92,8 @@ pub fn install_toolkit() -> Result<()> {
     let status = pip()
         .args(["install", "--disable-pip-version-check", "--only-binary=:all:", "--target"])
         .arg(staging.path())
-        .args(WHEELS)
+        .args(wheels)
         .status()?;
-    ensure!(status.success(), "pip could not fetch the toolkit; its messages are above");
-
-    let version = Toolkit::open(&staging.path().join(ROOT_IN_WHEELS))?.version;
-    fs::rename(staging.path().join(ROOT_IN_WHEELS), &root)?;
-    files::print(&format!("CUDA {version} is ready.\n"))
+    ensure!(status.success(), "pip could not fetch {subject}; its messages are above");
+    Ok(staging)
 }

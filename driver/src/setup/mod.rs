@@ -5,5 +5,5 @@ mod install_toolkit;
 mod make_toolkit;
 
 pub use doctor::doctor;
-pub use install_toolkit::install_toolkit;
+pub use install_toolkit::{install_libraries, install_toolkit};
 pub use make_toolkit::make_toolkit;

@@ -2,6 +2,7 @@
 
 pub mod gpu;
 mod host;
+pub mod libraries;
 mod llvm;
 mod toolkit;
 
@@ -10,7 +11,7 @@ use anyhow::Result;
 use crate::cli::Options;
 pub use host::HostCompiler;
 pub use llvm::Llvm;
-pub use toolkit::{ORIGINAL_LINK, Toolkit};
+pub use toolkit::{ORIGINAL_LINK, Toolkit, Version};
 
 pub struct Toolchain {
     pub llvm: Llvm,

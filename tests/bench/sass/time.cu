@@ -1,56 +1,9 @@
-// Times each of kernels.cu on the device at hand. It prints a line for each: the name, the median
-// in milliseconds, and a checksum of the result, so that two compilers' builds can be compared.
-//
-// An argument sets the side of the square arrays, a power of two. The default, 8192, makes each
-// 256 MiB, which is more than any GPU's cache.
+// Runs each of kernels.cu, as measure.h describes. The usual side makes each array 256 MiB, which is
+// more than any GPU's cache.
 #include "kernels.cu"
+#include "measure.h"
 
-#include <algorithm>
 #include <chrono>
-#include <cstdio>
-#include <cstdlib>
-#include <vector>
-
-static void check(cudaError_t error) {
-    if (error == cudaSuccess) return;
-    fprintf(stderr, "%s\n", cudaGetErrorString(error));
-    exit(1);
-}
-
-template <class T, class Element> static T *device_array(int count, Element element) {
-    std::vector<T> host(count);
-    for (int i = 0; i < count; i++) host[i] = element(i);
-    T *device;
-    check(cudaMalloc(&device, count * sizeof(T)));
-    check(cudaMemcpy(device, host.data(), count * sizeof(T), cudaMemcpyHostToDevice));
-    return device;
-}
-
-static unsigned scramble(unsigned i) { return (i * 2654435761u ^ i >> 7) * 2246822519u >> 8; }
-
-template <class Launch>
-static void measure(const char *name, float *out, int count, Launch launch) {
-    std::vector<float> result(count), times(9);
-    check(cudaMemset(out, 0, count * sizeof(float)));
-    launch();
-    check(cudaGetLastError());
-    check(cudaMemcpy(result.data(), out, count * sizeof(float), cudaMemcpyDeviceToHost));
-    double checksum = 0;
-    for (int i = 0; i < count; i++) checksum += fabs(result[i]) * (1 + i % 7);
-
-    cudaEvent_t start, end;
-    check(cudaEventCreate(&start));
-    check(cudaEventCreate(&end));
-    for (float &time : times) {
-        check(cudaEventRecord(start));
-        launch();
-        check(cudaEventRecord(end));
-        check(cudaEventSynchronize(end));
-        check(cudaEventElapsedTime(&time, start, end));
-    }
-    std::sort(times.begin(), times.end());
-    printf("%s %.6f %.9e\n", name, times[times.size() / 2], checksum);
-}
 
 __global__ void nothing() {}
 
@@ -63,14 +16,14 @@ static void measure_launches() {
     for (int i = 0; i < launches; i++) nothing<<<1, 1>>>();
     check(cudaDeviceSynchronize());
     std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
-    printf("empty_launch %.6f 1\n", time.count() / launches);
+    printf("empty_launch %.6f\n", time.count() / launches);
 }
 
 #define MEASURE(kernel, grid, block, ...)                                                          \
     measure(#kernel, out, n, [&] { kernel<<<grid, block, 1024>>>(__VA_ARGS__); })
 
 int main(int argc, char **argv) {
-    const int side = argc > 1 ? atoi(argv[1]) : 8192, n = side * side, small = side / 4;
+    const int side = read_arguments(argc, argv, 8192), n = side * side, small = side / 4;
     const int cube = int(cbrt(n)) / 16 * 16, bodies = 4 * side, rows = n / 16, records = n / 64;
     float *a = device_array<float>(n, [](int i) { return scramble(i) * 0x1p-24f; });
     float *b = device_array<float>(n, [](int i) { return scramble(~i) * 0x1p-24f; });
@@ -106,5 +59,6 @@ int main(int argc, char **argv) {
     MEASURE(median_of_nine, n / 256, 256, a, out, n);
     MEASURE(random_walk, n / 256, 256, out, 64);
     MEASURE(polynomial, n / 256, 256, a, b, out, 32);
-    measure_launches();
+    if (mode == "time") measure_launches();
+    return differing_kernels > 0;
 }

@@ -1,17 +1,18 @@
 //! `make gpu-bundle`: the samples and the run tests, built for both runtimes, in one archive.
 //!
-//! Unpack it on a machine with a GPU and the CUDA toolkit, and start its three scripts.
+//! Unpack it on a machine with a GPU and start `all.sh`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use cleave_tests::{Compiler, Fixture, Kind, is_chosen, repository, succeed};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
 const NAME: &str = "gpu-bundle";
+const CUDART: &str = "libcudart.so.13";
 const MAX_BYTES: u64 = 50 << 20;
 
 fn main() -> Result<()> {
@@ -22,7 +23,7 @@ fn main() -> Result<()> {
     let compiler = Compiler::locate()?;
     let staging = TempDir::new()?;
     let (bundle, data) = (staging.path().join(NAME), staging.path().join("data"));
-    for folder in ["cleave", "nvidia", "lib", "speed", "compare"] {
+    for folder in ["cleave", "nvidia", "expected", "lib", "speed", "compare"] {
         fs::create_dir_all(bundle.join(folder))?;
     }
 
@@ -40,9 +41,16 @@ fn main() -> Result<()> {
     if let Some(runtime) = runtime {
         fs::copy(runtime.path(), bundle.join("lib").join(runtime.file_name()))?;
     }
-    add_timed_kernels(&compiler, &bundle.join("speed"))?;
+    let mut cudart = ["lib64", "lib"].iter().map(|it| compiler.toolkit.join(it).join(CUDART));
+    let cudart = cudart.find(|file| file.exists()).context("the toolkit has no shared runtime")?;
+    fs::copy(cudart, bundle.join("lib").join(CUDART))?;
+    for (set, source) in [("time", "time.cu"), ("tuned", "time_tuned.cu")] {
+        if is_chosen(set, &filters) {
+            add_timed_kernels(&compiler, source, &bundle.join("speed").join(set))?;
+        }
+    }
     add_comparisons(&compiler, &compare_forms, &bundle.join("compare"))?;
-    for script in ["run.sh", "speed.sh", "compare.sh"] {
+    for script in ["all.sh", "common.sh", "run.sh", "speed.sh", "compare.sh"] {
         fs::copy(repository().join("tests/bundle").join(script), bundle.join(script))?;
     }
 
@@ -56,14 +64,35 @@ fn main() -> Result<()> {
 fn add_program(fixture: &Fixture, compiler: &Compiler, bundle: &Path, data: &Path) -> Result<()> {
     // The samples are linked as users link. The tests share one runtime, which keeps the bundle small.
     let cudart = if fixture.name.starts_with("samples") { "static" } else { "shared" };
+    let name = fixture.name.replace('/', "-");
+    let mut flags = fixture.flags()?;
+    if flags.iter().any(|flag| flag == "-arch=sm_80") {
+        flags.push("-gencode=arch=compute_90,code=sm_90".into());
+    }
+    let expected = expected_lines(fixture)?;
+    if !expected.is_empty() {
+        fs::write(bundle.join("expected").join(&name), expected)?;
+    }
     for runtime in ["cleave", "nvidia"] {
         let mut command = compiler.command();
         command.env("XDG_DATA_HOME", data).arg("--cuda-path").arg(&compiler.toolkit);
-        command.arg(&fixture.path).args(fixture.flags()?);
+        command.arg(&fixture.path).args(&flags);
         command.args(["--runtime", runtime, "-cudart", cudart, "-Xlinker", "--strip-all", "-o"]);
-        succeed(command.arg(bundle.join(runtime).join(fixture.name.replace('/', "-"))))?;
+        succeed(command.arg(bundle.join(runtime).join(&name)))?;
     }
     Ok(())
+}
+
+/// The `CHECK` lines in the form that `run.sh` reads, because FileCheck is not where the GPU is.
+fn expected_lines(fixture: &Fixture) -> Result<String> {
+    let checks = fixture.text.lines().filter_map(|line| line.trim().strip_prefix("// CHECK"));
+    let convert = |check: &str| match check.split_once(": ") {
+        Some((kind @ ("" | "-NEXT"), text)) if !text.contains("{{") && !text.contains("[[") => {
+            Ok(format!("{}{text}\n", if kind.is_empty() { ' ' } else { '+' }))
+        }
+        _ => bail!("{}: run.sh knows only CHECK and CHECK-NEXT with plain text", fixture.name),
+    };
+    checks.map(convert).collect()
 }
 
 /// The programs that show where the CPU device differs from a GPU.
@@ -79,11 +108,16 @@ fn add_comparisons(compiler: &Compiler, compare_forms: &Path, folder: &Path) -> 
 }
 
 /// The kernels of `make bench-sass`, from nvcc and from us on each runtime.
-fn add_timed_kernels(compiler: &Compiler, folder: &Path) -> Result<()> {
+fn add_timed_kernels(compiler: &Compiler, source: &str, stem: &Path) -> Result<()> {
     let build = |name: &str, command: &mut Command| {
-        command.arg(repository().join("tests/bench/sass/time.cu"));
+        command.arg(repository().join("tests/bench/sass").join(source));
         command.args(["-O3", "-std=c++17", "-arch=sm_90", "-gencode=arch=compute_80,code=sm_80"]);
-        succeed(command.args(["-Xlinker", "--strip-all", "-o"]).arg(folder.join(name))).map(drop)
+        succeed(
+            command
+                .args(["-Xlinker", "--strip-all", "-o"])
+                .arg(format!("{}-{name}", stem.display())),
+        )
+        .map(drop)
     };
     let toolkit = &compiler.toolkit;
     build("nvcc", Command::new(toolkit.join("bin/nvcc")).arg("-L").arg(toolkit.join("lib")))?;

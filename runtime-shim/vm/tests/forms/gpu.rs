@@ -9,31 +9,44 @@ mod support;
 mod trial;
 
 use std::ffi::c_void;
-use std::process::Command;
-use std::{env, fs, slice};
+use std::process::{Command, ExitCode};
+use std::{env, fs, panic, slice};
 
 use libloading::Library;
 use support::Rig;
 use trial::{BLOCKS, Trial, differences, forms};
 
-fn main() {
+fn main() -> ExitCode {
     let (gpu, filter) = (Gpu::open(), env::args().nth(1));
     let shown = if filter.is_some() { usize::MAX } else { 3 };
     let (mut forms, mut differing) = (forms(), 0);
     forms.retain(|form| filter.as_ref().is_none_or(|part| form.contains(part)));
     for form in &forms {
-        // A form has a kernel of its own, so that ptxas cannot combine it with another.
-        let trial = Trial::new(slice::from_ref(form));
-        let on_gpu = trial.outputs(&gpu.run(&assemble(&trial.body()), trial.memory()));
-        let on_cpu = trial.run_in(&Rig::new("", &trial.body()));
-        let lines = differences(&trial.templates[0], [&on_gpu[0], &on_cpu[0]]);
-        if !lines.is_empty() {
-            differing += 1;
-            println!("{form}: {} values differ; the GPU's is first", lines.len());
-            lines.iter().take(shown).for_each(|line| println!("    {line}"));
+        match panic::catch_unwind(|| compare(&gpu, form)) {
+            Ok(lines) if lines.is_empty() => continue,
+            Ok(lines) => {
+                println!("{form}: {} values differ; the GPU's is first", lines.len());
+                lines.iter().take(shown).for_each(|line| println!("    {line}"));
+            }
+            Err(_) => {
+                println!("{form}: cannot be compared");
+                // After a fault, every call in that context fails.
+                gpu.call("cuDevicePrimaryCtxReset_v2", &[0]);
+                gpu.make_context();
+            }
         }
+        differing += 1;
     }
     println!("{differing} of {} forms differ", forms.len());
+    ExitCode::from(u8::from(differing > 0 || forms.is_empty()))
+}
+
+fn compare(gpu: &Gpu, form: &String) -> Vec<String> {
+    // A form has a kernel of its own, so that ptxas cannot combine it with another.
+    let trial = Trial::new(slice::from_ref(form));
+    let on_gpu = trial.outputs(&gpu.run(&assemble(&trial.body()), trial.memory()));
+    let on_cpu = trial.run_in(&Rig::new("", &trial.body()));
+    differences(&trial.templates[0], [&on_gpu[0], &on_cpu[0]])
 }
 
 fn assemble(body: &str) -> Vec<u8> {
@@ -52,11 +65,15 @@ impl Gpu {
     fn open() -> Self {
         // SAFETY: the driver's library may be loaded at any time.
         let gpu = Self(unsafe { Library::new("libcuda.so.1") }.expect("NVIDIA's driver"));
-        let mut context = 0;
         gpu.call("cuInit", &[0]);
-        gpu.call("cuDevicePrimaryCtxRetain", &[address(&raw mut context), 0]);
-        gpu.call("cuCtxSetCurrent", &[context]);
+        gpu.make_context();
         gpu
+    }
+
+    fn make_context(&self) {
+        let mut context = 0;
+        self.call("cuDevicePrimaryCtxRetain", &[address(&raw mut context), 0]);
+        self.call("cuCtxSetCurrent", &[context]);
     }
 
     fn run(&self, cubin: &[u8], mut memory: Vec<u32>) -> Vec<u32> {

@@ -17,6 +17,8 @@ pub struct Instruction {
     pub opcode: String,
     /// The index that a branch goes to.
     pub target: Option<usize>,
+    /// Whether the next instruction may follow.
+    pub goes_on: bool,
 }
 
 const INSTRUCTION_BYTES: usize = 16;
@@ -45,11 +47,13 @@ pub fn parse(text: &str) -> Kernels {
     kernels
 }
 
-/// The compilers spell internal linkage differently in a symbol, and alike in C++.
+/// The compilers spell internal linkage differently: nvcc has a namespace for it.
 fn common_name(symbol: &str) -> String {
     let demangle = || cpp_demangle::Symbol::new(symbol).ok()?.demangle().ok();
     let name = demangle().unwrap_or_else(|| symbol.to_owned());
-    name.trim_start_matches("void ").to_owned()
+    let mut pieces = name.trim_start_matches("void ").split("_INTERNAL_");
+    let first = pieces.next();
+    first.into_iter().chain(pieces.filter_map(|it| Some(it.split_once("::")?.1))).collect()
 }
 
 /// Reads `/*0040*/ @P0 BRA 0x120 ; /* encoding */`.
@@ -59,5 +63,7 @@ fn instruction(line: &str) -> Option<Instruction> {
     let opcode = words.next()?.to_owned();
     let address = words.next_back().filter(|_| opcode.starts_with("BRA"));
     let address = address.and_then(|word| usize::from_str_radix(word.strip_prefix("0x")?, 16).ok());
-    Some(Instruction { opcode, target: address.map(|address| address / INSTRUCTION_BYTES) })
+    let is_conditional = text.contains(['@', ',']) || opcode.starts_with("BRA.DIV");
+    let goes_on = is_conditional || !(opcode.starts_with("BRA") || opcode == "EXIT");
+    Some(Instruction { opcode, target: address.map(|it| it / INSTRUCTION_BYTES), goes_on })
 }

@@ -29,7 +29,7 @@ fn main() -> Result<()> {
             compare_folders(&compiler, [ours, theirs], flags.iter().any(|flag| flag == "--each"))
         }
         [] => {
-            let sources = ["kernels.cu", "patterns.cu"];
+            let sources = ["kernels.cu", "patterns.cu", "tuned.cu"];
             let folder = repository().join("tests/bench/sass");
             compare_sources(&compiler, &sources.map(|name| folder.join(name)), &flags)
         }
@@ -80,6 +80,9 @@ fn compare_folders(compiler: &Compiler, folders: [&Path; 2], lists_each: bool) -
         for (key, ours) in ours? {
             let Some(theirs) = theirs.get(&key) else {
                 unpaired += 1;
+                if lists_each {
+                    eprintln!("{}: nvcc has no {}", stem.display(), key.1);
+                }
                 continue;
             };
             let name = format!("{} {} {}", stem.display(), key.0, key.1);
@@ -131,7 +134,8 @@ fn disassemble(compiler: &Compiler, file: &Path) -> Result<Kernels> {
 fn loop_opcodes(source: &str) -> HashMap<String, String> {
     let marked = source.split("\n// LOOP: ").skip(1).filter_map(|rest| {
         let (opcode, rest) = rest.split_once('\n')?;
-        let name = rest.split_once('(')?.0.rsplit(' ').next()?;
+        let mut calls = rest.split('(').filter_map(|before| before.rsplit(' ').next());
+        let name = calls.find(|&name| name != "__launch_bounds__")?;
         Some((name.to_owned(), opcode.to_owned()))
     });
     marked.collect()

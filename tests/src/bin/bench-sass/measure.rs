@@ -4,16 +4,21 @@ use std::collections::BTreeMap;
 
 use crate::listing::{Instruction, Kernel};
 
-/// Compilers unroll differently, so a loop's size is divided by its work: the first of these kinds
-/// that both compilers' loops have. An access counts by its width.
-const WORK: &[&[&str]] = &[
-    &["HMMA", "IMMA", "DMMA", "BMMA", "HGMMA", "IGMMA", "QGMMA"],
-    &["IDP"],
-    &["LDG", "LDGSTS", "LD", "LDS", "STG", "ST", "STS", "RED", "REDG", "ATOMG", "ATOMS", "ATOM"],
+/// What the source asks for, and no compiler can leave out. An access counts by its width.
+#[rustfmt::skip]
+const WORK: [&[&str]; 8] = [
+    &["HMMA", "IMMA", "DMMA", "BMMA", "HGMMA", "IGMMA", "QGMMA", "IDP"],
+    &["FFMA", "FMUL", "FADD", "FMNMX", "DFMA", "DMUL", "DADD"],
+    &["LDG", "LD", "LDGSTS"],
+    &["STG", "ST", "RED", "REDG", "ATOMG", "ATOM"],
+    &["LDS", "LDSM"],
+    &["STS", "STSM", "ATOMS"],
     &["MUFU"],
-    &["FFMA", "FMUL", "FADD", "DFMA", "DMUL", "DADD"],
-    &["SHFL"],
+    &["SHFL", "BAR"],
 ];
+
+/// Two loops are taken for the same one if their shares of those differ by no more in all.
+const MOST_DIFFERENCE: f64 = 0.3;
 
 #[rustfmt::skip]
 const ACCESSES: &[&str] = &[
@@ -56,27 +61,37 @@ impl Kernel {
         size(self.body())
     }
 
-    /// The loops that do such work, and hold no other loop that does.
-    fn inner_loops(&self, work: impl Fn(&Instruction) -> f64) -> Vec<(&[Instruction], f64)> {
+    /// Rare paths are placed at the end and branch back too, but only a loop's head is on every path
+    /// to the branch.
+    fn dominates(&self, head: usize, branch: usize) -> bool {
+        let (mut pending, mut seen) = (vec![0], vec![false; self.code.len()]);
+        seen[head] = true;
+        while let Some(at) = pending.pop() {
+            if seen.get(at) == Some(&false) {
+                seen[at] = true;
+                pending.extend(self.code[at].target);
+                pending.extend(self.code[at].goes_on.then_some(at + 1));
+            }
+        }
+        head == branch || !seen[branch]
+    }
+
+    /// The loops that do such work and hold no other loop that does, with the most work first.
+    fn inner_loops(&self, work: impl Fn(&Instruction) -> f64) -> Vec<Loop<'_>> {
         let body = self.body();
         let mut loops = Vec::new();
         let mut latest_start = None;
         for (end, branch) in body.iter().enumerate() {
             let Some(start) = branch.target.filter(|&start| start <= end) else { continue };
-            let done: f64 = body[start..=end].iter().map(&work).sum();
-            if done > 0.0 && latest_start < Some(start) {
-                loops.push((&body[start..=end], done));
+            let code = &body[start..=end];
+            let work = code.iter().map(&work).sum();
+            if work > 0.0 && latest_start < Some(start) && self.dominates(start, end) {
+                loops.push(Loop { code, work });
                 latest_start = Some(start);
             }
         }
+        loops.sort_by(|one, other| other.work.total_cmp(&one.work));
         loops
-    }
-
-    /// The instructions for each unit of work, in the inner loop that does the most.
-    fn loop_cost(&self, work: impl Fn(&Instruction) -> f64) -> Option<f64> {
-        let loops = self.inner_loops(work).into_iter();
-        let (code, done) = loops.max_by(|one, other| one.1.total_cmp(&other.1))?;
-        Some(size(code) / done)
     }
 
     /// The loads, stores and atomics, by state space and width. `.CONSTANT` is a read-only load.
@@ -91,12 +106,40 @@ impl Kernel {
     }
 }
 
-/// Each kernel's cost in its hot loop, for each of the given instructions or else of [`WORK`].
-pub fn loop_costs([ours, theirs]: [&Kernel; 2], opcode: Option<&str>) -> Option<[f64; 2]> {
-    let both =
-        |work: &dyn Fn(&Instruction) -> f64| Some([ours.loop_cost(work)?, theirs.loop_cost(work)?]);
-    match opcode {
-        Some(opcode) => both(&|it| f64::from(it.opcode.starts_with(opcode))),
-        None => WORK.iter().find_map(|kinds| both(&|it| it.work(kinds))),
+struct Loop<'a> {
+    code: &'a [Instruction],
+    work: f64,
+}
+
+impl Loop<'_> {
+    fn cost(&self) -> f64 {
+        size(self.code) / self.work
     }
+
+    fn resembles(&self, other: &Loop) -> bool {
+        let share = |of: &Loop, kind| of.code.iter().map(|it| it.work(kind)).sum::<f64>() / of.work;
+        let differences = WORK.iter().map(|kind| (share(self, kind) - share(other, kind)).abs());
+        differences.sum::<f64>() <= MOST_DIFFERENCE
+    }
+}
+
+/// Compilers unroll differently, so this is each kernel's instructions for a unit of work: for each
+/// of the given opcodes in its hot loop, or else for [`WORK`] over the loops that both kernels have.
+pub fn loop_costs(both: [&Kernel; 2], opcode: Option<&str>) -> Option<[f64; 2]> {
+    if let Some(opcode) = opcode {
+        let loops = both.map(|it| it.inner_loops(|it| f64::from(it.opcode.starts_with(opcode))));
+        return Some([loops[0].first()?.cost(), loops[1].first()?.cost()]);
+    }
+    let [mut ours, theirs] =
+        both.map(|it| it.inner_loops(|it| WORK.iter().map(|kind| it.work(kind)).sum()));
+    let (mut sums, mut total) = ([0.0; 2], 0.0);
+    for their in theirs {
+        if let Some(index) = ours.iter().position(|our| our.resembles(&their)) {
+            let our = ours.remove(index);
+            let weight = our.work.min(their.work);
+            sums = [sums[0] + weight * our.cost(), sums[1] + weight * their.cost()];
+            total += weight;
+        }
+    }
+    (total > 0.0).then(|| sums.map(|sum| sum / total))
 }
