@@ -55,6 +55,11 @@ impl Cache {
         Ok(Entry { cache: self.clone(), path, in_use })
     }
 
+    /// Whether an entry has the file just now. This does not count as a use.
+    pub fn has(&self, name: &str, file: &str) -> bool {
+        self.root.join(name).join(file).exists()
+    }
+
     /// Where it is and how full, if it can be written.
     pub fn describe(&self) -> io::Result<String> {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.root)?;

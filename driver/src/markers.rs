@@ -17,6 +17,7 @@ pub enum Step {
     Stay,
 }
 
+#[derive(Clone)]
 pub struct Marker {
     /// Where the marker's line is in the text, with its newline.
     pub span: Range<usize>,

@@ -32,7 +32,7 @@ pub fn unroll(unit: &mut Unit) -> Outcome {
            sroa,early-cse<memssa>,jump-threading,correlated-propagation,{TIDY},{COMBINE},\
            aggressive-instcombine,tailcallelim,{TIDY},reassociate,constraint-elimination,\
            loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm),\
-           {TIDY},{COMBINE},loop(loop-idiom,indvars,loop-deletion,loop-unroll-full),sroa,\
+           {TIDY},{COMBINE},loop(indvars,loop-deletion,loop-unroll-full),sroa,\
            separate-const-offset-from-gep)),globaldce"
     ))
 }

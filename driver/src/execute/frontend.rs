@@ -154,12 +154,10 @@ impl<'a> View<'a> {
     /// Only a success counts, so that the cache can never be why a program is refused.
     fn parse_after_precompiled_headers(&self, session: &Session) -> Option<(Vec<u8>, Output)> {
         let cache = session.header_cache()?;
-        let split = headers::split(&self.text)?;
-        let parse = &self.sides[0].parse;
-        let headers =
-            precompiled::obtain(&split.layers, self.audience, parse, &cache, session).ok()?;
-        let parsed = self.parse_text(&headers.parse, &split.rest, session).ok();
-        parsed.filter(|(_, output)| output.status.success())
+        let (cuts, parse) = (headers::cuts(&self.text), &self.sides[0].parse);
+        let headers = precompiled::obtain(&cuts, self.audience, parse, &cache, session).ok()?;
+        let (lowered, output) = self.parse_text(&headers.parse, &headers.rest, session).ok()?;
+        output.status.success().then(|| ([headers.own_headers, lowered].concat(), output))
     }
 
     fn parse_text(

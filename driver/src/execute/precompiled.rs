@@ -7,55 +7,109 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail};
 use cleave_codegen::syntax::Audience;
 
 use super::Session;
 use super::frontend::lower_and_parse;
 use crate::cache::{Cache, Entry, digest};
 use crate::files;
+use crate::headers::Cut;
 use crate::tools::{Invocation, clang};
 
 /// The files of an entry. clang reads the text again for its line numbers.
 const TEXT: &str = "headers.ii";
 const PRECOMPILED: &str = "headers.pch";
 const CHECKSUM: &str = "checksum";
+/// Headers that draw a message, or do not stand alone, are not tried again.
+const REFUSED: &str = "refused";
+
+/// Larger system headers, such as PyTorch's, wait for a second use, as a project's own do.
+const MOST_AT_FIRST_SIGHT: usize = 8 << 20;
+const MOST_SIGHTINGS: usize = 4096;
 
 pub struct Precompiled {
     /// The parse command, with the flags that load every layer.
     pub parse: Invocation,
+    /// What is left to parse.
+    pub rest: Vec<u8>,
+    /// The lowered text of the project's own headers, in which later messages may lie.
+    pub own_headers: Vec<u8>,
     _in_use: Vec<Entry>,
 }
 
+/// The prelude is one layer, and the headers that follow it may be a second.
 pub fn obtain(
-    layers: &[Vec<u8>],
+    cuts: &[Cut],
     audience: Audience,
     parse: &Invocation,
     cache: &Cache,
     session: &Session,
 ) -> Result<Precompiled> {
     let makers = [identity(&std::env::current_exe()?)?, identity(&session.toolchain.llvm.clang())?];
-    let mut below = String::new();
-    let mut command = parse.clone();
-    let mut entries = Vec::new();
-    for (index, layer) in layers.iter().enumerate() {
-        // The prelude has no kernels and no lambdas, so one form of it serves every audience.
-        let audience = if index == 0 { Audience::Both } else { audience };
-        let entry = cache
-            .entry(&format!("headers-{}", digest((&makers, &command, &below, audience, layer))))?;
+    let layer = |name: &str, cut: &Cut, audience, below: &Invocation| {
+        let entry = cache.entry(name)?;
         let folder = &entry.path;
-        // A layer that is made again may come out otherwise, and those above it must follow.
-        below = entry
-            .find_or_make(|| verify(folder), || make(layer, audience, &command, folder, session))?;
-        command = clang::with_precompiled(parse.clone(), &entry.path.join(PRECOMPILED));
+        let sum = entry
+            .find_or_make(|| verify(folder), || make(cut, audience, below, folder, session))?;
+        let command = clang::with_precompiled(parse.clone(), &folder.join(PRECOMPILED));
+        anyhow::Ok((entry, sum, command))
+    };
+    let mut cut = &cuts.first().context("there are no headers")?.first();
+    // The prelude has no kernels and no lambdas, so one form of it serves every audience.
+    let name = format!("headers-{}", digest((&makers, parse, cut.layer())));
+    let (entry, below, mut command) = layer(&name, cut, Audience::Both, parse)?;
+    let (mut entries, mut own_headers) = (vec![entry], Vec::new());
+
+    // A layer that is made again may come out otherwise, and the one above it must follow.
+    let name = |cut: &Cut| {
+        format!("headers-{}", digest((&command, &below, audience, Vec::from_iter(cut.pieces()))))
+    };
+    let named =
+        Vec::from_iter(cuts.iter().filter(|cut| cut.size() > 0).map(|cut| (name(cut), cut)));
+    if let Some((name, chosen)) = choose(&named, cache)
+        && let Ok((entry, _, above)) = layer(name, chosen, audience, &command)
+    {
+        if chosen.has_own_headers() {
+            own_headers = files::read(&entry.path.join(TEXT))?;
+        }
+        (cut, command) = (chosen, above);
         entries.push(entry);
     }
-    Ok(Precompiled { parse: command, _in_use: entries })
+    Ok(Precompiled { parse: command, rest: cut.rest(), own_headers, _in_use: entries })
+}
+
+type Named<'a> = (String, &'a Cut<'a>);
+
+/// The largest that is there, unless a much larger one is worth making.
+fn choose<'a>(cuts: &'a [Named<'a>], cache: &Cache) -> Option<&'a Named<'a>> {
+    let is_plain = |cut: &Cut| !cut.has_own_headers() && cut.size() <= MOST_AT_FIRST_SIGHT;
+    let waiting = cuts.iter().filter(|(_, cut)| !is_plain(cut)).map(|(name, _)| name.as_str());
+    let seen = record_sightings(&Vec::from_iter(waiting), cache).unwrap_or_default();
+    let made = cuts.iter().rfind(|(name, _)| cache.has(name, CHECKSUM));
+    let wanted = cuts.iter().rfind(|(name, cut)| {
+        (is_plain(cut) || seen.contains(name))
+            && !cache.has(name, REFUSED)
+            && made.is_none_or(|(_, made)| cut.size() > made.size() / 4 * 5)
+    });
+    wanted.or(made)
+}
+
+/// Returns the names that had been recorded before. To lose one in a race costs only time.
+fn record_sightings(names: &[&str], cache: &Cache) -> Option<String> {
+    names.first()?;
+    let entry = cache.entry("sightings").ok()?;
+    let file = entry.path.join("names");
+    let earlier = fs::read_to_string(&file).unwrap_or_default();
+    let mut all = Vec::from_iter(names.iter().copied());
+    all.extend(earlier.lines().filter(|name| !names.contains(name)).take(MOST_SIGHTINGS));
+    files::install(&file, all.join("\n").as_bytes()).ok()?;
+    Some(earlier)
 }
 
 /// Returns the new layer's checksum.
 fn make(
-    layer: &[u8],
+    cut: &Cut,
     audience: Audience,
     parse: &Invocation,
     folder: &Path,
@@ -64,13 +118,18 @@ fn make(
     let text = folder.join(TEXT);
     // Made in the scratch folder, where an interrupted clang leaves nothing behind.
     let made = tempfile::NamedTempFile::new_in(session.scratch)?;
-    let command = clang::precompile(parse.clone(), &text, made.path());
-    let (_, output) = lower_and_parse(layer, audience, session, |lowered| {
+    // A project's templates may rely on what the source declares after them.
+    let instantiates = !cut.has_own_headers();
+    let command = clang::precompile(parse.clone(), &text, made.path(), instantiates);
+    let (_, output) = lower_and_parse(&cut.layer(), audience, session, |lowered| {
         files::install(&text, lowered)?;
         session.capture_clang("clang: precompile", &command)
     })?;
     // A warning would be lost to everyone who used the layer later.
-    ensure!(output.status.success() && output.stderr.is_empty(), "the headers do not stand alone");
+    if !output.status.success() || !output.stderr.is_empty() {
+        fs::rename(&text, folder.join(REFUSED))?;
+        bail!("the headers do not stand alone");
+    }
     files::install(&folder.join(PRECOMPILED), &files::map(made.path())?)?;
     let checksum = checksum(folder)?;
     files::install(&folder.join(CHECKSUM), checksum.as_bytes())?;

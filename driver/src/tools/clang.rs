@@ -75,9 +75,10 @@ impl Clang<'_> {
 }
 
 /// Turns a parse command into one that precompiles `text`.
-pub fn precompile(parse: Invocation, text: &Path, output: &Path) -> Invocation {
-    let flags = ["-emit-pch", "-fno-pch-timestamp", "-fpch-instantiate-templates"];
-    parse.args(flags.iter().flat_map(|flag| ["-Xclang", flag])).arg(text).output(output)
+pub fn precompile(parse: Invocation, text: &Path, output: &Path, instantiates: bool) -> Invocation {
+    let flags = ["-emit-pch", "-fno-pch-timestamp"].into_iter();
+    let flags = flags.chain(instantiates.then_some("-fpch-instantiate-templates"));
+    parse.args(flags.flat_map(|flag| ["-Xclang", flag])).arg(text).output(output)
 }
 
 /// clang's driver would drop `-include-pch`, because the input is already preprocessed.
