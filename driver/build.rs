@@ -118,9 +118,10 @@ fn package(library: &Path, out: &Path) -> Result {
     run(tool("objcopy")
         .args(["--keep-global-symbols=exports.txt", "--strip-unneeded-symbols=undefined.txt"])
         .args(["--discard-locals", object]))?;
+    fs::write(out.join("runtime.map"), include_str!("src/runtime.map"))?;
     run(tool("cc")
         .args(["-shared", &format!("-Wl,-soname,{SHARED}"), "-Wl,-z,defs", "-o", SHARED, object])
-        .args(["-lpthread", "-ldl", "-lm"]))?;
+        .args(["-Wl,--version-script=runtime.map", "-lpthread", "-ldl", "-lm"]))?;
 
     // In the archive they are hidden, as in NVIDIA's, or another runtime in the process would take
     // over a library's calls. A link gives a symbol the least visibility that any object asks for.

@@ -7,8 +7,11 @@
 // RUN:   c++ both.cpp -L. -lfirst -lsecond -Wl,-rpath,. -o both && ./both || exit 1; done
 
 // Another runtime is in the global scope already, as after `import torch`.
-// RUN: echo 'int cudaMalloc() { return 35; }' | cc -x c -shared -fPIC - -o libother.so
-// RUN: python3 -c 'import ctypes as c; c.CDLL("./libother.so", c.RTLD_GLOBAL); exit(c.CDLL("./libfirst.so").first() != 3)'
+// RUN: echo 'int cudaMalloc() { return 35; }' | cc -x c -shared -fPIC - -fuse-ld=bfd -Wl,--default-symver -o libother.so
+// RUN: loads() { python3 -c 'import ctypes as c; c.CDLL("./libother.so", c.RTLD_GLOBAL); exit(c.CDLL("./libfirst.so").first() != 3)'; }
+// RUN: loads && library 1 first -cudart shared && loads
+// RUN: cleavecc --make-toolkit 'the kit' && library 1 first -c && mv libfirst.so first.o
+// RUN: c++ -shared first.o -L'the kit/lib64' -lcudart -o libfirst.so && loads
 
 // RUN: exports() { library 1 first "$@" && llvm-nm -DC --defined-only -j libfirst.so | \
 // RUN:   grep -v -e __ -e dim3 | sed 's/(.*//' | LC_ALL=C sort | xargs; }

@@ -230,6 +230,9 @@ impl Planner<'_> {
             }
             original.library_directory()
         } else if toolkit.has_our_runtime() {
+            if !is_static {
+                library = format!(":{}", assets::SHARED_RUNTIME_NAME);
+            }
             toolkit.library_directory()
         } else {
             let object = self.scratch.join("toolkit-path.o");

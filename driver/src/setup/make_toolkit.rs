@@ -94,13 +94,18 @@ fn add_runtime(lib: &Path, original: &Path, session: &Session) -> Result<()> {
     run(Invocation::new("ar").args(["rcs", "libcudart_static.a", "runtime.o"]))?;
     let hidden = files::read(&scratch.join("runtime.o"))?;
     files::write(&scratch.join("visible.o"), export_definitions(hidden)?)?;
-    run(compiler()
-        .args(["-shared", "visible.o", "-lpthread", "-ldl", "-o", shared])
-        .arg(format!("-Wl,-soname,{shared}")))?;
-    for name in ["libcudart_static.a", shared] {
+    files::write(&scratch.join("runtime.map"), include_str!("../runtime.map"))?;
+    // Other linkers add no run path, so what they link names the runtime by its whole path.
+    for (name, soname) in [(shared, shared.into()), ("libcudart.so", lib.join(shared))] {
+        let command = compiler().args(["-shared", "visible.o", "-lpthread", "-ldl", "-o", name]);
+        run(command
+            .args(["-Wl,--version-script=runtime.map", "-Xlinker"])
+            .joined("-soname=", &soname))?;
+    }
+    for name in ["libcudart_static.a", shared, "libcudart.so"] {
         files::copy(&scratch.join(name), &lib.join(name))?;
     }
-    link(Path::new(shared), &lib.join("libcudart.so"))
+    Ok(())
 }
 
 /// Gives an object's global definitions default visibility, which no tool of binutils can do.
