@@ -22,7 +22,7 @@ limited nvidia-smi >"$RESULTS/card.txt" 2>&1
 for part in "$@"; do
     command=${commands[$part]:?"is no part; there are ${!commands[*]}"}
     echo "== $part"
-    LIMIT=570 limited env LIMIT="${LIMIT:-}" bash -c "$command" 2>&1 | tee "$RESULTS/$part.txt"
+    timeout --kill-after=5 570 bash -c "$command" 2>&1 | tee "$RESULTS/$part.txt"
     status=${PIPESTATUS[0]}
     echo "$part: status $status" >>"$RESULTS/summary.txt"
     [ "$status" = 0 ] || fail "$part"

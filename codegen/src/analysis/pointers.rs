@@ -103,7 +103,8 @@ impl<'ctx> Flow<'ctx> {
             Effect::Calls(_) | Effect::Unknown => (self.escapes, self.is_written) = (true, true),
             Effect::None | Effect::Barrier => self.escapes |= user.is(Return),
         }
-        !user.is(ICmp) && !(is_generic_only && user.is(AddrSpaceCast) && user.address_space() != 0)
+        let is_specific = user.is(AddrSpaceCast) && user.address_space() != 0;
+        !(user.is(ICmp) || (is_generic_only && is_specific))
     }
 }
 

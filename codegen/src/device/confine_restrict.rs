@@ -73,8 +73,8 @@ fn add_scopes<'ctx>(kernel: Value<'ctx>, access: Value<'ctx>, restricted: &[Rest
     let roots = Vec::from_iter(addresses.iter().flat_map(|&it| pointers::roots(it)));
     let may_be_loaded = !roots.iter().all(|root| is_identified(root) || root.is(Alloca));
     let is_apart = |each: &Restricted<'ctx>| {
-        !(each.family.escapes && may_be_loaded)
-            && !addresses.iter().any(|address| each.family.values.contains(address))
+        let is_derived = addresses.iter().any(|address| each.family.values.contains(address));
+        !(is_derived || (each.family.escapes && may_be_loaded))
     };
     let index_of = |object: &Value| restricted.iter().position(|each| each.pointer == *object);
     let within: Option<Vec<_>> = objects.iter().map(index_of).collect();

@@ -22,7 +22,7 @@ pub fn certainly<'ctx>(unit: &Unit<'ctx>, kernel: Value<'ctx>) -> Outcome {
 pub fn possibly<'ctx>(unit: &Unit<'ctx>, kernel: Value<'ctx>) -> Outcome {
     copy_where(unit, kernel, |(user, address)| {
         let copies = user.callee_name().is_some_and(|name| name.starts_with("llvm.memcpy"));
-        !user.is(Load) && !(copies && user.operand(0) != Some(address))
+        !(user.is(Load) || (copies && user.operand(0) != Some(address)))
     })
 }
 

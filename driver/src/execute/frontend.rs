@@ -22,6 +22,8 @@ use crate::{files, headers, markers};
 const ARCHITECTURE_DEPENDENT: [&str; 7] =
     ["<thrust/", "<cub/", "<cuda/", "<cooperative_groups", "<cuda_fp", "<cuda_bf16", "<mma.h"];
 
+type Text = Vec<u8>;
+
 /// The views that the sides have of one source.
 pub struct Views<'a>(Vec<View<'a>>);
 
@@ -86,7 +88,7 @@ fn preprocess_sides(
     sides: &[&Frontend],
     session: &Session,
     threads: usize,
-) -> Result<(Vec<u8>, Option<Vec<Vec<u8>>>)> {
+) -> Result<(Text, Option<Vec<Text>>)> {
     let run = |side: &&Frontend| preprocess::run(compilation, side, session);
     let others = || parallel::map(&sides[1..], threads, run);
     let names_architecture = |source: &[u8]| {
