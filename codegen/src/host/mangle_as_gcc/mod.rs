@@ -84,7 +84,7 @@ mod tests {
         };
         assert_eq!(
             renamed("template <class> struct trait;").as_deref(),
-            Some("_Z1fIiENSt9enable_ifIXsr5traitIT_E5valueEiE4typeES3_")
+            Some("_Z1fIiENSt9enable_ifIXsr5traitIT_E5valueEiE4typeES2_")
         );
         assert_eq!(renamed("template <class T> using trait = other<T>;"), None);
         let scopes = Scopes::of(b"");
