@@ -1,7 +1,6 @@
 //! What codegen needs of the two clang runs that come before it: preprocessing and parsing.
 
 use crate::options::{Architecture, Options};
-use crate::syntax::lexer::string_value;
 
 /// Flags for parsing lowered text to bitcode. They go before the user's, which must not hold `-O`
 /// or `-g`: those reach the phases through [`Options`].
@@ -77,12 +76,4 @@ pub fn mentions_device_macros(text: &[u8]) -> bool {
         let tail = &after[..after.iter().take(32).take_while(is_word).count()];
         b"__CUDA_ARC".ends_with(head) && matches!(tail, [] | [b'_', ..]) && tail != b"_LIST__"
     })
-}
-
-/// The line number and file name in `# 12 "file.cu" 2`.
-pub fn line_marker(line: &[u8]) -> Option<(u32, Vec<u8>)> {
-    let rest = line.strip_prefix(b"# ")?;
-    let number = rest.split(|&byte| byte == b' ').next()?;
-    let name = rest.get(number.len() + 1..=rest.iter().rposition(|&byte| byte == b'"')?)?;
-    Some((str::from_utf8(number).ok()?.parse().ok()?, string_value(name)?))
 }

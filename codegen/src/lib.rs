@@ -11,6 +11,7 @@ mod device;
 pub mod diagnostic;
 pub mod frontend;
 mod host;
+mod lexer;
 pub mod listing;
 mod llvm;
 mod options;
@@ -19,15 +20,19 @@ pub mod prelude;
 mod split;
 pub mod syntax;
 mod tune;
+mod unit;
 
 use inkwell::context::Context;
 
 pub use analysis::kernels::Interface;
 pub use diagnostic::Failure;
-pub use host::embed::{DeviceImage, RELOCATABLE_SECTION};
+pub use host::embed::RELOCATABLE_SECTION;
+pub use lexer::line_marker;
 pub use llvm::on_fatal_error;
 pub use options::{Architecture, DeviceDebug, DeviceTarget, FloatingPoint, Options};
-use phase::{Observer, Stage, Unit};
+use phase::{Observer, Stage};
+pub use unit::DeviceImage;
+use unit::Unit;
 
 /// Device code, as PTX or as relocatable bitcode, and the kernels that it offers the host.
 pub struct DeviceCode {

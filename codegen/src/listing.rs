@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use inkwell::context::Context;
 
 use crate::diagnostic::Failure;
+use crate::lexer::string_value;
 use crate::llvm::{self, Messages, Value};
-use crate::syntax::lexer::string_value;
 
 /// Each function's lines, by its symbol.
 pub type Listing = HashMap<String, Vec<Line>>;
@@ -155,4 +155,17 @@ pub fn explain_host_line(line: &str) -> Option<&'static str> {
     };
     let defined = &line[..=end?];
     HOST_SYMBOLS.iter().find(|(symbol, _)| defined.contains(symbol)).map(|&(_, sentence)| sentence)
+}
+
+/// Longer lines are data, such as the fatbin.
+const LONGEST_LINE: usize = 400;
+
+pub fn shorten(line: &str) -> String {
+    let characters: Vec<_> = line.chars().collect();
+    if characters.len() <= LONGEST_LINE {
+        return line.to_owned();
+    }
+    let (start, end) =
+        (&characters[..LONGEST_LINE / 2], &characters[characters.len() - LONGEST_LINE / 8..]);
+    format!("{} … {}", String::from_iter(start), String::from_iter(end))
 }

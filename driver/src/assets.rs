@@ -5,13 +5,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use object::write::{Object, StandardSection, Symbol, SymbolSection};
-use object::{
-    Architecture, BinaryFormat, Endianness, SectionKind, SymbolFlags, SymbolKind, SymbolScope,
-};
+use cleave_base::cache::{Cache, Part, digest};
+use cleave_base::{folders, note};
+use object::elf::SHF_ALLOC;
+use object::write::Object;
+use object::{Architecture, BinaryFormat, Endianness, SectionFlags, SectionKind};
 
-use crate::cache::{Cache, digest};
-use crate::{files, folders};
+use crate::files;
 
 pub static STATIC_RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libcleave_runtime.a"));
 pub static SHARED_RUNTIME: &[u8] =
@@ -44,7 +44,7 @@ pub fn shared_runtime() -> Result<PathBuf> {
 }
 
 fn unpack_anywhere(kind: &str, files: &[(&Path, &[u8])], scratch: &Path) -> Result<PathBuf> {
-    match Cache::of_user().and_then(|cache| unpack(&cache, kind, files).ok()) {
+    match Cache::of_user(Part::Compiler).and_then(|cache| unpack(&cache, kind, files).ok()) {
         Some(folder) => Ok(folder),
         None => unpack(&Cache::unbounded(scratch.to_owned()), kind, files)
             .with_context(|| format!("cannot write the {kind} to {}", scratch.display())),
@@ -67,23 +67,14 @@ fn unpack(cache: &Cache, kind: &str, files: &[(&Path, &[u8])]) -> io::Result<Pat
     Ok(entry.keep_until_exit())
 }
 
-/// An object that tells our runtime where to look first for NVIDIA's. Only the shared runtime needs
-/// its symbol exported.
-pub fn toolkit_path_object(root: &Path, is_exported: bool) -> Result<Vec<u8>> {
+/// An object that tells our runtime where to look first for NVIDIA's.
+pub fn toolkit_path_object(root: &Path) -> Result<Vec<u8>> {
     let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
     // Without this note, GNU ld makes the whole program's stack executable.
     object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
-    let section = object.section_id(StandardSection::ReadOnlyData);
-    let symbol = object.add_symbol(Symbol {
-        name: b"__cleave_toolkit".to_vec(),
-        value: 0,
-        size: 0,
-        kind: SymbolKind::Data,
-        scope: if is_exported { SymbolScope::Dynamic } else { SymbolScope::Linkage },
-        weak: true,
-        section: SymbolSection::Undefined,
-        flags: SymbolFlags::None,
-    });
-    object.add_symbol_data(symbol, section, &[root.as_os_str().as_bytes(), b"\0"].concat(), 1);
+    let id = object.add_section(Vec::new(), note::SECTION.into(), SectionKind::Note);
+    let section = object.section_mut(id);
+    section.flags = SectionFlags::Elf { sh_flags: SHF_ALLOC.into() };
+    section.set_data(note::write(note::Kind::Toolkit, root.as_os_str().as_bytes()), 4);
     Ok(object.write()?)
 }

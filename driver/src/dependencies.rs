@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::cli::DependencyOptions;
-use crate::markers::{self, Step};
+use crate::markers::{self, Passage};
 
 pub struct Rule {
     /// As make spells it.
@@ -26,7 +26,7 @@ impl Rule {
         let mut seen = HashSet::new();
         let headers: Vec<_> = texts
             .flat_map(markers::all)
-            .filter(|marker| marker.step == Step::Enter && !marker.is_built_in())
+            .filter(|marker| marker.step == Passage::Enter && !marker.is_built_in())
             .filter(|marker| options.system_headers || !marker.is_system)
             .map(|marker| marker.file())
             .filter(|file| !file.starts_with(transient) && seen.insert(file.clone()))

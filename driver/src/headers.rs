@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use cleave_codegen::prelude;
 
-use crate::markers::{self, Marker, Step};
+use crate::markers::{self, Marker, Passage};
 
 /// The file that seems to include the precompiled headers.
 pub const INCLUDER: &str = "<precompiled>";
@@ -49,14 +49,14 @@ pub fn cuts(text: &[u8]) -> Vec<Cut<'_>> {
             }
             current.inclusions.truncate(before);
             (start, markers::leave(&mut [marker].into_iter().chain(&mut markers)), false)
-        } else if marker.step == Step::Enter && is_system && !marker.is_built_in() {
+        } else if marker.step == Passage::Enter && is_system && !marker.is_built_in() {
             (marker.span.start, markers::leave(&mut markers), true)
         } else {
             match marker.step {
                 _ if current.inclusions.is_empty() => {}
-                Step::Enter => open.push((marker.span.start, current.inclusions.len())),
-                Step::Return => _ = open.pop(),
-                Step::Stay => {}
+                Passage::Enter => open.push((marker.span.start, current.inclusions.len())),
+                Passage::Return => _ = open.pop(),
+                Passage::Stay => {}
             }
             continue;
         };

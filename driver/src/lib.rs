@@ -3,17 +3,16 @@
 //! This crate knows tools, files and processes. It must not know IR, which it handles as bytes.
 
 mod assets;
-mod cache;
 mod cli;
 mod dependencies;
 mod embedded;
 mod execute;
 mod files;
-mod folders;
 mod headers;
 mod inspect;
 mod interrupt;
 mod markers;
+mod phase_records;
 mod plan;
 #[cfg(test)]
 mod properties;
@@ -55,10 +54,18 @@ fn run() -> Result<()> {
     }
 }
 
-/// Returns the program to run, if `--run` asks for one.
+/// Returns the program to run: the one that `--run` asks for, or the host compiler with a question.
 fn compile(mut options: Options) -> Result<Option<Invocation>> {
     query::check_phase_names(&options.phases)?;
     let toolchain = Toolchain::find(&options)?;
+    // Build scripts learn the host compiler this way, and name an input that does not exist.
+    if !options.dry_run
+        && options.host.flags.iter().any(|flag| tools::host_flags::is_question(flag))
+    {
+        return Ok(Some(
+            Invocation::new(&toolchain.host_compiler.program).args(&options.host.flags),
+        ));
+    }
     let scratch = scratch::create()?;
     if options.inspect.is_some() {
         inspect::prepare(&mut options, scratch.path());

@@ -5,10 +5,10 @@ use std::ops::Range;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use cleave_codegen::frontend::line_marker;
+use cleave_codegen::line_marker;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Step {
+pub enum Passage {
     /// Into an included file.
     Enter,
     /// Back to the file that included it.
@@ -21,7 +21,7 @@ pub enum Step {
 pub struct Marker {
     /// Where the marker's line is in the text, with its newline.
     pub span: Range<usize>,
-    pub step: Step,
+    pub step: Passage,
     pub is_system: bool,
     name: Vec<u8>,
 }
@@ -47,7 +47,7 @@ impl Marker {
 /// Where `file` first stands in the text, with all that it includes, from the marker that enters it.
 pub fn inclusion_of(file: &Path, text: &[u8]) -> Option<Range<usize>> {
     let mut markers = all(text);
-    let start = markers.find(|marker| marker.step == Step::Enter && marker.file() == file)?;
+    let start = markers.find(|marker| marker.step == Passage::Enter && marker.file() == file)?;
     Some(start.span.start..leave(&mut markers)?.span.start)
 }
 
@@ -55,7 +55,8 @@ pub fn inclusion_of(file: &Path, text: &[u8]) -> Option<Range<usize>> {
 pub fn leave(markers: &mut impl Iterator<Item = Marker>) -> Option<Marker> {
     let mut depth = 1;
     markers.find(|marker| {
-        depth += i32::from(marker.step == Step::Enter) - i32::from(marker.step == Step::Return);
+        depth +=
+            i32::from(marker.step == Passage::Enter) - i32::from(marker.step == Passage::Return);
         depth == 0
     })
 }
@@ -67,9 +68,9 @@ pub fn all(text: &[u8]) -> impl Iterator<Item = Marker> {
         let (_, name) = line_marker(&text[start..end])?;
         let flags = text[start..end].rsplit(|&byte| byte == b'"').next()?;
         let step = match flags {
-            [b' ', b'1', ..] => Step::Enter,
-            [b' ', b'2', ..] => Step::Return,
-            _ => Step::Stay,
+            [b' ', b'1', ..] => Passage::Enter,
+            [b' ', b'2', ..] => Passage::Return,
+            _ => Passage::Stay,
         };
         Some(Marker { span: start..end + 1, step, is_system: flags.contains(&b'3'), name })
     })

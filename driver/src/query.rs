@@ -6,9 +6,9 @@ use anyhow::{Result, bail, ensure};
 use cleave_codegen::phase::{self, PHASES};
 
 use crate::cli::{self, Options, PhaseOptions, Query};
-use crate::plan::targets::SUPPORTED;
 use crate::toolchain::{Llvm, Toolkit};
 use crate::{embedded, files, setup};
+use cleave_base::cuda13::ARCHITECTURES;
 
 pub fn answer(query: &Query, options: &Options) -> Result<()> {
     let toolkit = || Toolkit::find(options.cuda_path.as_deref());
@@ -17,7 +17,7 @@ pub fn answer(query: &Query, options: &Options) -> Result<()> {
         Query::Version => version(toolkit().ok()),
         Query::Phases => phases(),
         Query::Architectures { prefix } => {
-            SUPPORTED.map(|number| format!("{prefix}_{number}\n")).concat()
+            ARCHITECTURES.map(|number| format!("{prefix}_{number}\n")).concat()
         }
         Query::ToolkitPath => format!("{}\n", toolkit()?.root.display()),
         Query::LlvmPath => format!("{}\n", Llvm::find()?.root.display()),

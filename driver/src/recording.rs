@@ -11,12 +11,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
-use cleave_codegen::frontend::line_marker;
+use cleave_codegen::line_marker;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
-use crate::cache::digest;
-use crate::markers::{self, Step};
+use crate::markers::{self, Passage};
+use cleave_base::cache::digest;
 
 /// Words that make a text depend on more than its files, or leave more behind than macros.
 const NOT_REPEATABLE: [&str; 7] = [
@@ -95,7 +95,7 @@ impl Recording {
     pub fn complete(&self, source: &[u8], macros_file: &Path) -> Option<Vec<u8>> {
         let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
         let read_once: HashSet<_> = self.read_once.iter().filter_map(|it| identity(it)).collect();
-        let entered = markers::all(source).filter(|marker| marker.step == Step::Enter);
+        let entered = markers::all(source).filter(|marker| marker.step == Passage::Enter);
         let entered: HashSet<_> = entered.map(|marker| marker.file()).collect();
         if entered.iter().filter_map(|file| identity(file)).any(|file| read_once.contains(&file)) {
             return None;

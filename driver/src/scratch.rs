@@ -25,7 +25,7 @@ pub fn create() -> Result<TempDir> {
     std::panic::set_hook(Box::new(|panic| {
         keep_and_exit(format!(
             "internal error in phase '{}': {panic}",
-            cleave_codegen::phase::running()
+            cleave_codegen::diagnostic::running_phase()
         ))
     }));
     Ok(folder)

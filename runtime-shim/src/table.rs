@@ -2,7 +2,7 @@
 //!
 //! A line is `name | name under per-thread streams => what serves it without a GPU`:
 //!
-//! - `cpu(f)`: `f` takes a context, and the call fails once a kernel has faulted.
+//! - `cpu(f)`: `f` takes an `ApiCall`, and the call fails once a kernel has faulted.
 //! - `query(f)`: the same, but it still works after a fault.
 //! - `raw(f)`: `f` is a C function itself.
 //! - `pure(f)`: the same, and it answers even if no device could be opened.
@@ -11,7 +11,7 @@
 //! - nothing: it returns `cudaErrorNotSupported`, and says so once.
 
 use crate::cpu::api::*;
-use crate::dispatch::{Entry, Service, exports, registration};
+use crate::dispatch::{exports, registration};
 
 exports! {
     // Registration
@@ -140,6 +140,9 @@ exports! {
     cudaPointerGetAttributes => cpu(memory::pointer_attributes);
     cudaGetSymbolAddress => cpu(memory::symbol_address);
     cudaGetSymbolSize => cpu(memory::symbol_size);
+    cudaIpcGetMemHandle => cpu(memory::share);
+    cudaIpcOpenMemHandle => cpu(memory::open_shared);
+    cudaIpcCloseMemHandle => cpu(memory::close_shared);
     cudaMemAdvise => cpu(managed::advise);
     cudaMemPrefetchAsync | cudaMemPrefetchAsync_ptsz => cpu(managed::prefetch);
     cudaMemRangeGetAttribute => cpu(managed::range_attribute);
@@ -373,11 +376,8 @@ exports! {
     cudaGraphicsVDPAURegisterVideoSurface;
     cudaImportExternalMemory;
     cudaImportExternalSemaphore;
-    cudaIpcCloseMemHandle;
     cudaIpcGetEventHandle;
-    cudaIpcGetMemHandle;
     cudaIpcOpenEventHandle;
-    cudaIpcOpenMemHandle;
     cudaLibraryEnumerateKernels;
     cudaLibraryGetGlobal;
     cudaLibraryGetKernel;

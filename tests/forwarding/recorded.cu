@@ -1,7 +1,7 @@
 // With a GPU, the shim passes registration and launches to NVIDIA's library unchanged.
 // RUN: mkdir -p mock/lib && cc -shared -fPIC %S/Inputs/recorder.c -o mock/lib/libcudart.so.13
 // RUN: cleavecc -w -c %s -o program.o && cleavecc --make-toolkit ours
-// RUN: link() { echo "const char __cleave_toolkit[] = \"$1\";" | cc -xc -c - -o toolkit.o && \
+// RUN: link() { echo "RECORD_TOOLKIT(\"$1\")" | cc -include %S/Inputs/toolkit_note.h -xc -c - -o toolkit.o && \
 // RUN:   c++ program.o toolkit.o -Lours/lib64 -lcudart_static -lpthread -ldl -o $2; }
 // RUN: link "" program
 // RUN: CLEAVE_DEVICE=gpu CUDA_PATH=mock ./program 2>&1 | FileCheck %s

@@ -25,11 +25,13 @@ fn main() -> Result<ExitCode> {
         let name = format!("manual/{}", page.file_stem().unwrap_or_default().display());
         in_sandbox(name, move |sandbox| manual::test(&page, sandbox))
     });
-    let random = [
+    let generated = [
+        in_sandbox("run/can_fail".into(), program::can_fail),
         in_sandbox("random/agree".into(), random::agree),
         in_sandbox("random/can_fail".into(), random::can_fail),
     ];
-    let trials = Fixture::discover()?.into_iter().map(trial).chain(pages).chain(random).collect();
+    let trials =
+        Fixture::discover()?.into_iter().map(trial).chain(pages).chain(generated).collect();
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
 }
 

@@ -1,5 +1,7 @@
 //! Programs that check themselves: compiled once, then run in each environment.
 
+use std::fs;
+
 use anyhow::{Context, Result, ensure};
 use cleave_tests::{Fixture, succeed};
 
@@ -11,6 +13,8 @@ const MATRIX: &[&str] = &[
     "CLEAVE_THREADS=2 CLEAVE_JIT=on",
     "CLEAVE_THREADS=7 CLEAVE_JIT=eager",
 ];
+
+const NOT_COMPILED: &str = "a kernel was not compiled";
 
 pub fn test(fixture: &Fixture, sandbox: &Sandbox) -> Result<()> {
     let mut compile = sandbox.command("cleavecc");
@@ -28,7 +32,53 @@ pub fn test(fixture: &Fixture, sandbox: &Sandbox) -> Result<()> {
 
 fn run(fixture: &Fixture, sandbox: &Sandbox, environment: &str) -> Result<()> {
     let stdout =
-        succeed(sandbox.command("env").args(fixture.words(environment)?).arg("./program"))?;
-    ensure!(stdout.lines().last() == Some("ok"), "the last line is not `ok`:\n{stdout}");
+        run_in(sandbox, &fixture.words(environment)?, fixture.directives("PAST-JIT-LIMIT").next())?;
     sandbox.file_check(fixture, &stdout)
+}
+
+/// A JIT that is missing leaves the results right, so only the statistics can tell. `limit` is
+/// the reason for which one kernel is expected to stay with the interpreter.
+fn run_in(sandbox: &Sandbox, environment: &[String], limit: Option<&str>) -> Result<String> {
+    let must_compile =
+        environment.iter().any(|word| word == "CLEAVE_JIT=eager" || word == "CLEAVE_JIT=relaunch");
+    let mut command = sandbox.command("env");
+    command.args(must_compile.then_some("CLEAVE_STATS=1")).args(environment).arg("./program");
+    let output = command.output()?;
+    let [stdout, stderr] =
+        [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+    ensure!(output.status.success(), "it ended with {}\n{stdout}{stderr}", output.status);
+    ensure!(stdout.lines().last() == Some("ok"), "the last line is not `ok`:\n{stdout}");
+    if must_compile {
+        let reason = stderr.lines().find_map(|line| line.strip_prefix("jit unavailable: "));
+        let has_no_code = stderr.contains("\nversions: 0\n") && !stderr.contains("launches: 0\n");
+        match limit {
+            None => ensure!(reason.is_none() && !has_no_code, "{NOT_COMPILED}\n{stderr}"),
+            Some(limit) => ensure!(
+                reason.is_some_and(|reason| reason.contains(limit)),
+                "the JIT did not say `{limit}`\n{stderr}"
+            ),
+        }
+    }
+    Ok(stdout.into())
+}
+
+/// Runs a sound program with an LLVM that cannot be loaded.
+pub fn can_fail(sandbox: &Sandbox) -> Result<()> {
+    let source = "#include <cstdio>\n__global__ void k() { printf(\"ok\\n\"); }\n\
+                  int main() { k<<<1, 1>>>(); return cudaDeviceSynchronize(); }";
+    fs::write(sandbox.folder().join("program.cu"), source)?;
+    succeed(sandbox.command("cleavecc").args(["program.cu", "-o", "program"]))?;
+    for library in fs::read_dir(sandbox.compiler.llvm.join("lib"))? {
+        let name = library?.file_name();
+        if name.as_encoded_bytes().starts_with(b"libLLVM.so") {
+            fs::write(sandbox.folder().join(name), "")?;
+        }
+    }
+    let with = |mode: &str| {
+        run_in(sandbox, &["LD_LIBRARY_PATH=.", "CLEAVE_CACHE_MIB=0", mode].map(String::from), None)
+    };
+    with("CLEAVE_JIT=on")?;
+    let complaint = with("CLEAVE_JIT=eager").err().context("it passed without a JIT")?;
+    ensure!(complaint.to_string().starts_with(NOT_COMPILED), "{complaint}");
+    Ok(())
 }

@@ -13,6 +13,9 @@ use tempfile::TempDir;
 /// Long enough for a busy machine; its only purpose is to end a test that hangs.
 const TIME_LIMIT: &str = "300s";
 
+/// Shared by all tests, and apart from the user's.
+const CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/cache");
+
 pub struct Sandbox {
     root: TempDir,
     pub compiler: &'static Compiler,
@@ -46,6 +49,9 @@ impl Sandbox {
             .env("PATH", &self.search_path)
             .env("TOOLKIT", &self.compiler.toolkit)
             .env("REPOSITORY", repository())
+            .env("XDG_CACHE_HOME", CACHE)
+            .env_remove("CLEAVE_CACHE_DIR")
+            .env("CLEAVE_VERIFY", "1")
             .env("CLEAVE_DEVICE", "cpu");
         command
     }

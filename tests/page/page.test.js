@@ -11,6 +11,7 @@ import { chromium } from "playwright-core";
 
 const compiler = resolve(process.env.CLEAVECC ?? "target/release/cleavecc");
 const root = mkdtempSync(join(tmpdir(), "cleave page "));
+process.env.CLEAVE_CACHE_DIR = join(root, "cache");
 const MARKUP = '</script><img src=x onerror="window.ran=1"><!-- /* data */ &amp;';
 const SOURCE = `#include "scale.h"
 // ${MARKUP}

@@ -1,4 +1,5 @@
 // Thrust's radix sort, merge sort and reduction agree with the standard library's.
+// PAST-JIT-LIMIT: too large to compile
 #include "Inputs/expect.h"
 #include <algorithm>
 #include <numeric>

@@ -23,7 +23,7 @@ struct Subscript<'ctx> {
 }
 
 /// What to add to one address to get another.
-pub struct Step<'ctx> {
+pub struct Distance<'ctx> {
     pub scaled: Option<(Factor<'ctx>, i64)>,
     pub bytes: i64,
 }
@@ -61,14 +61,14 @@ impl<'ctx> Address<'ctx> {
         self.offset.0.iter().filter(|(factors, _)| !factors.is_empty()).count()
     }
 
-    pub fn step_from(&self, other: &Self) -> Option<Step<'ctx>> {
+    pub fn step_from(&self, other: &Self) -> Option<Distance<'ctx>> {
         let subscripts = self.subscript.as_ref().zip(other.subscript.as_ref());
         if let Some(bytes) = subscripts.and_then(|(ours, theirs)| ours.bytes_from(theirs)) {
-            return Some(Step { scaled: None, bytes });
+            return Some(Distance { scaled: None, bytes });
         }
         let difference =
             (self.base == other.base).then(|| self.offset.clone().plus(&other.offset, -1))?;
-        let mut step = Step { scaled: None, bytes: 0 };
+        let mut step = Distance { scaled: None, bytes: 0 };
         for (factors, coefficient) in difference.0 {
             match factors[..] {
                 [] => step.bytes = coefficient,

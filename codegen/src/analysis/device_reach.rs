@@ -1,25 +1,29 @@
 //! What is compiled for the device: all that its roots lead to and that may run there.
 
+use inkwell::module::Module;
+
 use super::marks::Side;
 use super::reach::Reach;
 use crate::llvm::Value;
-use crate::phase::Unit;
+use crate::options::Options;
 
 /// nvcc lets device code call these parts of the standard library, which carry no qualifiers.
 const DEVICE_HEADERS: [&str; 6] =
     ["cmath", "cstdlib", "std_abs.h", "move.h", "initializer_list", "new"];
 
-pub fn compute<'ctx>(unit: &Unit<'ctx>) -> Reach<'ctx> {
+pub fn compute<'ctx>(module: &Module<'ctx>, options: &Options) -> Reach<'ctx> {
+    let (is_relocatable, variables) =
+        (options.module_id.is_some(), || module.get_globals().map(Value::of));
     let is_root_function = |function: &Value| match function.side() {
         Side::Kernel => true,
         // Another file may call it.
-        Side::Device | Side::Both => unit.is_relocatable() && !function.is_discardable(),
+        Side::Device | Side::Both => is_relocatable && !function.is_discardable(),
         Side::Host | Side::Inherited => false,
     };
-    let mut roots = unit.defined_functions();
+    let mut roots = crate::llvm::defined_functions(module);
     roots.retain(is_root_function);
-    roots.extend(unit.variables().into_iter().filter(|variable| variable.is_registered_variable()));
-    if unit.is_relocatable() {
+    roots.extend(variables().filter(|variable| variable.is_registered_variable()));
+    if is_relocatable {
         // A class's virtual table is defined in one file, for all.
         let is_device_table = |table: &Value| {
             let is_device = |entry: Value| matches!(entry.side(), Side::Device | Side::Both);
@@ -27,12 +31,12 @@ pub fn compute<'ctx>(unit: &Unit<'ctx>) -> Reach<'ctx> {
                 && !table.is_discardable()
                 && super::reach::references(*table).iter().any(|entry| is_device(entry.to))
         };
-        roots.extend(unit.variables().into_iter().filter(is_device_table));
+        roots.extend(variables().filter(is_device_table));
     }
-    Reach::new(roots, |value| is_compiled_for_device(unit, value))
+    Reach::new(roots, |value| is_compiled_for_device(options, value))
 }
 
-fn is_compiled_for_device(unit: &Unit, value: Value) -> bool {
+fn is_compiled_for_device(options: &Options, value: Value) -> bool {
     if value.is_declaration() {
         return false;
     }
@@ -47,8 +51,7 @@ fn is_compiled_for_device(unit: &Unit, value: Value) -> bool {
         _ if value.has_mark("libdevice") => false,
         Side::Kernel | Side::Device | Side::Both | Side::Inherited => true,
         Side::Host => {
-            (unit.options.relaxed_constexpr && value.has_mark("constexpr"))
-                || is_in_device_header(value)
+            (options.relaxed_constexpr && value.has_mark("constexpr")) || is_in_device_header(value)
         }
     }
 }

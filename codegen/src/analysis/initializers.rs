@@ -4,16 +4,17 @@ use std::collections::HashSet;
 
 use inkwell::values::InstructionOpcode::{Alloca, Store};
 
+use inkwell::module::Module;
+
 use crate::llvm::Value;
-use crate::phase::Unit;
 
 pub struct Initializer<'ctx> {
     pub function: Value<'ctx>,
     pub variable: Value<'ctx>,
 }
 
-pub fn of_device_variables<'ctx>(unit: &Unit<'ctx>) -> Vec<Initializer<'ctx>> {
-    let functions = unit.defined_functions().into_iter();
+pub fn of_device_variables<'ctx>(module: &Module<'ctx>) -> Vec<Initializer<'ctx>> {
+    let functions = crate::llvm::defined_functions(module).into_iter();
     functions
         .filter(|function| function.name().starts_with("__cxx_global_var_init"))
         .filter_map(|function| {

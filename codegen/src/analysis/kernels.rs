@@ -3,9 +3,10 @@
 
 use inkwell::values::InstructionOpcode;
 
+use inkwell::module::Module;
+
 use crate::diagnostic::{Diagnostic, Failure, Location};
 use crate::llvm::Value;
-use crate::phase::Unit;
 use crate::syntax::without_wrapper_numbers;
 
 /// The call that opens each kernel's body. See `cleave/lowering.h`.
@@ -48,9 +49,9 @@ pub(crate) struct Signature {
     pub location: Option<Location>,
 }
 
-pub fn compute<'ctx>(unit: &Unit<'ctx>) -> Result<Vec<Kernel<'ctx>>, Failure> {
+pub fn compute<'ctx>(module: &Module<'ctx>) -> Result<Vec<Kernel<'ctx>>, Failure> {
     let is_kernel = |function: &Value| function.has_mark("global");
-    unit.defined_functions().into_iter().filter(is_kernel).map(kernel).collect()
+    crate::llvm::defined_functions(module).into_iter().filter(is_kernel).map(kernel).collect()
 }
 
 fn kernel(function: Value) -> Result<Kernel, Failure> {

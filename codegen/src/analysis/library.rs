@@ -4,7 +4,7 @@ use inkwell::module::Module;
 
 use crate::diagnostic::Failure;
 use crate::llvm::{self, Value};
-use crate::phase::Unit;
+use crate::options::{DeviceTarget, Options};
 
 /// The driver, or the CPU device, supplies these when it loads the PTX.
 pub const SYSTEM_CALLS: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
@@ -26,13 +26,16 @@ pub struct Library<'ctx> {
     use_fast_functions: bool,
 }
 
-pub fn load<'ctx>(unit: &Unit<'ctx>) -> Result<Library<'ctx>, Failure> {
-    let context = unit.module.get_context();
-    let target = unit.target.ok_or_else(|| Failure::internal("the host has no device library"))?;
+pub fn load<'ctx>(
+    module: &Module<'ctx>,
+    target: DeviceTarget<'ctx>,
+    options: &Options,
+) -> Result<Library<'ctx>, Failure> {
+    let context = module.get_context();
     Ok(Library {
         own: llvm::parse_ir(context, include_bytes!("../device/library.ll"))?,
         libdevice: llvm::load_bitcode_lazily(context, target.libdevice)?,
-        use_fast_functions: unit.options.floating_point.fast_functions,
+        use_fast_functions: options.floating_point.fast_functions,
     })
 }
 

@@ -14,8 +14,10 @@ pub mod reach;
 use std::cell::{OnceCell, RefCell};
 use std::time::{Duration, Instant};
 
+use inkwell::module::Module;
+
 use crate::diagnostic::Failure;
-use crate::phase::Unit;
+use crate::options::{DeviceTarget, Options};
 
 pub const KERNELS: &str = "kernels";
 pub const DEVICE_REACH: &str = "device-reach";
@@ -42,6 +44,27 @@ impl<'ctx> Analyses<'ctx> {
         }
     }
 
+    pub fn kernels(&self, module: &Module<'ctx>) -> Result<&Vec<kernels::Kernel<'ctx>>, Failure> {
+        self.cached(KERNELS, &self.kernels, || kernels::compute(module))
+    }
+
+    pub fn device_reach(
+        &self,
+        module: &Module<'ctx>,
+        options: &Options,
+    ) -> Result<&reach::Reach<'ctx>, Failure> {
+        self.cached(DEVICE_REACH, &self.device_reach, || Ok(device_reach::compute(module, options)))
+    }
+
+    pub fn library(
+        &self,
+        module: &Module<'ctx>,
+        target: DeviceTarget<'ctx>,
+        options: &Options,
+    ) -> Result<&library::Library<'ctx>, Failure> {
+        self.cached(LIBRARY, &self.library, || library::load(module, target, options))
+    }
+
     /// Linking consumes the library.
     pub fn take_library(&mut self) -> Option<library::Library<'ctx>> {
         self.library.take()
@@ -65,20 +88,5 @@ impl<'ctx> Analyses<'ctx> {
         let result = compute()?;
         self.times.borrow_mut().push((name, start.elapsed()));
         Ok(cell.get_or_init(|| result))
-    }
-}
-
-impl<'ctx> Unit<'ctx> {
-    pub fn kernels(&self) -> Result<&Vec<kernels::Kernel<'ctx>>, Failure> {
-        self.analyses.cached(KERNELS, &self.analyses.kernels, || kernels::compute(self))
-    }
-
-    pub fn device_reach(&self) -> Result<&reach::Reach<'ctx>, Failure> {
-        let compute = || Ok(device_reach::compute(self));
-        self.analyses.cached(DEVICE_REACH, &self.analyses.device_reach, compute)
-    }
-
-    pub fn library(&self) -> Result<&library::Library<'ctx>, Failure> {
-        self.analyses.cached(LIBRARY, &self.analyses.library, || library::load(self))
     }
 }

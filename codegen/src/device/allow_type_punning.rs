@@ -1,7 +1,7 @@
 //! Reading `float` data through `int4` is everyday CUDA, so types must not decide what can alias.
 
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn run<'ctx>(_: &Unit<'ctx>, function: Value<'ctx>) -> Outcome {
     for instruction in function.instructions() {

@@ -5,7 +5,7 @@ use super::{CONSTANT, GLOBAL, SHARED};
 use crate::analysis::marks::{Space, VARIABLE};
 use crate::diagnostic::Failure;
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 /// nvcc aligns dynamic shared memory so, and programs count on it when they cast it to `float4`.
 const DYNAMIC_SHARED_ALIGNMENT: u32 = 16;

@@ -5,7 +5,7 @@ use crate::analysis::library::SYSTEM_CALLS;
 use crate::analysis::reach::Reach;
 use crate::diagnostic::{Diagnostic, Failure};
 use crate::llvm::{self, Value};
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 const MOST_STATIC_SHARED_BYTES: u64 = 48 * 1024;
 

@@ -14,7 +14,7 @@ use super::is_kernel;
 use crate::analysis::effects::{Effect, effect};
 use crate::analysis::pointers::{self, RESTRICT_ATTRIBUTE, Restricted};
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn run(unit: &mut Unit) -> Outcome {
     let synchronising = synchronising_functions(unit);

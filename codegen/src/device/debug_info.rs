@@ -2,7 +2,7 @@
 //! the device keeps only `.loc` directives.
 
 use crate::llvm;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn keep_lines(unit: &mut Unit) -> Outcome {
     unit.run_passes("strip-nonlinetable-debuginfo")?;

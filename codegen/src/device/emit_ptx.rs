@@ -4,7 +4,7 @@ use inkwell::targets::FileType;
 
 use super::line_table::LineTable;
 use crate::diagnostic::Failure;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn run(unit: &mut Unit) -> Outcome {
     let lines = LineTable::take_from(unit);

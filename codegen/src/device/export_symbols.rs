@@ -4,8 +4,8 @@ use inkwell::module::Linkage;
 
 use super::is_kernel;
 use crate::llvm;
-use crate::phase::{Outcome, Unit};
 use crate::split::symbol::{device_name, ptx_identifier};
+use crate::unit::{Outcome, Unit};
 
 pub fn run(unit: &mut Unit) -> Outcome {
     for value in llvm::global_values(&unit.module).into_iter().filter(|value| !value.is_intrinsic())

@@ -4,7 +4,7 @@ use inkwell::module::Linkage;
 
 use super::is_kernel;
 use crate::llvm;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn run(unit: &mut Unit) -> Outcome {
     for value in llvm::global_values(&unit.module) {

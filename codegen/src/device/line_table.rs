@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use indexmap::IndexSet;
 
 use crate::llvm::Frame;
-use crate::phase::Unit;
+use crate::unit::Unit;
 
 /// Above any real line, so that the `.loc` with which the backend opens a function is told apart.
 const FIRST_INDEX: usize = 1 << 30;

@@ -4,7 +4,7 @@ use inkwell::module::{Linkage, Module};
 
 use crate::diagnostic::{Diagnostic, Failure, readable};
 use crate::llvm::{self, Value};
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn add<'ctx>(unit: &Unit<'ctx>, module: Module<'ctx>) -> Outcome {
     let is_sole_definition =
@@ -23,5 +23,5 @@ pub fn add<'ctx>(unit: &Unit<'ctx>, module: Module<'ctx>) -> Outcome {
             ))
         });
     Failure::unless_empty(clashes.collect())?;
-    unit.module.link_in_module(module).map_err(Failure::internal)
+    crate::llvm::link(&unit.module, module)
 }

@@ -9,7 +9,7 @@ use super::set_float_semantics;
 use crate::analysis::marks::PREFIX;
 use crate::diagnostic::Failure;
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn run(unit: &mut Unit) -> Outcome {
     let own: HashSet<_> = unit.defined_functions().into_iter().collect();
@@ -28,7 +28,7 @@ pub fn run(unit: &mut Unit) -> Outcome {
         {
             function.relink(Linkage::LinkOnceODR);
         }
-        unit.module.link_in_module(module).map_err(Failure::internal)?;
+        crate::llvm::link(&unit.module, module)?;
     }
     for function in unit.defined_functions().into_iter().filter(|function| !own.contains(function))
     {

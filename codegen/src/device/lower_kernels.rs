@@ -10,7 +10,7 @@ use inkwell::values::InstructionOpcode::Store;
 use super::KERNEL_CONVENTION;
 use crate::analysis::kernels::{ENTRY_MARKER, Kernel, Parameter};
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn run(unit: &mut Unit) -> Outcome {
     for kernel in unit.kernels()? {

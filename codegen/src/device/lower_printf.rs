@@ -3,7 +3,7 @@
 
 use crate::analysis::library::PRINTF;
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn run<'ctx>(unit: &Unit<'ctx>, function: Value<'ctx>) -> Outcome {
     for call in function.instructions() {

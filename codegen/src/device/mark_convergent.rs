@@ -4,7 +4,7 @@
 use inkwell::attributes::AttributeLoc::Function;
 
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 /// Each PTX instruction that involves other threads has one of these in its name.
 const COLLECTIVE: [&str; 8] =

@@ -4,7 +4,7 @@
 use inkwell::builder::BuilderError;
 
 use crate::llvm::{self, Emitter, Value};
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 const WARP_SIZE: u32 = 32;
 

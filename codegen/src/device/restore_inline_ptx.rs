@@ -4,8 +4,8 @@ use inkwell::attributes::AttributeLoc::Function;
 
 use crate::diagnostic::{Diagnostic, Failure};
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
 use crate::syntax::SetAside;
+use crate::unit::{Outcome, Unit};
 
 const JUMPS: [&str; 7] = ["bra", "brx", "call", "ret", "exit", "trap", "brkpt"];
 

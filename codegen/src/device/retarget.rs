@@ -4,7 +4,7 @@ use inkwell::attributes::AttributeLoc::Function;
 
 use crate::analysis::marks::PREFIX;
 use crate::llvm::{self, Value};
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 const HOST_ATTRIBUTES: [&str; 9] = [
     "uwtable",

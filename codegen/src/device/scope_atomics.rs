@@ -4,7 +4,7 @@ use inkwell::AtomicOrdering::{Acquire, AcquireRelease, Release, SequentiallyCons
 use inkwell::values::InstructionOpcode::AtomicRMW;
 
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn run<'ctx>(unit: &Unit<'ctx>, function: Value<'ctx>) -> Outcome {
     // x86 has no scopes, so the prelude marks each function that needs less than the system's.

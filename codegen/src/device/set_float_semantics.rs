@@ -5,7 +5,7 @@ use inkwell::values::InstructionOpcode::{FAdd, FDiv, FMul, FSub};
 
 use crate::llvm::Value;
 use crate::options::FloatingPoint;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn run<'ctx>(unit: &Unit<'ctx>, function: Value<'ctx>) -> Outcome {
     let rules = unit.options.floating_point;

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use crate::syntax::lexer::lex;
+use crate::lexer::lex;
 
 /// Bounds the alignment table, for lines that macros have made enormous.
 const MOST_CELLS: usize = 4 << 20;

@@ -4,6 +4,7 @@ mod clang;
 mod column;
 mod source_map;
 
+use std::cell::Cell;
 use std::path::PathBuf;
 
 pub use clang::errors_outside_instances;
@@ -74,9 +75,18 @@ pub enum Failure {
     NoDeviceImage,
 }
 
+thread_local! {
+    // LLVM's fatal errors arrive by a callback without context, and should still name the phase.
+    pub(crate) static RUNNING_PHASE: Cell<&'static str> = const { Cell::new("read-bitcode") };
+}
+
+pub fn running_phase() -> &'static str {
+    RUNNING_PHASE.get()
+}
+
 impl Failure {
     pub(crate) fn internal(message: impl ToString) -> Failure {
-        Failure::Internal { phase: crate::phase::running(), message: message.to_string() }
+        Failure::Internal { phase: running_phase(), message: message.to_string() }
     }
 
     pub(crate) fn unless_empty(mut errors: Vec<Diagnostic>) -> Result<(), Failure> {

@@ -9,7 +9,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::clang::{self, Line};
 use super::{Column, Diagnostic, Location, Severity, column};
-use crate::frontend::line_marker;
+use crate::lexer::line_marker;
 
 pub struct SourceMap<'text> {
     /// The runs of lowered text between line markers.

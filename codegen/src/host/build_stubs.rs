@@ -11,8 +11,8 @@ use inkwell::{GlobalVisibility, IntPredicate};
 
 use crate::analysis::kernels::{ENTRY_MARKER, Kernel};
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
 use crate::split::symbol::{device_name, stub_name};
+use crate::unit::{Outcome, Unit};
 
 /// The attribute that gives a stub's kernel, by its name on the device.
 pub const STUB_OF: &str = "cleave.stub_of";

@@ -7,19 +7,12 @@ use inkwell::module::Linkage;
 use crate::analysis::kernels::Interface;
 use crate::diagnostic::{Diagnostic, Failure, readable};
 use crate::llvm::{self, Emitter, Value};
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 /// Where a separately compiled object holds its device code. Executables leave the section out.
 pub const RELOCATABLE_SECTION: &str = ".cleave.device";
 
 const FATBIN: &str = "__cuda_fatbin";
-
-pub struct DeviceImage {
-    /// The fatbin, or with separate compilation the contents of [`RELOCATABLE_SECTION`].
-    pub bytes: Vec<u8>,
-    /// One for each device parse.
-    pub interfaces: Vec<Interface>,
-}
 
 /// Stands for the fatbin, so that the host can be optimised while the device is being compiled.
 pub fn placeholder<'ctx>(emitter: &Emitter<'_, 'ctx>) -> Value<'ctx> {

@@ -5,7 +5,7 @@ use inkwell::targets::FileType;
 
 use crate::diagnostic::Failure;
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 const DEFAULT_PRIORITY: u64 = 65535;
 

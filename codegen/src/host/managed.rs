@@ -4,7 +4,7 @@ use inkwell::module::Linkage;
 
 use crate::diagnostic::{Diagnostic, Failure};
 use crate::llvm::{self, Value};
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 /// Sends the host's uses through a function that returns the address, and erases the variable.
 /// Returns the pointer that the runtime sets, or null if another file defines the variable.

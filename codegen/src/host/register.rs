@@ -12,10 +12,9 @@ use super::{embed, managed};
 use crate::analysis::marks::Space;
 use crate::diagnostic::Failure;
 use crate::llvm::{self, Emitter, Value};
-use crate::phase::{Outcome, Unit};
 use crate::split::symbol::device_name;
+use crate::unit::{Outcome, Unit};
 
-const FATBIN_WRAPPER_MAGIC: u32 = 0x4662_43b1;
 /// Early, because any file's constructors may launch, but after the one that NVIDIA's static
 /// runtime has at 150.
 const CONSTRUCTOR_PRIORITY: u64 = 151;
@@ -94,7 +93,10 @@ fn define_register_globals<'ctx>(
             )?;
         }
     }
-    for variable in unit.variables() {
+    // Chosen first, since redirecting one erases the host's constants that hold its address.
+    let is_shared =
+        |variable: &Value| variable.space().is_some() || variable.is_registered_variable();
+    for variable in Vec::from_iter(unit.variables().into_iter().filter(is_shared)) {
         let (space, is_registered) = (variable.space(), variable.is_registered_variable());
         if space == Some(Space::Managed) && variable.is_declaration() {
             managed::redirect(unit, variable, handle_variable)?;
@@ -132,7 +134,7 @@ fn define_constructor<'ctx>(
     register_globals: impl FnOnce(Value<'ctx>) -> Result<(), BuilderError>,
 ) -> Outcome {
     let fields = [
-        emitter.i32(FATBIN_WRAPPER_MAGIC),
+        emitter.i32(cleave_base::fatbin::WRAPPER_MAGIC),
         emitter.i32(1),
         embed::placeholder(emitter),
         emitter.null(),

@@ -9,14 +9,14 @@ use inkwell::module::Linkage;
 use crate::analysis::initializers;
 use crate::analysis::marks::{Side, Space};
 use crate::llvm::{self, Emitter, InlineAsm, Value};
-use crate::phase::{Outcome, Unit};
 use crate::split::check_host_code::is_inline_ptx;
 use crate::syntax::SetAside;
+use crate::unit::{Outcome, Unit};
 
 const STANDARD_ERROR: u32 = 2;
 
 pub fn run(unit: &mut Unit) -> Outcome {
-    for initializer in initializers::of_device_variables(unit) {
+    for initializer in initializers::of_device_variables(&unit.module) {
         empty_body(unit, initializer.function).builder.build_return(None)?;
     }
     let mut device_only = unit.functions();

@@ -6,7 +6,7 @@
 use inkwell::values::InstructionOpcode::{Add, GetElementPtr, Mul, SExt, Shl, Sub};
 
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn run<'ctx>(_: &Unit<'ctx>, function: Value<'ctx>) -> Outcome {
     for product in

@@ -64,10 +64,11 @@ impl<'ctx> Value<'ctx> {
         let context = self.context();
         // SAFETY: this is an instruction, and any value may be wrapped as metadata.
         unsafe {
-            let mut nodes = Vec::from_iter(nodes.into_iter().map(|it| LLVMValueAsMetadata(it.raw)));
+            let mut nodes =
+                Vec::from_iter(nodes.into_iter().map(|it| LLVMValueAsMetadata(it.raw())));
             let list = LLVMMDNodeInContext2(context.raw(), nodes.as_mut_ptr(), nodes.len());
             let list = LLVMMetadataAsValue(context.raw(), list);
-            LLVMSetMetadata(self.raw, context.get_kind_id(kind), list);
+            LLVMSetMetadata(self.raw(), context.get_kind_id(kind), list);
         }
     }
 }

@@ -9,7 +9,7 @@ impl<'ctx> Value<'ctx> {
     fn call_site(self) -> CallSiteValue<'ctx> {
         assert!(self.callee().is_some());
         // SAFETY: it is a call or an invoke.
-        unsafe { CallSiteValue::new(self.raw) }
+        unsafe { CallSiteValue::new(self.raw()) }
     }
 
     pub fn add_attribute(self, place: AttributeLoc, attribute: Attribute) {

@@ -128,7 +128,8 @@ impl<'module, 'ctx> Emitter<'module, 'ctx> {
     pub fn freeze(&self, value: Value<'ctx>) -> Value<'ctx> {
         assert!(!value.is_void() && self.builder.get_insert_block().is_some());
         // SAFETY: the builder has a position, and the value a type.
-        let frozen = unsafe { LLVMBuildFreeze(self.builder.as_mut_ptr(), value.raw, c"".as_ptr()) };
+        let frozen =
+            unsafe { LLVMBuildFreeze(self.builder.as_mut_ptr(), value.raw(), c"".as_ptr()) };
         Value::from_raw(frozen).expect("LLVM returns the instruction")
     }
 
@@ -158,7 +159,7 @@ impl<'module, 'ctx> Emitter<'module, 'ctx> {
             .iter()
             .position(|&each| each == predicate)
             .expect("all ten are listed");
-        let operands: Vec<_> = comparison.operands().map(|operand| operand.raw).collect();
+        let operands: Vec<_> = comparison.operands().map(|operand| operand.raw()).collect();
         // SAFETY: the operands are those of a valid comparison.
         let inverse = unsafe {
             let predicate = OPPOSITES.as_flattened()[index ^ 1].into();
@@ -231,14 +232,14 @@ impl<'module, 'ctx> Emitter<'module, 'ctx> {
     /// Repeats a constant expression or aggregate as instructions, on other operands.
     fn rebuild(&self, constant: Value<'ctx>, operands: &[Value<'ctx>]) -> Value<'ctx> {
         let (builder, name) = (self.builder.as_mut_ptr(), c"".as_ptr());
-        let mut raw: Vec<_> = operands.iter().map(|operand| operand.raw).collect();
+        let mut raw: Vec<_> = operands.iter().map(|operand| operand.raw()).collect();
         // SAFETY: each operand has the type of the one that it replaces, so the operation is as
         // valid as the constant was.
         let rebuilt = unsafe {
-            let kind = LLVMTypeOf(constant.raw);
+            let kind = LLVMTypeOf(constant.raw());
             match (constant.raw_opcode(), raw.as_mut_slice()) {
                 (Some(LLVMOpcode::LLVMGetElementPtr), [base, indices @ ..]) => {
-                    let element = LLVMGetGEPSourceElementType(constant.raw);
+                    let element = LLVMGetGEPSourceElementType(constant.raw());
                     let count = indices.len() as u32;
                     LLVMBuildGEP2(builder, element, *base, indices.as_mut_ptr(), count, name)
                 }
@@ -320,11 +321,11 @@ pub fn prepend_to_array<'ctx>(module: &Module<'ctx>, name: &str, element: Value<
     let old = module.get_global(name).map(Value::of);
     let old_elements = old.and_then(Value::initializer).into_iter().flat_map(Value::elements);
     let mut elements: Vec<_> =
-        [element].into_iter().chain(old_elements).map(|value| value.raw).collect();
+        [element].into_iter().chain(old_elements).map(|value| value.raw()).collect();
     old.into_iter().for_each(Value::erase_global);
     // SAFETY: the elements of each such array are constants of one type that LLVM prescribes.
     let array = unsafe {
-        LLVMConstArray2(LLVMTypeOf(element.raw), elements.as_mut_ptr(), elements.len() as u64)
+        LLVMConstArray2(LLVMTypeOf(element.raw()), elements.as_mut_ptr(), elements.len() as u64)
     };
     let array = Value::from_raw(array).expect("LLVM returns the array");
     let list = Emitter::new(module).variable(name, array, Linkage::Appending);

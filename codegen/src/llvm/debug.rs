@@ -28,15 +28,16 @@ impl Value<'_> {
             return None;
         }
         // SAFETY: these getters accept instructions and functions, and give 0 or null for neither.
-        let line = unsafe { LLVMGetDebugLocLine(self.raw) };
+        let line = unsafe { LLVMGetDebugLocLine(self.raw()) };
         // SAFETY: as above.
-        let file = || unsafe { path(self.raw, LLVMGetDebugLocDirectory, LLVMGetDebugLocFilename) };
+        let file =
+            || unsafe { path(self.raw(), LLVMGetDebugLocDirectory, LLVMGetDebugLocFilename) };
         (line != 0).then(|| (file(), line))
     }
 
     pub fn source_column(self) -> Option<u32> {
         // SAFETY: it is an instruction.
-        self.is_instruction().then(|| unsafe { LLVMGetDebugLocColumn(self.raw) })
+        self.is_instruction().then(|| unsafe { LLVMGetDebugLocColumn(self.raw()) })
     }
 
     /// An instruction's positions, from its own to that in the function which now holds it.
@@ -66,7 +67,7 @@ impl Value<'_> {
             let (context, scope) = (self.context().raw(), LLVMDILocationGetScope(outermost));
             let location =
                 LLVMDIBuilderCreateDebugLocation(context, line, 0, scope, std::ptr::null_mut());
-            LLVMInstructionSetDebugLoc(self.raw, location);
+            LLVMInstructionSetDebugLoc(self.raw(), location);
         }
     }
 
@@ -74,7 +75,7 @@ impl Value<'_> {
         assert!(self.is_instruction());
         let present = |location: LLVMMetadataRef| (!location.is_null()).then_some(location);
         // SAFETY: it is an instruction.
-        let first = present(unsafe { LLVMInstructionGetDebugLoc(self.raw) });
+        let first = present(unsafe { LLVMInstructionGetDebugLoc(self.raw()) });
         std::iter::successors(first, move |&inner| {
             // SAFETY: each is a location.
             present(unsafe { LLVMDILocationGetInlinedAt(inner) })
@@ -88,16 +89,16 @@ impl Value<'_> {
         unsafe {
             let operand = |node, index| {
                 Value::from_raw(LLVMMetadataAsValue(self.context().raw(), node))
-                    .and_then(|node| Value::from_raw(LLVMGetOperand(node.raw, index)))
+                    .and_then(|node| Value::from_raw(LLVMGetOperand(node.raw(), index)))
             };
             while !matches!(
                 LLVMGetMetadataKind(scope),
                 LLVMMetadataKind::LLVMDISubprogramMetadataKind
             ) {
-                scope = LLVMValueAsMetadata(operand(scope, 1)?.raw);
+                scope = LLVMValueAsMetadata(operand(scope, 1)?.raw());
             }
             let mut length = 0;
-            Some(text(LLVMGetMDString(operand(scope, 2)?.raw, &mut length), length as usize))
+            Some(text(LLVMGetMDString(operand(scope, 2)?.raw(), &mut length), length as usize))
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Functions, variables and aliases.
 
+use inkwell::basic_block::BasicBlock;
 use inkwell::llvm_sys::LLVMValueKind;
 use inkwell::llvm_sys::comdat::LLVMSetComdat;
 use inkwell::llvm_sys::core::*;
@@ -8,6 +9,7 @@ use inkwell::types::{AsTypeRef, BasicTypeEnum};
 use inkwell::values::{FunctionValue, GlobalValue};
 use inkwell::{AddressSpace, GlobalVisibility};
 
+use super::liveness;
 use super::value::Value;
 
 /// A snapshot of the module's aliases, variables and functions, in that order.
@@ -39,13 +41,13 @@ impl<'ctx> Value<'ctx> {
 
     pub fn function(self) -> FunctionValue<'ctx> {
         // SAFETY: inkwell checks that it is a function.
-        unsafe { FunctionValue::new(self.raw) }.expect("a function")
+        unsafe { FunctionValue::new(self.raw()) }.expect("a function")
     }
 
     pub fn global(self) -> GlobalValue<'ctx> {
         assert!(self.is_global());
         // SAFETY: it is a global value.
-        unsafe { GlobalValue::new(self.raw) }
+        unsafe { GlobalValue::new(self.raw()) }
     }
 
     /// A function's parameters, with their numbers.
@@ -79,7 +81,7 @@ impl<'ctx> Value<'ctx> {
     pub fn relink(self, linkage: Linkage) {
         if self.get(LLVMIsAGlobalObject).is_some() {
             // SAFETY: it is a global object, and null means no comdat.
-            unsafe { LLVMSetComdat(self.raw, std::ptr::null_mut()) }
+            unsafe { LLVMSetComdat(self.raw(), std::ptr::null_mut()) }
         }
         self.global().set_visibility(GlobalVisibility::Default);
         self.global().set_linkage(linkage);
@@ -88,7 +90,7 @@ impl<'ctx> Value<'ctx> {
     pub fn address_space(self) -> u16 {
         assert!(self.is_pointer());
         // SAFETY: a global's type is a pointer type.
-        unsafe { LLVMGetPointerAddressSpace(LLVMTypeOf(self.raw)) as u16 }
+        unsafe { LLVMGetPointerAddressSpace(LLVMTypeOf(self.raw())) as u16 }
     }
 
     pub fn initializer(self) -> Option<Self> {
@@ -98,12 +100,12 @@ impl<'ctx> Value<'ctx> {
     pub fn variable_type(self) -> BasicTypeEnum<'ctx> {
         assert!(self.is_variable());
         // SAFETY: a variable holds a first-class type.
-        unsafe { BasicTypeEnum::new(LLVMGlobalGetValueType(self.raw)) }
+        unsafe { BasicTypeEnum::new(LLVMGlobalGetValueType(self.raw())) }
     }
 
     pub fn leave_uninitialized(self) {
         // SAFETY: `variable_type` checks that it is a variable, and the value has that type.
-        unsafe { LLVMSetInitializer(self.raw, LLVMGetUndef(self.variable_type().as_type_ref())) }
+        unsafe { LLVMSetInitializer(self.raw(), LLVMGetUndef(self.variable_type().as_type_ref())) }
     }
 
     /// What an alias names, or the value itself.
@@ -115,15 +117,16 @@ impl<'ctx> Value<'ctx> {
     pub fn set_aliasee(self, aliasee: Self) {
         assert!(self.get(LLVMIsAGlobalAlias).is_some() && aliasee.is_global());
         // SAFETY: it is an alias, and a global is a constant pointer.
-        unsafe { LLVMAliasSetAliasee(self.raw, aliasee.raw) }
+        unsafe { LLVMAliasSetAliasee(self.raw(), aliasee.raw()) }
     }
 
     pub fn add_alias(self, name: &str) -> Self {
         assert!(self.is_global());
         // SAFETY: it is a global value, which has a module and a value type.
         let alias = unsafe {
-            let (module, kind) = (LLVMGetGlobalParent(self.raw), LLVMGlobalGetValueType(self.raw));
-            LLVMAddAlias2(module, kind, 0, self.raw, c"".as_ptr())
+            let (module, kind) =
+                (LLVMGetGlobalParent(self.raw()), LLVMGlobalGetValueType(self.raw()));
+            LLVMAddAlias2(module, kind, 0, self.raw(), c"".as_ptr())
         };
         let alias = Self::from_raw(alias).expect("LLVM returns the alias");
         alias.set_name(name);
@@ -133,21 +136,30 @@ impl<'ctx> Value<'ctx> {
     pub fn clear_personality(self) {
         assert!(self.is_function());
         // SAFETY: it is a function, and null means no personality.
-        unsafe { LLVMSetPersonalityFn(self.raw, std::ptr::null_mut()) }
+        unsafe { LLVMSetPersonalityFn(self.raw(), std::ptr::null_mut()) }
     }
 
     /// Erases a function or a variable. What still uses it gets null.
     pub fn erase_global(self) {
         assert!(self.is_function() || self.is_variable());
         self.replace_uses_with_zero();
+        let mut freed = vec![self.raw()];
+        if self.is_function() {
+            let arguments = self.function().get_param_iter().map(Value::of);
+            freed.extend(arguments.chain(self.instructions()).map(Value::raw));
+            // SAFETY: every block is a value.
+            let label = |block: BasicBlock| unsafe { LLVMBasicBlockAsValue(block.as_mut_ptr()) };
+            freed.extend(self.function().get_basic_block_iter().map(label));
+        }
         // SAFETY: nothing uses it now, and each call is for its own kind.
         unsafe {
             if self.is_function() {
-                LLVMDeleteFunction(self.raw)
+                LLVMDeleteFunction(self.raw())
             } else {
-                LLVMDeleteGlobal(self.raw)
+                LLVMDeleteGlobal(self.raw())
             }
         }
+        liveness::retire(freed);
     }
 
     /// Erases a variable that only unused constants name, and those with it.
@@ -161,8 +173,10 @@ impl<'ctx> Value<'ctx> {
             }
         }
         assert!(self.is_variable());
+        let freed = Vec::from_iter(seen.into_iter().chain([self]).map(Value::raw));
         // SAFETY: nothing in the module refers to it.
-        unsafe { LLVMDeleteGlobal(self.raw) };
+        unsafe { LLVMDeleteGlobal(self.raw()) };
+        liveness::retire(freed);
         true
     }
 
@@ -170,7 +184,7 @@ impl<'ctx> Value<'ctx> {
     pub fn replace_global(self, replacement: Self) {
         let name = self.name();
         // SAFETY: both are constant pointers. The cast folds away within one address space.
-        let cast = unsafe { LLVMConstPointerCast(replacement.raw, LLVMTypeOf(self.raw)) };
+        let cast = unsafe { LLVMConstPointerCast(replacement.raw(), LLVMTypeOf(self.raw())) };
         self.replace_uses_with(Self::from_raw(cast).expect("LLVM returns the cast"));
         self.erase_global();
         replacement.set_name(&name);
@@ -206,7 +220,7 @@ impl<'ctx> Value<'ctx> {
         let (kind, mut count) = (context.get_kind_id(kind), 0);
         // SAFETY: it is a global object; the entries are read below `count` and then freed.
         let node = unsafe {
-            let entries = LLVMGlobalCopyAllMetadata(object.raw, &mut count);
+            let entries = LLVMGlobalCopyAllMetadata(object.raw(), &mut count);
             let found =
                 (0..count as u32).find(|&at| LLVMValueMetadataEntriesGetKind(entries, at) == kind);
             let node = found.map(|at| LLVMValueMetadataEntriesGetMetadata(entries, at));
@@ -223,7 +237,11 @@ impl<'ctx> Value<'ctx> {
     pub fn remove_note(self, kind: &str) {
         if let Some(object) = self.get(LLVMIsAGlobalObject) {
             // SAFETY: it is a global object.
-            unsafe { LLVMGlobalEraseMetadata(object.raw, self.context().get_kind_id(kind)) }
+            unsafe { LLVMGlobalEraseMetadata(object.raw(), self.context().get_kind_id(kind)) }
         }
     }
+}
+
+pub fn defined_functions<'ctx>(module: &Module<'ctx>) -> Vec<Value<'ctx>> {
+    module.get_functions().map(Value::of).filter(|function| !function.is_declaration()).collect()
 }

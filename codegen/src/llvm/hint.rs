@@ -18,20 +18,20 @@ impl<'ctx> Value<'ctx> {
         let flag = if is_signed { LLVMGetNSW } else { LLVMGetNUW };
         // SAFETY: these opcodes have both flags.
         [Add, Sub, Mul, Shl].into_iter().any(|opcode| self.is(opcode))
-            && unsafe { flag(self.raw) != 0 }
+            && unsafe { flag(self.raw()) != 0 }
     }
 
     pub fn allow_signed_wrap(self) {
         if self.never_wraps(true) {
             // SAFETY: it has the flag.
-            unsafe { LLVMSetNSW(self.raw, 0) }
+            unsafe { LLVMSetNSW(self.raw(), 0) }
         }
     }
 
     pub fn forget_address_bounds(self) {
         assert!(self.is(GetElementPtr));
         // SAFETY: it is a `getelementptr`.
-        unsafe { LLVMGEPSetNoWrapFlags(self.raw, 0) }
+        unsafe { LLVMGEPSetNoWrapFlags(self.raw(), 0) }
     }
 
     /// Lets a product and a sum become one fused operation.
@@ -47,8 +47,8 @@ impl<'ctx> Value<'ctx> {
     fn add_fast_math(self, flags: inkwell::llvm_sys::LLVMFastMathFlags) {
         // SAFETY: it is an instruction, and the flags are set only where LLVM says they fit.
         unsafe {
-            if self.is_instruction() && LLVMCanValueUseFastMathFlags(self.raw) != 0 {
-                LLVMSetFastMathFlags(self.raw, flags);
+            if self.is_instruction() && LLVMCanValueUseFastMathFlags(self.raw()) != 0 {
+                LLVMSetFastMathFlags(self.raw(), flags);
             }
         }
     }
@@ -56,14 +56,14 @@ impl<'ctx> Value<'ctx> {
     pub fn update_ordering(self) -> AtomicOrdering {
         assert!(self.is(AtomicRMW));
         // SAFETY: an `atomicrmw` has an ordering.
-        unsafe { LLVMGetOrdering(self.raw) }.into()
+        unsafe { LLVMGetOrdering(self.raw()) }.into()
     }
 
     /// Whether this is a load or a store that is neither volatile nor atomic.
     pub fn is_plain_access(self) -> bool {
         // SAFETY: loads and stores have both properties.
         (self.is(Load) || self.is(Store))
-            && unsafe { LLVMGetVolatile(self.raw) == 0 && LLVMIsAtomic(self.raw) == 0 }
+            && unsafe { LLVMGetVolatile(self.raw()) == 0 && LLVMIsAtomic(self.raw()) == 0 }
     }
 
     /// The address and the value of such an access.
@@ -76,18 +76,18 @@ impl<'ctx> Value<'ctx> {
 
     pub fn is_disjoint_or(self) -> bool {
         // SAFETY: an `or` has this flag.
-        self.is(Or) && unsafe { LLVMGetIsDisjoint(self.raw) != 0 }
+        self.is(Or) && unsafe { LLVMGetIsDisjoint(self.raw()) != 0 }
     }
 
     pub fn is_nonnegative_extension(self) -> bool {
         // SAFETY: a `zext` has this flag.
-        self.is(ZExt) && unsafe { LLVMGetNNeg(self.raw) != 0 }
+        self.is(ZExt) && unsafe { LLVMGetNNeg(self.raw()) != 0 }
     }
 
     pub fn alignment(self) -> u64 {
         assert!(self.is(Load) || self.is(Store));
         // SAFETY: it is an access.
-        unsafe { LLVMGetAlignment(self.raw).into() }
+        unsafe { LLVMGetAlignment(self.raw()).into() }
     }
 
     pub fn set_alignment(self, bytes: u32) {
@@ -96,14 +96,14 @@ impl<'ctx> Value<'ctx> {
                 && bytes.is_power_of_two()
         );
         // SAFETY: these opcodes have an alignment.
-        unsafe { LLVMSetAlignment(self.raw, bytes) }
+        unsafe { LLVMSetAlignment(self.raw(), bytes) }
     }
 
     pub fn copy_metadata_to(self, target: Self, kind: &str) {
         assert!(self.is_instruction() && target.is_instruction());
         let kind = self.context().get_kind_id(kind);
         // SAFETY: both are instructions, and null means no node.
-        unsafe { LLVMSetMetadata(target.raw, kind, LLVMGetMetadata(self.raw, kind)) }
+        unsafe { LLVMSetMetadata(target.raw(), kind, LLVMGetMetadata(self.raw(), kind)) }
     }
 
     /// The names of the hints on a loop's latch, such as `llvm.loop.unroll.disable`.
@@ -115,7 +115,7 @@ impl<'ctx> Value<'ctx> {
         let read = |name: Self| {
             let mut length = 0;
             // SAFETY: LLVM returns null for what is not a string, and else its length with it.
-            unsafe { text(LLVMGetMDString(name.raw, &mut length), length as usize) }
+            unsafe { text(LLVMGetMDString(name.raw(), &mut length), length as usize) }
         };
         names.map(read).collect()
     }
@@ -130,11 +130,11 @@ impl<'ctx> Value<'ctx> {
         unsafe {
             let itself = LLVMTemporaryMDNode(context.raw(), std::ptr::null_mut(), 0);
             let mut operands = vec![itself];
-            operands.extend(properties.map(|property| LLVMValueAsMetadata(property.raw)));
+            operands.extend(properties.map(|property| LLVMValueAsMetadata(property.raw())));
             let node = LLVMMDNodeInContext2(context.raw(), operands.as_mut_ptr(), operands.len());
             LLVMMetadataReplaceAllUsesWith(itself, node);
             LLVMSetMetadata(
-                self.raw,
+                self.raw(),
                 context.get_kind_id(LOOP),
                 LLVMMetadataAsValue(context.raw(), node),
             );
@@ -150,8 +150,8 @@ impl<'ctx> Value<'ctx> {
         // SAFETY: it is a node, and the buffer has room for all its operands.
         unsafe {
             let mut operands =
-                vec![std::ptr::null_mut(); LLVMGetMDNodeNumOperands(node.raw) as usize];
-            LLVMGetMDNodeOperands(node.raw, operands.as_mut_ptr());
+                vec![std::ptr::null_mut(); LLVMGetMDNodeNumOperands(node.raw()) as usize];
+            LLVMGetMDNodeOperands(node.raw(), operands.as_mut_ptr());
             operands.into_iter().filter_map(Self::from_raw).collect()
         }
     }

@@ -5,6 +5,7 @@ use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::{LLVMInlineAsmDialect, LLVMOpcode, LLVMValueKind};
 use inkwell::values::{InstructionOpcode, InstructionValue};
 
+use super::liveness;
 use super::value::{Value, text};
 
 pub struct InlineAsm {
@@ -20,7 +21,7 @@ impl<'ctx> Value<'ctx> {
     pub fn instruction(self) -> InstructionValue<'ctx> {
         assert!(self.is_instruction());
         // SAFETY: it is an instruction.
-        unsafe { InstructionValue::new(self.raw) }
+        unsafe { InstructionValue::new(self.raw()) }
     }
 
     pub fn is(self, opcode: InstructionOpcode) -> bool {
@@ -32,8 +33,10 @@ impl<'ctx> Value<'ctx> {
         // SAFETY: each getter is applied to its own kind.
         unsafe {
             match self.kind() {
-                LLVMValueKind::LLVMInstructionValueKind => Some(LLVMGetInstructionOpcode(self.raw)),
-                LLVMValueKind::LLVMConstantExprValueKind => Some(LLVMGetConstOpcode(self.raw)),
+                LLVMValueKind::LLVMInstructionValueKind => {
+                    Some(LLVMGetInstructionOpcode(self.raw()))
+                }
+                LLVMValueKind::LLVMConstantExprValueKind => Some(LLVMGetConstOpcode(self.raw())),
                 _ => None,
             }
         }
@@ -78,9 +81,9 @@ impl<'ctx> Value<'ctx> {
                 Some(0) => 1..2,
                 Some(_) => 0..1,
                 None if self.is(InstructionOpcode::Invoke) => 0..1,
-                None => 0..LLVMGetNumSuccessors(self.raw),
+                None => 0..LLVMGetNumSuccessors(self.raw()),
             };
-            live.filter_map(|index| BasicBlock::new(LLVMGetSuccessor(self.raw, index))).collect()
+            live.filter_map(|index| BasicBlock::new(LLVMGetSuccessor(self.raw(), index))).collect()
         }
     }
 
@@ -117,7 +120,7 @@ impl<'ctx> Value<'ctx> {
     pub fn arguments(self) -> Vec<Self> {
         assert!(self.callee().is_some());
         // SAFETY: it is a call or an invoke.
-        self.operands().take(unsafe { LLVMGetNumArgOperands(self.raw) } as usize).collect()
+        self.operands().take(unsafe { LLVMGetNumArgOperands(self.raw()) } as usize).collect()
     }
 
     pub fn set_callee(self, callee: Self) {
@@ -127,7 +130,7 @@ impl<'ctx> Value<'ctx> {
 
     /// The assembly that this call runs.
     pub fn inline_asm(self) -> Option<InlineAsm> {
-        let asm = self.callee()?.get(LLVMIsAInlineAsm)?.raw;
+        let asm = self.callee()?.get(LLVMIsAInlineAsm)?.raw();
         let mut length = 0;
         // SAFETY: it is inline assembly, and each string has the length returned with it.
         unsafe {
@@ -139,7 +142,7 @@ impl<'ctx> Value<'ctx> {
 
     pub fn set_inline_asm(self, template: &[u8], constraints: &str) {
         let old = self.callee().and_then(|callee| callee.get(LLVMIsAInlineAsm));
-        let old = old.expect("a call of inline assembly").raw;
+        let old = old.expect("a call of inline assembly").raw();
         // SAFETY: `old` is inline assembly, and LLVM copies both strings.
         let new = unsafe {
             LLVMGetInlineAsm(
@@ -161,10 +164,10 @@ impl<'ctx> Value<'ctx> {
     pub fn set_synchronization_scope(self, scope: &str) {
         // SAFETY: it is an instruction, and the scope is set only if it is atomic.
         unsafe {
-            if self.is_instruction() && LLVMIsAtomic(self.raw) != 0 {
+            if self.is_instruction() && LLVMIsAtomic(self.raw()) != 0 {
                 let id =
                     LLVMGetSyncScopeID(self.context().raw(), scope.as_ptr().cast(), scope.len());
-                LLVMSetAtomicSyncScopeID(self.raw, id);
+                LLVMSetAtomicSyncScopeID(self.raw(), id);
             }
         }
     }
@@ -172,13 +175,16 @@ impl<'ctx> Value<'ctx> {
     pub fn remove_metadata(self, kind: &str) {
         assert!(self.is_instruction());
         // SAFETY: it is an instruction, and null means no node.
-        unsafe { LLVMSetMetadata(self.raw, self.context().get_kind_id(kind), std::ptr::null_mut()) }
+        unsafe {
+            LLVMSetMetadata(self.raw(), self.context().get_kind_id(kind), std::ptr::null_mut())
+        }
     }
 
     /// Erases an instruction. What still uses it gets poison.
     pub fn erase(self) {
         self.replace_uses_with_poison();
         self.instruction().erase_from_basic_block();
+        liveness::retire([self.raw()]);
     }
 
     /// Erases a function's code from `first` on, or all of it.
@@ -190,7 +196,11 @@ impl<'ctx> Value<'ctx> {
         doomed.for_each(Value::erase);
         for block in &blocks[kept.map_or(0, |index| index + 1)..] {
             // SAFETY: the block is empty, and every branch to it has been erased.
-            unsafe { LLVMDeleteBasicBlock(block.as_mut_ptr()) }
+            unsafe {
+                let label = LLVMBasicBlockAsValue(block.as_mut_ptr());
+                LLVMDeleteBasicBlock(block.as_mut_ptr());
+                liveness::retire([label]);
+            }
         }
     }
 
@@ -201,7 +211,7 @@ impl<'ctx> Value<'ctx> {
             // SAFETY: the block leaves one function and joins another of the same context.
             unsafe {
                 LLVMRemoveBasicBlockFromParent(block.as_mut_ptr());
-                LLVMAppendExistingBasicBlock(target.raw, block.as_mut_ptr());
+                LLVMAppendExistingBasicBlock(target.raw(), block.as_mut_ptr());
             }
         }
         if let Some(subprogram) = self.function().get_subprogram() {

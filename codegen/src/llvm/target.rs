@@ -1,5 +1,6 @@
 //! The two target machines, and LLVM's own passes.
 
+use cleave_base::{cuda13, x86_64};
 use std::ffi::CStr;
 
 use inkwell::OptimizationLevel;
@@ -8,16 +9,14 @@ use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, RelocMode, Target, TargetMachine, TargetTriple};
 
+use super::liveness;
 use crate::diagnostic::Failure;
 use crate::options::Architecture;
-
-/// The PTX version of CUDA 13.0, the oldest toolkit that cleavecc supports.
-const PTX_VERSION: &str = "+ptx90";
 
 pub fn device_machine(architecture: Architecture) -> Result<TargetMachine, Failure> {
     let triple = TargetTriple::create("nvptx64-nvidia-cuda");
     // The highest level only adds two runs of GVN, which find nothing more.
-    machine(&triple, &architecture.to_string(), PTX_VERSION, OptimizationLevel::Default)
+    machine(&triple, &architecture.to_string(), cuda13::PTX_FEATURE, OptimizationLevel::Default)
 }
 
 /// Each function names its own processor and features, so the machine has only the baseline.
@@ -28,7 +27,7 @@ pub fn host_machine(optimization: u8) -> Result<TargetMachine, Failure> {
         2 => OptimizationLevel::Default,
         _ => OptimizationLevel::Aggressive,
     };
-    machine(&TargetTriple::create("x86_64-unknown-linux-gnu"), "x86-64", "", level)
+    machine(&TargetTriple::create(x86_64::TRIPLE), x86_64::BASELINE, "", level)
 }
 
 fn machine(
@@ -58,6 +57,7 @@ pub fn run_passes_for_any_target(module: &Module, pipeline: &CStr) {
         let machine = std::ptr::null_mut();
         LLVMRunPasses(module.as_mut_ptr(), pipeline.as_ptr(), machine, options.as_mut_ptr())
     };
+    liveness::retire_all();
     assert!(error.is_null(), "{pipeline:?} is no pipeline");
 }
 
@@ -72,5 +72,13 @@ pub fn run_passes(
     options.set_loop_vectorization(vectorize);
     options.set_loop_interleaving(vectorize);
     options.set_loop_slp_vectorization(vectorize);
-    module.run_passes(pipeline, machine, options).map_err(Failure::internal)
+    let outcome = module.run_passes(pipeline, machine, options);
+    liveness::retire_all();
+    outcome.map_err(Failure::internal)
+}
+
+pub fn link<'ctx>(module: &Module<'ctx>, other: Module<'ctx>) -> Result<(), Failure> {
+    let outcome = module.link_in_module(other);
+    liveness::retire_all();
+    outcome.map_err(Failure::internal)
 }

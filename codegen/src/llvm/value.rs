@@ -1,6 +1,8 @@
 //! One handle for any value, which suits walks over the use graph better than inkwell's many.
 
+use std::collections::HashSet;
 use std::ffi::c_char;
+use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
 use inkwell::context::{Context, ContextRef};
@@ -10,19 +12,57 @@ use inkwell::llvm_sys::{LLVMTypeKind, LLVMValueKind};
 use inkwell::types::BasicTypeEnum;
 use inkwell::values::{AsValueRef, BasicValueEnum, PointerValue};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+use super::liveness::{self, Time};
+
+#[derive(Clone, Copy, Debug)]
 pub struct Value<'ctx> {
-    pub(super) raw: LLVMValueRef,
+    address: LLVMValueRef,
+    made: Time,
     context: PhantomData<&'ctx Context>,
+}
+
+impl PartialEq for Value<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.address == other.address
+    }
+}
+
+impl Eq for Value<'_> {}
+
+impl Hash for Value<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.address.hash(state);
+    }
 }
 
 impl<'ctx> Value<'ctx> {
     pub fn of(value: impl AsValueRef + 'ctx) -> Self {
-        Value { raw: value.as_value_ref(), context: PhantomData }
+        Self::from_raw(value.as_value_ref()).expect("inkwell has no null values")
     }
 
     pub(super) fn from_raw(raw: LLVMValueRef) -> Option<Self> {
-        (!raw.is_null()).then_some(Value { raw, context: PhantomData })
+        (!raw.is_null()).then_some(Value {
+            address: raw,
+            made: liveness::now(),
+            context: PhantomData,
+        })
+    }
+
+    pub(super) fn raw(self) -> LLVMValueRef {
+        assert!(liveness::is_live(self.address, self.made), "a value is used after it was erased");
+        self.address
+    }
+
+    /// The unnamed constants that are built on this value. LLVM frees them when it replaces it.
+    pub(super) fn dependent_constants(self) -> HashSet<LLVMValueRef> {
+        let (mut pending, mut found) =
+            (Vec::from_iter(self.is_constant().then_some(self)), HashSet::new());
+        while let Some(constant) = pending.pop() {
+            let is_new =
+                |user: &Self| user.is_constant() && !user.is_global() && found.insert(user.raw());
+            pending.extend(constant.users().into_iter().filter(is_new));
+        }
+        found
     }
 
     /// Applies one of LLVM's getters that takes a value and returns a value or null.
@@ -31,33 +71,33 @@ impl<'ctx> Value<'ctx> {
         getter: unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef,
     ) -> Option<Self> {
         // SAFETY: callers pass a getter that accepts any value, or have checked the kind.
-        Self::from_raw(unsafe { getter(self.raw) })
+        Self::from_raw(unsafe { getter(self.raw()) })
     }
 
     pub(super) fn kind(self) -> LLVMValueKind {
         // SAFETY: any value has a kind.
-        unsafe { LLVMGetValueKind(self.raw) }
+        unsafe { LLVMGetValueKind(self.raw()) }
     }
 
     pub fn context(self) -> ContextRef<'ctx> {
         // SAFETY: any value has a context, which outlives it.
-        unsafe { ContextRef::new(LLVMGetValueContext(self.raw)) }
+        unsafe { ContextRef::new(LLVMGetValueContext(self.raw())) }
     }
 
     pub fn name(self) -> String {
         let mut length = 0;
         // SAFETY: any value has a name, perhaps empty, of the length returned.
-        unsafe { text(LLVMGetValueName2(self.raw, &mut length), length) }
+        unsafe { text(LLVMGetValueName2(self.raw(), &mut length), length) }
     }
 
     pub fn set_name(self, name: &str) {
         // SAFETY: LLVM copies the given number of bytes.
-        unsafe { LLVMSetValueName2(self.raw, name.as_ptr().cast(), name.len()) }
+        unsafe { LLVMSetValueName2(self.raw(), name.as_ptr().cast(), name.len()) }
     }
 
     pub(super) fn type_kind(self) -> LLVMTypeKind {
         // SAFETY: any value has a type.
-        unsafe { LLVMGetTypeKind(LLVMTypeOf(self.raw)) }
+        unsafe { LLVMGetTypeKind(LLVMTypeOf(self.raw())) }
     }
 
     pub fn is_void(self) -> bool {
@@ -98,7 +138,7 @@ impl<'ctx> Value<'ctx> {
     /// Panics for a value without a first-class type.
     pub fn basic(self) -> BasicValueEnum<'ctx> {
         // SAFETY: inkwell chooses the variant by the value's type, and panics if none fits.
-        unsafe { BasicValueEnum::new(self.raw) }
+        unsafe { BasicValueEnum::new(self.raw()) }
     }
 
     pub fn basic_type(self) -> BasicTypeEnum<'ctx> {
@@ -133,19 +173,19 @@ impl<'ctx> Value<'ctx> {
         let constant = self.get(LLVMIsAConstant);
         (0..).map_while(move |index| {
             // SAFETY: it is a constant, and LLVM returns null past the end or for a scalar.
-            Self::from_raw(unsafe { LLVMGetAggregateElement(constant?.raw, index) })
+            Self::from_raw(unsafe { LLVMGetAggregateElement(constant?.raw(), index) })
         })
     }
 
     pub fn operand_count(self) -> u32 {
         // SAFETY: it is a user.
-        self.get(LLVMIsAUser).map_or(0, |user| unsafe { LLVMGetNumOperands(user.raw) } as u32)
+        self.get(LLVMIsAUser).map_or(0, |user| unsafe { LLVMGetNumOperands(user.raw()) } as u32)
     }
 
     pub fn operand(self, index: u32) -> Option<Self> {
         // SAFETY: the index is in range, so this is a user.
         Self::from_raw(
-            (index < self.operand_count()).then(|| unsafe { LLVMGetOperand(self.raw, index) })?,
+            (index < self.operand_count()).then(|| unsafe { LLVMGetOperand(self.raw(), index) })?,
         )
     }
 
@@ -156,7 +196,7 @@ impl<'ctx> Value<'ctx> {
     pub fn set_operand(self, index: u32, value: Self) {
         assert!(self.is_instruction() && index < self.operand_count());
         // SAFETY: an instruction's operands may change, and the index is in range.
-        unsafe { LLVMSetOperand(self.raw, index, value.raw) }
+        unsafe { LLVMSetOperand(self.raw(), index, value.raw()) }
     }
 
     /// A snapshot, so that the caller may change them. A user appears once for each use.
@@ -164,7 +204,7 @@ impl<'ctx> Value<'ctx> {
         let mut users = Vec::new();
         // SAFETY: the use list is not changed during the walk.
         unsafe {
-            let mut next = LLVMGetFirstUse(self.raw);
+            let mut next = LLVMGetFirstUse(self.raw());
             while !next.is_null() {
                 users.extend(Self::from_raw(LLVMGetUser(next)));
                 next = LLVMGetNextUse(next);
@@ -174,10 +214,14 @@ impl<'ctx> Value<'ctx> {
     }
 
     pub fn replace_uses_with(self, replacement: Self) {
+        let constants = self.dependent_constants();
         // SAFETY: any value has a type, and these are checked to be the same.
         unsafe {
-            assert_eq!(LLVMTypeOf(self.raw), LLVMTypeOf(replacement.raw));
-            LLVMReplaceAllUsesWith(self.raw, replacement.raw);
+            assert_eq!(LLVMTypeOf(self.raw()), LLVMTypeOf(replacement.raw()));
+            LLVMReplaceAllUsesWith(self.raw(), replacement.raw());
+        }
+        if !constants.is_empty() {
+            liveness::retire(constants);
         }
     }
 
@@ -188,7 +232,7 @@ impl<'ctx> Value<'ctx> {
     pub(super) fn replace_uses_with_poison(self) {
         if !self.is_void() {
             // SAFETY: every type but void has a poison value.
-            unsafe { LLVMReplaceAllUsesWith(self.raw, LLVMGetPoison(LLVMTypeOf(self.raw))) }
+            unsafe { LLVMReplaceAllUsesWith(self.raw(), LLVMGetPoison(LLVMTypeOf(self.raw()))) }
         }
     }
 

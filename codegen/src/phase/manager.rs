@@ -1,20 +1,10 @@
 //! Runs a stage's phases. Neighbouring function phases form a group, and each function passes
 //! through the whole group before the next one starts, while its code is still in the cache.
 
-use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use super::{Observer, Outcome, PHASES, Phase, Point, Stage, Unit, Work};
 use crate::diagnostic::{Diagnostic, Failure};
-
-thread_local! {
-    // LLVM's fatal errors arrive by a callback without context, and should still name the phase.
-    static RUNNING: Cell<&'static str> = const { Cell::new("read-bitcode") };
-}
-
-pub fn running() -> &'static str {
-    RUNNING.get()
-}
 
 pub fn run(unit: &mut Unit, stage: Stage, observer: &dyn Observer) -> Outcome {
     unit.is_inspected = observer.wants_ir(Point::HOST_UNOPTIMIZED);
@@ -79,7 +69,7 @@ fn run_group(unit: &mut Unit, group: &[&Phase]) -> Result<Vec<Duration>, Failure
 }
 
 fn timed(phase: &Phase, total: &mut Duration, work: impl FnOnce() -> Outcome) -> Outcome {
-    RUNNING.set(phase.name);
+    crate::diagnostic::RUNNING_PHASE.set(phase.name);
     let start = Instant::now();
     let outcome = work();
     *total += start.elapsed();

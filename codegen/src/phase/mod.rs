@@ -2,19 +2,15 @@
 
 mod manager;
 mod table;
-mod unit;
 
 use std::time::Duration;
 
 pub(crate) use manager::run;
-pub use manager::running;
 pub use table::PHASES;
-pub(crate) use unit::Unit;
 
-use crate::diagnostic::{Diagnostic, Failure};
+use crate::diagnostic::Diagnostic;
 use crate::llvm::Value;
-
-pub(crate) type Outcome = Result<(), Failure>;
+use crate::unit::{Outcome, Unit};
 
 pub struct Phase {
     pub name: &'static str,

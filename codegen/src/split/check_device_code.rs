@@ -7,8 +7,8 @@ use crate::analysis::marks::{Side, Space};
 use crate::analysis::reach::{Reach, Reference};
 use crate::diagnostic::{Diagnostic, Failure};
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
 use crate::syntax::SetAside;
+use crate::unit::{Outcome, Unit};
 
 const SEPARATE_COMPILATION: &str =
     "to use a definition in another file, compile both with -rdc=true";
@@ -43,7 +43,7 @@ pub fn run(unit: &mut Unit) -> Outcome {
         let first_use = reach.path_to(variable).next();
         errors.extend(first_use.map(|reference| report(reference.from, reference.site, problem)));
     }
-    for initializer in initializers::of_device_variables(unit) {
+    for initializer in initializers::of_device_variables(&unit.module) {
         let variable = initializer.variable;
         if variable.space() != Some(Space::Shared) && !initializer.is_empty() {
             let message =

@@ -10,11 +10,11 @@ use crate::analysis::marks::{Side, Space};
 use crate::analysis::reach::{Reach, Reference};
 use crate::diagnostic::{Diagnostic, Failure, Severity, readable};
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
 use crate::syntax::SetAside;
+use crate::unit::{Outcome, Unit};
 
 pub fn run(unit: &mut Unit) -> Outcome {
-    let device_initializers = initializers::of_device_variables(unit);
+    let device_initializers = initializers::of_device_variables(&unit.module);
     let is_host_code = |value: Value| {
         let is_host_function = || {
             !matches!(value.side(), Side::Device | Side::Kernel)

@@ -5,7 +5,7 @@ use inkwell::attributes::AttributeLoc;
 use crate::analysis::kernels::Kernel;
 use crate::diagnostic::{Diagnostic, Failure};
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 /// CUDA's limit from Volta on.
 const MOST_PARAMETER_BYTES: u64 = 32764;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::diagnostic::{Diagnostic, Failure};
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 /// Follows the call in each launch. See `cleave/lowering.h`.
 const MARKER: &str = "__cleave_launched";

@@ -6,7 +6,7 @@ use inkwell::module::Linkage;
 
 use super::check_device_code::is_supplied;
 use crate::llvm::{self, Value};
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn run(unit: &mut Unit) -> Outcome {
     let reach = unit.device_reach()?;

@@ -9,7 +9,7 @@ use inkwell::values::InstructionOpcode::{
 };
 
 use crate::llvm::{Emitter, Value};
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn run(unit: &mut Unit) -> Outcome {
     for function in unit.device_reach()?.members.iter().filter(|member| member.is_function()) {

@@ -5,7 +5,7 @@ use inkwell::values::InstructionOpcode::{Load, Store};
 use crate::analysis::marks::{PREFIX, Space, VARIABLE, VISIBILITY};
 use crate::analysis::pointers::{self, RESTRICT_ATTRIBUTE, RESTRICT_MARKER};
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn run(unit: &mut Unit) -> Outcome {
     if let Some(table) = unit.variable("llvm.global.annotations") {

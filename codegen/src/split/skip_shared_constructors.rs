@@ -6,7 +6,7 @@ use inkwell::values::InstructionOpcode::Load;
 use crate::analysis::initializers::is_guard;
 use crate::analysis::marks::Space;
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn run(unit: &mut Unit) -> Outcome {
     let never = Value::of(unit.module.get_context().bool_type().const_zero());

@@ -1,7 +1,7 @@
 //! Removes what only the earlier phases needed.
 
 use crate::analysis::marks::{PREFIX, VARIABLE, VISIBILITY};
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn marks(unit: &mut Unit) -> Outcome {
     for function in unit.functions() {

@@ -3,7 +3,7 @@
 
 use super::check_device_code::is_supplied;
 use crate::analysis::marks::{PREFIX, Side};
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn run(unit: &mut Unit) -> Outcome {
     if !unit.functions().iter().any(|function| function.has_mark("unchecked")) {

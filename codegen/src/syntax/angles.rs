@@ -1,7 +1,7 @@
 //! Tells the brackets of templates from comparisons, without knowing which names are templates.
 
-use super::lexer::Kind;
 use super::tokens::Tokens;
+use crate::lexer::Kind;
 
 /// What a `<` that is known to be a bracket opens.
 #[derive(Clone, Copy, PartialEq, Eq)]

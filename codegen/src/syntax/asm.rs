@@ -7,9 +7,9 @@ use std::ops::Range;
 
 use super::Source;
 use super::edits::Edits;
-use super::lexer::{Kind, lex, string_value};
 use super::outline::Sides;
 use super::tokens::Tokens;
+use crate::lexer::{Kind, lex, string_value};
 
 const PREFIX: &str = "cleave.ptx ";
 

@@ -6,9 +6,9 @@
 use super::Source;
 use super::angles::List;
 use super::edits::Edits;
-use super::lexer::Kind;
 use super::outline::Sides;
 use super::tokens::Tokens;
+use crate::lexer::Kind;
 
 const REFERENCE: &str = "(*+__builtin_addressof(";
 

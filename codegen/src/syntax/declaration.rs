@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::angles::List;
 use super::head::{Head, qualified_name};
-use super::lexer::Kind;
 use super::mark::Mark;
 use super::tokens::Tokens;
+use crate::lexer::Kind;
 
 pub struct Declaration {
     pub extent: Range<usize>,

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::lexer::{Kind, lex};
 use super::tokens::Tokens;
-use crate::frontend::line_marker;
+use crate::lexer::line_marker;
+use crate::lexer::{Kind, lex};
 
 /// clang stops at as many, and each costs a search for its line.
 const MOST_MESSAGES: usize = 20;

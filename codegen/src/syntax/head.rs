@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use super::angles::List;
-use super::lexer::Kind;
 use super::tokens::Tokens;
+use crate::lexer::Kind;
 
 #[derive(Default)]
 pub struct Head {
@@ -63,38 +63,38 @@ fn read(tokens: &Tokens, start: usize, may_be_constructor: bool) -> Head {
     loop {
         reader.head.name = at;
         match reader.step(at, may_be_constructor) {
-            Step::Next(next) => at = next,
-            Step::Name { name, next } => return reader.finish_after_name(name, next),
-            Step::End => return reader.finish(at),
+            Progress::Next(next) => at = next,
+            Progress::Name { name, next } => return reader.finish_after_name(name, next),
+            Progress::End => return reader.finish(at),
         }
     }
 }
 
-enum Step {
+enum Progress {
     Next(usize),
     Name { name: usize, next: usize },
     End,
 }
 
 impl Reader<'_> {
-    fn step(&mut self, at: usize, may_be_constructor: bool) -> Step {
+    fn step(&mut self, at: usize, may_be_constructor: bool) -> Progress {
         let tokens = self.tokens;
         if let Some(next) = self.skip_mark(at) {
-            return Step::Next(next);
+            return Progress::Next(next);
         }
         if let Some(next) = tokens.skip_attribute(at) {
             if tokens.at(at) == b"alignas" || (tokens.at(at) == b"[" && !self.has_type) {
                 self.head.late_attributes.push(at..next);
             }
-            return Step::Next(next);
+            return Progress::Next(next);
         }
         match tokens.at(at) {
             b"..." => self.head.is_pack = true,
             b"*" | b"&" => self.nesting.last_mut().into_iter().for_each(|level| level.1 = true),
             b"(" if opens_nested_declarator(tokens, at) => self.nesting.push((at, false)),
-            b"struct" | b"class" | b"union" | b"enum" => return Step::Next(self.class(at)),
-            b"operator" => return Step::Name { name: at, next: skip_operator(tokens, at) },
-            b"explicit" if tokens.at(at + 1) == b"(" => return Step::Next(tokens.skip(at + 1)),
+            b"struct" | b"class" | b"union" | b"enum" => return Progress::Next(self.class(at)),
+            b"operator" => return Progress::Name { name: at, next: skip_operator(tokens, at) },
+            b"explicit" if tokens.at(at + 1) == b"(" => return Progress::Next(tokens.skip(at + 1)),
             word if is_specifier(word) || is_type_keyword(word) => {
                 self.has_type |= is_type_keyword(word);
                 self.head.keywords.push(at);
@@ -103,17 +103,17 @@ impl Reader<'_> {
             word if tokens.is(at, Kind::Identifier) || matches!(word, b"::" | b"~") => {
                 return self.name(at, may_be_constructor);
             }
-            _ => return Step::End,
+            _ => return Progress::End,
         }
-        Step::Next(at + 1)
+        Progress::Next(at + 1)
     }
 
-    fn name(&mut self, start: usize, may_be_constructor: bool) -> Step {
+    fn name(&mut self, start: usize, may_be_constructor: bool) -> Progress {
         let tokens = self.tokens;
         let (name, next) = qualified_name(tokens, start);
         if tokens.at(next) == b"::" {
             // The class of a pointer to a member, or of an operator.
-            return Step::Next(next + 1);
+            return Progress::Next(next + 1);
         }
         let is_computed = computes_type(tokens.at(name));
         if is_computed && tokens.at(name + 2) == b"auto" {
@@ -122,10 +122,10 @@ impl Reader<'_> {
         let is_constructor =
             may_be_constructor && tokens.at(next) == b"(" && !opens_nested_declarator(tokens, next);
         if !is_computed && (self.has_type || is_constructor) {
-            return Step::Name { name, next };
+            return Progress::Name { name, next };
         }
         self.has_type = true;
-        Step::Next(next)
+        Progress::Next(next)
     }
 
     /// Returns the index after a class or an enumeration, which may be defined here.

@@ -5,9 +5,9 @@
 
 use super::declaration::{self, Function};
 use super::edits::Edits;
-use super::lexer::Kind;
 use super::mark::Mark;
 use super::tokens::Tokens;
+use crate::lexer::Kind;
 
 pub fn lower_definition(tokens: &Tokens, kernel: &Function, edits: &mut Edits) {
     let (Some(opening), Some(body)) = (kernel.parameters, kernel.body) else { return };

@@ -17,7 +17,7 @@ const TAG: &str = "cleave_line";
 
 pub fn lower(source: &Source, edits: &mut Edits) {
     let (tokens, outline) = (source.tokens, source.outline);
-    let around = |lambda: &Entry| outline.outwards(lambda.context.function);
+    let around = |lambda: &Entry| outline.outwards(lambda.placement.function);
     // What device code defines cannot be a launch's argument.
     let is_candidate = |entry: &&Entry| {
         matches!(entry.form, Form::Lambda(_))
@@ -33,7 +33,7 @@ pub fn lower(source: &Source, edits: &mut Edits) {
     let mut earlier = HashMap::new();
     for lambda in lambdas {
         let (first, last) = (lambda.extent.start, lambda.extent.end - 1);
-        let captures = match lambda.context.scope {
+        let captures = match lambda.placement.scope {
             Scope::Block => Some("&"),
             Scope::Namespace => Some(""),
             Scope::Class | Scope::Signature => None,
@@ -47,12 +47,12 @@ pub fn lower(source: &Source, edits: &mut Edits) {
         if let Some(captures) = wrapper {
             let (line, kind) =
                 (source.places.line(first), if is_extended(lambda) { 'd' } else { 'h' });
-            let count = earlier.entry((lambda.context.function, line, kind)).or_insert(0);
+            let count = earlier.entry((lambda.placement.function, line, kind)).or_insert(0);
             let tag = format!("abi_tag(\"{TAG}{line}{kind}{count}\")");
             *count += 1;
             edits.insert_before(first, format!("[{captures}]() __attribute__(({tag})) {{ return "));
         }
-        if is_extended(lambda) && lambda.context.scope == Scope::Block {
+        if is_extended(lambda) && lambda.placement.scope == Scope::Block {
             let states_result = lambda.function().is_some_and(|it| it.has_trailing_type);
             let kind = match lambda.sides {
                 Sides::Both => "host_device",
@@ -81,7 +81,7 @@ fn may_be_launched(source: &Source, lambda: &Entry) -> bool {
         function.sides != Sides::Both && !function.head.has_keyword(tokens, b"constexpr")
     };
     !source.places.is_in_system_header(lambda.extent.start)
-        && source.outline.outwards(lambda.context.function).all(is_host_code)
+        && source.outline.outwards(lambda.placement.function).all(is_host_code)
         && !lambda.extent.clone().any(is_static)
 }
 

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::edits::Edits;
-use super::lexer::Kind;
 use super::tokens::Tokens;
+use crate::lexer::Kind;
 
 pub fn lower(tokens: &Tokens, edits: &mut Edits) {
     // Backwards, so that a launch inside another's configuration is lowered before it is moved.

@@ -13,7 +13,6 @@ mod kernel;
 mod lambda;
 mod launch;
 mod lenience;
-pub(crate) mod lexer;
 mod mark;
 mod omit;
 mod outline;

@@ -6,9 +6,9 @@
 use std::ops::{Deref, Range};
 
 use super::declaration::{Declaration, Form, skip_statement};
-use super::lexer::Kind;
 use super::mark::Mark;
 use super::tokens::Tokens;
+use crate::lexer::Kind;
 
 pub struct Outline {
     pub entries: Vec<Entry>,
@@ -19,7 +19,7 @@ pub struct Outline {
 
 pub struct Entry {
     declaration: Declaration,
-    pub context: Context,
+    pub placement: Placement,
     /// For a function without marks of its own, those of the function around it.
     pub sides: Sides,
 }
@@ -32,7 +32,7 @@ pub struct Namespace {
 
 /// Where a declaration stands.
 #[derive(Clone, Copy, Default)]
-pub struct Context {
+pub struct Placement {
     pub scope: Scope,
     pub namespace: Option<usize>,
     /// The entry of the nearest function or lambda around it.
@@ -69,22 +69,22 @@ impl Deref for Entry {
 
 impl Entry {
     pub fn is_templated(&self) -> bool {
-        self.has_template_parameters || self.context.is_in_template
+        self.has_template_parameters || self.placement.is_in_template
     }
 }
 
 impl Outline {
     pub fn of(tokens: &Tokens) -> Outline {
         let outline = Outline { entries: Vec::new(), namespaces: Vec::new(), bodies: Vec::new() };
-        let pending = vec![(Part::Scope, 0..tokens.len(), Context::default())];
+        let pending = vec![(Part::Scope, 0..tokens.len(), Placement::default())];
         let mut walk = Walk { tokens, outline, pending };
-        while let Some((part, range, context)) = walk.pending.pop() {
+        while let Some((part, range, placement)) = walk.pending.pop() {
             let mut at = range.start;
             while at < range.end {
-                let next = match (part, context.scope) {
-                    (Part::Expression, _) => walk.expression_token(at, range.start, context),
-                    (Part::Scope, Scope::Block) => walk.statement(at, context),
-                    (Part::Scope, _) => walk.member(at, context),
+                let next = match (part, placement.scope) {
+                    (Part::Expression, _) => walk.expression_token(at, range.start, placement),
+                    (Part::Scope, Scope::Block) => walk.statement(at, placement),
+                    (Part::Scope, _) => walk.member(at, placement),
                 };
                 at = next.max(at + 1);
             }
@@ -103,13 +103,13 @@ impl Outline {
     /// An entry, then the functions around it.
     pub fn outwards(&self, entry: Option<usize>) -> impl Iterator<Item = &Entry> {
         let get = |index: Option<usize>| index.map(|index| &self.entries[index]);
-        std::iter::successors(get(entry), move |inner| get(inner.context.function))
+        std::iter::successors(get(entry), move |inner| get(inner.placement.function))
     }
 
     /// The namespaces around a declaration, innermost first.
-    pub fn namespaces_around(&self, context: Context) -> impl Iterator<Item = &Namespace> {
+    pub fn namespaces_around(&self, placement: Placement) -> impl Iterator<Item = &Namespace> {
         let get = |index: Option<usize>| index.map(|index| &self.namespaces[index]);
-        std::iter::successors(get(context.namespace), move |inner| get(inner.parent))
+        std::iter::successors(get(placement.namespace), move |inner| get(inner.parent))
     }
 }
 
@@ -123,19 +123,19 @@ enum Part {
 struct Walk<'a> {
     tokens: &'a Tokens<'a>,
     outline: Outline,
-    pending: Vec<(Part, Range<usize>, Context)>,
+    pending: Vec<(Part, Range<usize>, Placement)>,
 }
 
 impl Walk<'_> {
     /// Like the next two, this returns the index after what it has read.
-    fn member(&mut self, at: usize, context: Context) -> usize {
+    fn member(&mut self, at: usize, placement: Placement) -> usize {
         let tokens = self.tokens;
         let keyword = at + usize::from(tokens.at(at) == b"inline");
         match tokens.at(at) {
             b";" | b")" | b"]" | b"}" => at + 1,
             b"public" | b"protected" | b"private" => at + 2,
             b"extern" if tokens.at(at + 2) == b"{" && tokens.is(at + 1, Kind::Literal) => {
-                self.enter(at + 2, context)
+                self.enter(at + 2, placement)
             }
             _ if tokens.at(keyword) == b"namespace" => {
                 let ends_head = |&next: &usize| matches!(tokens.at(next), b"{" | b";");
@@ -146,25 +146,25 @@ impl Walk<'_> {
                     return end;
                 }
                 let namespace = Some(self.outline.namespaces.len());
-                let parent = context.namespace;
+                let parent = placement.namespace;
                 self.outline.namespaces.push(Namespace { head: keyword..end, parent });
-                self.enter(end, Context { namespace, ..context })
+                self.enter(end, Placement { namespace, ..placement })
             }
-            _ => self.add(Declaration::read(tokens, at), context),
+            _ => self.add(Declaration::read(tokens, at), placement),
         }
     }
 
-    fn statement(&mut self, at: usize, context: Context) -> usize {
+    fn statement(&mut self, at: usize, placement: Placement) -> usize {
         let tokens = self.tokens;
         let is_control = |at| {
             matches!(tokens.at(at), b"{" | b"if" | b"for" | b"while" | b"switch" | b"do" | b"case")
         };
         match tokens.at(at) {
-            b"{" => self.enter(at, context),
+            b"{" => self.enter(at, placement),
             b";" | b"else" | b"do" | b"try" => at + 1,
             b"if" | b"for" | b"while" | b"switch" | b"catch" => {
                 let condition = at + 1 + usize::from(tokens.at(at + 1) == b"constexpr");
-                self.pending.push((Part::Expression, condition..tokens.skip(condition), context));
+                self.pending.push((Part::Expression, condition..tokens.skip(condition), placement));
                 tokens.skip(condition)
             }
             b"case" => {
@@ -181,71 +181,72 @@ impl Walk<'_> {
                         || matches!(tokens.at(at), b"struct" | b"class" | b"union")
                 };
                 if tokens.siblings(at).take_while(|&at| at < end).any(matters) {
-                    return self.add(Declaration::read(tokens, at), context);
+                    return self.add(Declaration::read(tokens, at), placement);
                 }
-                self.pending.push((Part::Expression, at..end, context));
+                self.pending.push((Part::Expression, at..end, placement));
                 end
             }
         }
     }
 
-    fn expression_token(&mut self, at: usize, first: usize, context: Context) -> usize {
+    fn expression_token(&mut self, at: usize, first: usize, placement: Placement) -> usize {
         let tokens = self.tokens;
         match tokens.at(at) {
             b"[" if tokens.opens_standard_attribute(at) => tokens.skip(at),
             b"[" if at == first || may_open_captures(tokens, at) => {
-                Declaration::read_lambda(tokens, at).map_or(at, |lambda| self.add(lambda, context))
+                Declaration::read_lambda(tokens, at)
+                    .map_or(at, |lambda| self.add(lambda, placement))
             }
             // GCC's statement expression, or else a list in braces, which reads as one just as well.
-            b"{" if tokens.before(at) == b"(" && context.scope == Scope::Block => {
-                self.enter(at, context)
+            b"{" if tokens.before(at) == b"(" && placement.scope == Scope::Block => {
+                self.enter(at, placement)
             }
             _ => at,
         }
     }
 
-    fn enter(&mut self, brace: usize, context: Context) -> usize {
+    fn enter(&mut self, brace: usize, placement: Placement) -> usize {
         let closing = self.tokens.partner(brace);
         if closing > brace {
-            self.pending.push((Part::Scope, brace + 1..closing, context));
+            self.pending.push((Part::Scope, brace + 1..closing, placement));
         }
         self.tokens.skip(brace)
     }
 
-    fn add(&mut self, declaration: Declaration, context: Context) -> usize {
+    fn add(&mut self, declaration: Declaration, placement: Placement) -> usize {
         let (tokens, index) = (self.tokens, self.outline.entries.len());
         let has = |mark| declaration.has_mark(tokens, mark);
         let sides = match (has(Mark::Host), has(Mark::Device) || has(Mark::Global)) {
             (true, true) => Sides::Both,
             (true, false) => Sides::Host,
             (false, true) => Sides::Device,
-            _ => {
-                context.function.map_or(Sides::Unmarked, |outer| self.outline.entries[outer].sides)
-            }
+            _ => placement
+                .function
+                .map_or(Sides::Unmarked, |outer| self.outline.entries[outer].sides),
         };
-        let is_in_template = context.is_in_template || declaration.has_template_parameters;
-        let inside = Context { is_in_template, ..context };
+        let is_in_template = placement.is_in_template || declaration.has_template_parameters;
+        let inside = Placement { is_in_template, ..placement };
         let Range { start, end } = declaration.extent;
 
         // What is in no body may hold lambdas too. A lambda's own bracket is not one of them.
         let mut rest = start + usize::from(matches!(declaration.form, Form::Lambda(_)));
         let around = match declaration.form {
-            Form::Function(_) => Context { scope: Scope::Signature, ..inside },
+            Form::Function(_) => Placement { scope: Scope::Signature, ..inside },
             _ => inside,
         };
         if let Some(brace) = declaration.head.class_body {
             self.pending.push((Part::Expression, rest..brace, around));
-            rest = self.enter(brace, Context { scope: Scope::Class, ..inside });
+            rest = self.enter(brace, Placement { scope: Scope::Class, ..inside });
         }
         if let Some(body) = declaration.body() {
             self.pending.push((Part::Expression, rest..body, around));
             self.outline.bodies.push((body, index));
-            let block = Context { scope: Scope::Block, function: Some(index), ..inside };
+            let block = Placement { scope: Scope::Block, function: Some(index), ..inside };
             self.pending.push((Part::Scope, body..end, block));
         } else {
             self.pending.push((Part::Expression, rest..end, around));
         }
-        self.outline.entries.push(Entry { declaration, context, sides });
+        self.outline.entries.push(Entry { declaration, placement, sides });
         end
     }
 }

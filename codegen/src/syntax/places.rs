@@ -1,7 +1,7 @@
 //! Where tokens came from, by the preprocessor's line markers.
 
 use super::tokens::{Directive, Tokens};
-use crate::frontend::line_marker;
+use crate::lexer::line_marker;
 
 pub struct Places<'a> {
     tokens: &'a Tokens<'a>,

@@ -3,8 +3,8 @@
 
 use super::declaration::Declaration;
 use super::edits::Edits;
-use super::lexer::lex;
 use super::tokens::{Directive, Tokens};
+use crate::lexer::lex;
 
 /// Each list is of the tokens that follow such pragmas, in order.
 #[derive(Default)]

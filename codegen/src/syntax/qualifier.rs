@@ -152,10 +152,10 @@ fn lower_variable(
     let has = |keyword: &[u8]| entry.head.has_keyword(tokens, keyword);
     let is_shared = entry.has_mark(tokens, Mark::Shared);
     let is_static = has(b"static") || has(b"extern");
-    match entry.context.scope {
+    match entry.placement.scope {
         Scope::Class if !is_static => return Vec::new(),
         Scope::Block if !is_static && !is_shared => {
-            let mut around = source.outline.outwards(entry.context.function);
+            let mut around = source.outline.outwards(entry.placement.function);
             if around.next().is_none_or(|function| function.sides != Sides::Device) {
                 return Vec::new();
             }
@@ -212,7 +212,7 @@ fn states_visibility(source: &Source, entry: &Entry) -> bool {
     let names_it = |at| {
         matches!(tokens.at(at), b"visibility" | b"__visibility__") && tokens.at(at + 1) == b"("
     };
-    let namespaces = source.outline.namespaces_around(entry.context);
+    let namespaces = source.outline.namespaces_around(entry.placement);
     let own = entry.extent.start..entry.body().unwrap_or(entry.extent.end);
     source.pragmas.sets_visibility(entry)
         || namespaces.flat_map(|namespace| namespace.head.clone()).chain(own).any(names_it)

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use super::angles::List;
 use super::declaration::Form;
 use super::head::qualified_name;
-use super::lexer::Kind;
 use super::outline::{Entry, Outline, Scope};
 use super::tokens::Tokens;
+use crate::lexer::Kind;
 
 /// By each path that leads to them. What is declared but cannot be followed has `None`.
 pub struct Scopes(HashMap<Vec<String>, Option<Entity>>);
@@ -25,13 +25,13 @@ impl Scopes {
         let tokens = &Tokens::new(preprocessed).0;
         let outline = Outline::of(tokens);
         let mut entries =
-            Vec::from_iter(outline.entries.iter().filter(|it| it.context.function.is_none()));
+            Vec::from_iter(outline.entries.iter().filter(|it| it.placement.function.is_none()));
         entries.sort_unstable_by_key(|entry| entry.extent.start);
         let word = |at| String::from_utf8_lossy(tokens.at(at)).into_owned();
         let mut scopes = Scopes(HashMap::new());
         // The classes that are open, with where each ends.
         let mut classes: Vec<(String, usize)> = Vec::new();
-        for entry in entries.into_iter().filter(|it| it.context.scope != Scope::Signature) {
+        for entry in entries.into_iter().filter(|it| it.placement.scope != Scope::Signature) {
             classes.retain(|class| class.1 > entry.extent.start);
             let Some(name) = declared_name(tokens, entry) else { continue };
             let [path, visible] = [true, false].map(|with_inline| {
@@ -82,7 +82,7 @@ fn declared_name(tokens: &Tokens, entry: &Entry) -> Option<usize> {
             std::iter::successors(Some(first + 1), |&at| tokens.skip_attribute(at)).last()?
         }
         (Form::Function(_) | Form::Variable { .. }, _)
-            if entry.has_template_parameters && entry.context.scope == Scope::Namespace =>
+            if entry.has_template_parameters && entry.placement.scope == Scope::Namespace =>
         {
             Some(entry.head.name).filter(|&name| tokens.before(name) != b"::")?
         }
@@ -93,7 +93,7 @@ fn declared_name(tokens: &Tokens, entry: &Entry) -> Option<usize> {
 
 fn namespaces(tokens: &Tokens, outline: &Outline, entry: &Entry, with_inline: bool) -> Vec<String> {
     let mut names = Vec::new();
-    for namespace in outline.namespaces_around(entry.context) {
+    for namespace in outline.namespaces_around(entry.placement) {
         let is_name = |&at: &usize| {
             let follows = matches!(tokens.before(at), b"namespace" | b"::");
             follows && tokens.is(at, Kind::Identifier) && tokens.skip_attribute(at).is_none()

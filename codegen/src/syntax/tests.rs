@@ -1,8 +1,8 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::lexer::{lex, string_value};
 use super::{Audience, CLOSING, OPENING, SetAside, lower};
+use crate::lexer::{lex, string_value};
 
 fn lowered(source: &str) -> String {
     let text = String::from_utf8(lower(source.as_bytes(), Audience::Both)).unwrap();

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::lexer::{Kind, Token, lex};
+use crate::lexer::{Kind, Token, lex};
 
 pub struct Tokens<'text> {
     pub text: &'text [u8],

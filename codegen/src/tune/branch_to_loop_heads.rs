@@ -7,7 +7,7 @@ use inkwell::values::InstructionOpcode::{Br, ICmp};
 
 use crate::analysis::loops::{self, Loop};
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn run<'ctx>(unit: &Unit<'ctx>, function: Value<'ctx>) -> Outcome {
     for Loop { head, latch } in loops::loops(function) {

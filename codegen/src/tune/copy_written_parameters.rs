@@ -10,7 +10,7 @@ use inkwell::values::InstructionOpcode::{GetElementPtr, Load, Phi, Select};
 use crate::analysis::effects::{Effect, effect};
 use crate::device::is_kernel;
 use crate::llvm::{Emitter, Value};
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn certainly<'ctx>(unit: &Unit<'ctx>, kernel: Value<'ctx>) -> Outcome {
     let is_written =

@@ -15,7 +15,7 @@ use crate::analysis::effects::{Effect, effect};
 use crate::analysis::pointers::{self, Flow, Follow};
 use crate::device::{CONSTANT, GLOBAL, SHARED, is_kernel};
 use crate::llvm::{Emitter, InlineAsm, Value};
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn run(unit: &mut Unit) -> Outcome {
     if let Some(marker) = unit.function(pointers::RESTRICT_MARKER) {

@@ -10,7 +10,7 @@ use inkwell::values::InstructionOpcode::{LShr, Phi, Trunc};
 use inkwell::values::PhiValue;
 
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn run<'ctx>(unit: &Unit<'ctx>, function: Value<'ctx>) -> Outcome {
     let mut pending = function.function().get_basic_blocks();

@@ -10,7 +10,7 @@ use crate::analysis::loops::successors;
 use crate::analysis::reach::references;
 use crate::diagnostic::Failure;
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 const TABLE: &str = "__cudart_sin_cos_coeffs";
 /// LLVM does not compute in advance what it believes to be this rare.

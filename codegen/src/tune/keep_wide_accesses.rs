@@ -8,7 +8,7 @@ use inkwell::values::InstructionOpcode::{Alloca, Freeze, Load};
 use crate::analysis::address::constant_offset;
 use crate::analysis::pointers;
 use crate::llvm::{Emitter, Value};
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 const OBSTACLE: &str = "llvm.sideeffect";
 

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use crate::analysis::loops;
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 const FEWEST_INSTRUCTIONS: usize = 200;
 const HINT: &str = "llvm.licm.disable";

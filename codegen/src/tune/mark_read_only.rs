@@ -12,7 +12,7 @@ use crate::analysis::effects::{Effect, effect};
 use crate::analysis::pointers::{self, Flow, Follow, Restricted};
 use crate::device::{SHARED, is_kernel};
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 /// The backend reads through parameters with these two attributes.
 pub fn parameters<'ctx>(_: &Unit<'ctx>, kernel: Value<'ctx>) -> Outcome {

@@ -2,7 +2,7 @@
 //! run between them.
 
 use crate::llvm;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 /// An `n` operand of inline PTX and many an intrinsic's operand must be constants, and the paths
 /// of libdevice for other architectures must go.

@@ -9,7 +9,7 @@ use inkwell::values::InstructionOpcode::{BitCast, Freeze, Phi};
 
 use crate::analysis::loops;
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 /// The most instructions in a loop that gets so many copies. Beyond the last, the loop's own
 /// overhead no longer matters, and registers do.

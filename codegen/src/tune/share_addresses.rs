@@ -9,7 +9,7 @@ use inkwell::values::InstructionOpcode::{Load, Store};
 
 use crate::analysis::address::{Address, Extension, Factor};
 use crate::llvm::{Emitter, Value};
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 /// How many earlier addresses are considered. It bounds the time, and how long a register is held.
 const WINDOW: usize = 24;

@@ -5,7 +5,7 @@ use inkwell::values::InstructionOpcode::{BitCast, Mul, Or, Shl, ZExt};
 
 use crate::analysis::address::element;
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 pub fn run<'ctx>(unit: &Unit<'ctx>, function: Value<'ctx>) -> Outcome {
     let layout = unit.machine.get_target_data();

@@ -13,7 +13,7 @@ use inkwell::values::{IntValue, PhiValue};
 
 use crate::analysis::address::constant_offset;
 use crate::llvm::{Emitter, Value};
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 /// The low word, then the high one.
 type Halves<'ctx> = [IntValue<'ctx>; 2];

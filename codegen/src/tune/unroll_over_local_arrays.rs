@@ -9,7 +9,7 @@ use inkwell::values::InstructionOpcode::{Alloca, GetElementPtr, Phi};
 
 use crate::analysis::loops::{self, Loop};
 use crate::llvm::Value;
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 /// More would not fit a thread's 255 registers, and would be spilled.
 const MOST_BYTES: u64 = 896;

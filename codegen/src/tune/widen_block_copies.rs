@@ -6,7 +6,7 @@ use inkwell::builder::BuilderError;
 use inkwell::types::BasicTypeEnum;
 
 use crate::llvm::{Emitter, Value};
-use crate::phase::{Outcome, Unit};
+use crate::unit::{Outcome, Unit};
 
 /// LLVM has made a load and a store of anything smaller.
 const FEWEST_BYTES: u64 = 12;

@@ -6,8 +6,8 @@ use anyhow::{Context, Result, ensure};
 use cleave_codegen::diagnostic::readable;
 use object::{Object, ObjectSymbol, SymbolFlags};
 
-use super::fatbin::{self, Image, Kind};
 use super::{NVCC_RELOCATABLE_SECTION, device_modules, for_each_member, sections};
+use cleave_base::fatbin::{self, Image, Kind};
 
 /// The bit of an ELF symbol's `st_other` that marks a kernel in a cubin.
 const KERNEL_SYMBOL: u8 = 0x10;
@@ -58,8 +58,9 @@ fn describe_fatbins(sections: &[&[u8]]) -> Result<Vec<String>> {
             };
             let packing = if image.compressed { ", compressed" } else { "" };
             lines.push(format!(
-                "    {kind}_{}, {} bytes{packing}",
-                image.version,
+                "    {kind}_{}{}, {} bytes{packing}",
+                image.architecture,
+                image.suffix,
                 image.contents.len()
             ));
             lines.extend(

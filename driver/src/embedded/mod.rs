@@ -1,7 +1,6 @@
 //! Device code inside objects, libraries and executables.
 
 mod container;
-mod fatbin;
 mod list;
 mod survey;
 

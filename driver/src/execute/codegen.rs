@@ -9,7 +9,7 @@ use cleave_codegen::diagnostic::{Diagnostic, Severity, SourceMap};
 use cleave_codegen::phase::{Observer, Point};
 
 use super::Session;
-use crate::inspect::Recorder;
+use crate::phase_records::Recorder;
 use crate::plan::SideFiles;
 use crate::report::{self, Reported};
 use crate::{files, scratch};

@@ -7,10 +7,11 @@ use std::sync::OnceLock;
 use std::{ptr, thread};
 
 use anyhow::Result;
-use cleave_codegen::diagnostic::{self, SourceMap};
-use cleave_codegen::syntax::{self, Audience};
+use cleave_codegen::diagnostic::SourceMap;
+use cleave_codegen::syntax::Audience;
 use cleave_codegen::{frontend, prelude};
 
+use super::lower::lower_and_parse;
 use super::session::{Session, check_status};
 use super::{parallel, precompiled, preprocess};
 use crate::plan::{CudaCompilation, Frontend};
@@ -174,31 +175,4 @@ impl<'a> View<'a> {
             session.capture_clang("clang: parse", &frontend.with_files(parse))
         })
     }
-}
-
-/// Returns the lowered text and what `clang` said of it. Errors in templates that turn out to be
-/// unused do not count.
-pub fn lower_and_parse(
-    text: &[u8],
-    audience: Audience,
-    session: &Session,
-    clang: impl Fn(&[u8]) -> Result<Output>,
-) -> Result<(Vec<u8>, Output)> {
-    let lowered = session.timings.measure("lower syntax", || syntax::lower(text, audience));
-    let output = clang(&lowered)?;
-    let amend = |text: &[u8], output: &Output| {
-        let errors =
-            diagnostic::errors_outside_instances(&String::from_utf8_lossy(&output.stderr))?;
-        syntax::omit_faulty_templates(text, &errors, audience)
-    };
-    let mut amended = (!output.status.success()).then(|| amend(&lowered, &output)).flatten();
-    // clang stops at twenty errors, so it may take several rounds.
-    while let Some(text) = amended {
-        let retried = clang(&text)?;
-        if retried.status.success() {
-            return Ok((text, retried));
-        }
-        amended = amend(&text, &retried);
-    }
-    Ok((lowered, output))
 }

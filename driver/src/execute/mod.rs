@@ -5,6 +5,7 @@ mod cuda;
 mod device_link;
 mod frontend;
 mod images;
+mod lower;
 mod parallel;
 mod precompiled;
 mod preprocess;

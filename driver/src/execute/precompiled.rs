@@ -11,11 +11,11 @@ use anyhow::{Context, Result, bail};
 use cleave_codegen::syntax::Audience;
 
 use super::Session;
-use super::frontend::lower_and_parse;
-use crate::cache::{Cache, Entry, digest};
+use super::lower::lower_and_parse;
 use crate::files;
 use crate::headers::Cut;
 use crate::tools::{Invocation, clang};
+use cleave_base::cache::{Cache, Entry, digest};
 
 /// The files of an entry. clang reads the text again for its line numbers.
 const TEXT: &str = "headers.ii";

@@ -10,11 +10,11 @@ use anyhow::{Result, ensure};
 use cleave_codegen::prelude;
 
 use super::{Session, parallel};
-use crate::cache::{Entry, digest};
 use crate::files;
 use crate::plan::{CudaCompilation, Frontend, Product};
 use crate::recording::{self, Recording};
 use crate::tools::{Invocation, host_flags};
+use cleave_base::cache::{Entry, digest};
 
 const LABEL: &str = "clang: preprocess";
 /// The file of an entry.

@@ -13,20 +13,20 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::timings::Timings;
 use super::waiting::WaitingClang;
-use crate::cache::Cache;
 use crate::cli::Options;
 use crate::plan::MAX_SOURCE_BYTES;
 use crate::report::{self, Reported};
 use crate::toolchain::{Toolchain, libraries};
 use crate::tools::Invocation;
-use crate::{inspect, interrupt};
+use crate::{interrupt, phase_records};
+use cleave_base::cache::{Cache, Part};
 
 pub struct Session<'a> {
     pub options: &'a Options,
     pub toolchain: &'a Toolchain,
     pub scratch: &'a Path,
     pub timings: Timings,
-    pub phase_records: inspect::Records,
+    pub phase_records: phase_records::Records,
     pub colour: bool,
     /// The host's parse and each device's would otherwise repeat one another.
     said: Mutex<HashSet<String>>,
@@ -42,7 +42,7 @@ impl<'a> Session<'a> {
             scratch,
             colour,
             timings: Timings::default(),
-            phase_records: inspect::Records::default(),
+            phase_records: phase_records::Records::default(),
             said: Mutex::default(),
             waiting: Mutex::default(),
         }
@@ -50,7 +50,7 @@ impl<'a> Session<'a> {
 
     /// Kept files must stand alone, so `--keep` does without it.
     pub fn header_cache(&self) -> Option<Cache> {
-        Cache::of_user().filter(|_| !self.options.keep)
+        Cache::of_user(Part::Compiler).filter(|_| !self.options.keep)
     }
 
     /// Runs a tool, passes on its messages, and returns its standard output.

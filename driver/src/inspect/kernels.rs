@@ -70,7 +70,12 @@ pub fn describe(
             .iter()
             .find_map(|line| line.text.strip_prefix(".maxntid ")?.split(',').next()?.parse().ok());
         let resources = resources.remove(&symbol).map(|used| Resources {
-            occupancy: occupancy::by_block_size(module.architecture.number, &used, bound),
+            occupancy: occupancy::by_block_size(
+                module.architecture.number,
+                used.registers,
+                used.shared_bytes,
+                bound,
+            ),
             ..used
         });
         let mut rows = |lines: Vec<Line>| {

@@ -2,24 +2,19 @@
 
 mod kernels;
 mod occupancy;
-mod phases;
 mod sources;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use cleave_codegen::listing;
+use cleave_codegen::listing::{self, shorten};
 use serde::Serialize;
 
 use crate::cli::{Mode, Options};
 use crate::execute::Session;
 use crate::files::{self, Delivery};
 use crate::plan::{Compilation, CudaCompilation, Plan, Product, PtxModule};
-pub use phases::{Recorder, Records};
 use sources::Sources;
-
-/// Longer lines are data, such as the fatbin.
-const LONGEST_LINE: usize = 400;
 
 /// What the page's script reads. `page.js` declares the same shapes.
 #[derive(Serialize)]
@@ -28,7 +23,7 @@ struct Page {
     sources: Vec<sources::Source>,
     functions: Vec<kernels::Function>,
     host: Vec<HostLine>,
-    phases: Vec<phases::Record>,
+    phases: Vec<crate::phase_records::Record>,
 }
 
 #[derive(Serialize)]
@@ -102,14 +97,4 @@ impl<'a> Subject<'a> {
 
 fn read_text(file: PathBuf) -> Result<String> {
     Ok(String::from_utf8_lossy(&files::read(&file)?).into_owned())
-}
-
-fn shorten(line: &str) -> String {
-    let characters: Vec<_> = line.chars().collect();
-    if characters.len() <= LONGEST_LINE {
-        return line.to_owned();
-    }
-    let (start, end) =
-        (&characters[..LONGEST_LINE / 2], &characters[characters.len() - LONGEST_LINE / 8..]);
-    format!("{} … {}", String::from_iter(start), String::from_iter(end))
 }

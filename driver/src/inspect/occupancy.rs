@@ -2,8 +2,6 @@
 
 use serde::Serialize;
 
-use super::kernels::Resources;
-
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Occupancy {
     threads: u32,
@@ -19,7 +17,12 @@ const REGISTERS: u32 = 65536;
 const REGISTER_UNIT: u32 = 256;
 
 /// `bound` is the kernel's `__launch_bounds__`. Dynamic shared memory is not known, and counts as none.
-pub fn by_block_size(architecture: u32, used: &Resources, bound: Option<u32>) -> Vec<Occupancy> {
+pub fn by_block_size(
+    architecture: u32,
+    registers: u32,
+    shared_bytes: u32,
+    bound: Option<u32>,
+) -> Vec<Occupancy> {
     let (most_warps, most_blocks, shared_kib) = match architecture {
         75 => (32, 16, 64),
         80 => (64, 32, 164),
@@ -32,10 +35,10 @@ pub fn by_block_size(architecture: u32, used: &Resources, bound: Option<u32>) ->
     };
     // From Ampere on, the system reserves 1 KiB for each block.
     let shared = match architecture {
-        75 => used.shared_bytes.next_multiple_of(256),
-        _ => (used.shared_bytes + 1024).next_multiple_of(128),
+        75 => shared_bytes.next_multiple_of(256),
+        _ => (shared_bytes + 1024).next_multiple_of(128),
     };
-    let warp_registers = (used.registers.max(1) * 32).next_multiple_of(REGISTER_UNIT);
+    let warp_registers = (registers.max(1) * 32).next_multiple_of(REGISTER_UNIT);
     let smaller =
         BLOCK_SIZES.into_iter().filter(|&threads| bound.is_none_or(|bound| threads < bound));
     let occupancy = |threads: u32| {
@@ -59,9 +62,8 @@ mod tests {
     use super::*;
 
     fn at_256(architecture: u32, registers: u32, shared_bytes: u32) -> (u32, &'static str) {
-        let mut used = Resources::default();
-        (used.registers, used.shared_bytes) = (registers, shared_bytes);
-        let Occupancy { percent, limit, .. } = by_block_size(architecture, &used, None).remove(1);
+        let Occupancy { percent, limit, .. } =
+            by_block_size(architecture, registers, shared_bytes, None).remove(1);
         (percent, limit)
     }
 

@@ -8,13 +8,13 @@ use cleave_codegen::{Architecture, DeviceDebug, FloatingPoint, frontend};
 
 use super::Planner;
 use super::targets::Targets;
+use crate::assets;
 use crate::cli::{Mode, Options, Runtime};
 use crate::dependencies::Rule;
 use crate::tools::Invocation;
 use crate::tools::clang::Clang;
 use crate::tools::host_flags::HostFlags;
 use crate::tools::nvidia::{self, Image};
-use crate::{assets, cache};
 
 pub struct CudaCompilation {
     pub source: PathBuf,
@@ -125,7 +125,7 @@ impl Planner<'_> {
             // One source may be compiled twice into a program, with different macros.
             let identity =
                 (source.canonicalize()?, &options.source.preprocessor_flags, &options.output);
-            codegen.module_id = Some(cache::digest(identity));
+            codegen.module_id = Some(cleave_base::cache::digest(identity));
         }
 
         let prelude = assets::prelude(self.scratch)?;
@@ -230,7 +230,7 @@ impl Planner<'_> {
     }
 
     pub(super) fn host_files(&self, stem: &str) -> SideFiles {
-        SideFiles(self.intermediates.join(format!("{stem}-host-x86_64-unknown-linux-gnu")))
+        SideFiles(self.intermediates.join(format!("{stem}-host-{}", cleave_base::x86_64::TRIPLE)))
     }
 
     fn device_files(&self, stem: &str, architecture: Architecture) -> SideFiles {

@@ -17,7 +17,7 @@ use crate::{assets, files};
 
 /// Where the loader of a machine with NVIDIA's driver finds `libcuda.so`.
 const DRIVER_DIRECTORIES: [&str; 4] =
-    ["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/usr/lib/wsl/lib"];
+    [cleave_base::x86_64::MULTIARCH_LIBRARIES, "/usr/lib64", "/usr/lib", "/usr/lib/wsl/lib"];
 
 pub struct DeviceLink {
     /// The modules of the objects and libraries that exist already, each with its file's name.
@@ -236,7 +236,7 @@ impl Planner<'_> {
             toolkit.library_directory()
         } else {
             let object = self.scratch.join("toolkit-path.o");
-            files::write(&object, assets::toolkit_path_object(&toolkit.root, !is_static)?)?;
+            files::write(&object, assets::toolkit_path_object(&toolkit.root)?)?;
             line.inputs.push(LinkInput::File(object));
             if is_static {
                 assets::static_runtime(self.scratch)?

@@ -3,16 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail, ensure};
+use cleave_base::cuda13::{ARCHITECTURES, RETIRED_ARCHITECTURES};
 use cleave_codegen::Architecture;
 
 use crate::cli::TargetOptions;
 use crate::toolchain::gpu;
 
-/// The architectures of CUDA 13, oldest first.
-pub const SUPPORTED: [u32; 12] = [75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121];
-/// Those that earlier toolkits had, and that Makefiles still name.
-const RETIRED: [u32; 18] = [10, 11, 12, 13, 20, 21, 30, 32, 35, 37, 50, 52, 53, 60, 61, 62, 70, 72];
-const OLDEST: Architecture = plain(SUPPORTED[0]);
+const OLDEST: Architecture = plain(ARCHITECTURES[0]);
 const CPU_DEVICE: Architecture = plain(90);
 
 /// What to make from the PTX of one virtual architecture.
@@ -86,8 +83,8 @@ impl Targets {
         let is_major = |number: &u32| number.is_multiple_of(10) || *number == OLDEST.number;
         match name {
             "all" | "all-major" => {
-                let newest_major = SUPPORTED.into_iter().rfind(is_major);
-                for number in SUPPORTED.into_iter().filter(|n| name == "all" || is_major(n)) {
+                let newest_major = ARCHITECTURES.into_iter().rfind(is_major);
+                for number in ARCHITECTURES.into_iter().filter(|n| name == "all" || is_major(n)) {
                     self.add_real(plain(number), Some(number) == newest_major);
                 }
             }
@@ -146,14 +143,16 @@ impl Targets {
 
     fn parse(&mut self, name: &str) -> Result<(Kind, Architecture)> {
         match parse_name(name) {
-            Some((kind, Architecture { number, suffix: None })) if RETIRED.contains(&number) => {
+            Some((kind, Architecture { number, suffix: None }))
+                if RETIRED_ARCHITECTURES.contains(&number) =>
+            {
                 self.retired.insert(plain(number).to_string());
                 Ok((kind, OLDEST))
             }
             Some((kind, architecture)) if is_supported(architecture) => Ok((kind, architecture)),
             _ => bail!(
                 "unknown GPU architecture `{name}`\nThe known ones are {}.",
-                SUPPORTED.map(|number| plain(number).to_string()).join(", ")
+                ARCHITECTURES.map(|number| plain(number).to_string()).join(", ")
             ),
         }
     }
@@ -175,7 +174,7 @@ fn is_supported(Architecture { number, suffix }: Architecture) -> bool {
         Some('a') => 90,
         Some(_) => 100,
     };
-    SUPPORTED.contains(&number) && number >= first_with_suffix
+    ARCHITECTURES.contains(&number) && number >= first_with_suffix
 }
 
 fn parse_name(name: &str) -> Option<(Kind, Architecture)> {

@@ -5,11 +5,11 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::cache::Cache;
 use crate::cli::Options;
 use crate::report::Reported;
 use crate::toolchain::{HostCompiler, Llvm, Toolkit, gpu, libraries};
 use crate::{files, scratch};
+use cleave_base::cache::{Cache, Part};
 
 const TRIAL_PROGRAM: &str = "__managed__ int answer;
 __global__ void find(int half) { answer = 2 * half; }
@@ -86,7 +86,8 @@ fn present_libraries(toolkit: &Toolkit) -> Result<String> {
 }
 
 fn cache() -> Result<String> {
-    let cache = Cache::of_user().context("turned off, so every compilation parses its headers")?;
+    let cache = Cache::of_user(Part::Compiler)
+        .context("turned off, so every compilation parses its headers")?;
     cache.describe().context("unusable, so compiling is slower; set CLEAVE_CACHE_DIR")
 }
 

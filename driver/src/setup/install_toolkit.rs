@@ -9,16 +9,9 @@ use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 
 use crate::toolchain::{Toolkit, Version, libraries};
-use crate::{files, folders, interrupt};
-
-/// 13.0 is the release whose output the most drivers run.
-const WHEELS: [&str; 3] = [
-    "cuda-toolkit[nvcc,cudart,cccl,crt,nvvm,curand,profiler]==13.0.*",
-    "nvidia-cuda-cuobjdump==13.*",
-    "nvidia-cuda-nvdisasm==13.*",
-];
-/// Where the wheels put the toolkit, below pip's target.
-const ROOT_IN_WHEELS: &str = "nvidia/cu13";
+use crate::{files, interrupt};
+use cleave_base::cuda13::{ROOT_IN_WHEELS, WHEELS};
+use cleave_base::folders;
 
 pub fn install_toolkit() -> Result<()> {
     let root = folders::installed_toolkit().context("set HOME or XDG_DATA_HOME first")?;

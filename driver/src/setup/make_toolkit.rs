@@ -49,7 +49,7 @@ fn lay_out(root: &Path, session: &Session) -> Result<()> {
     let original = session.toolchain.toolkit.original();
     let (bin, lib) = (root.join("bin"), root.join("lib64"));
     // NVIDIA's installer has these second names, and Rust's cc crate knows no others.
-    let target = root.join("targets/x86_64-linux");
+    let target = root.join(cleave_base::x86_64::TOOLKIT_TARGET);
     [&bin, &lib, &target].into_iter().try_for_each(fs::create_dir_all)?;
     link(Path::new("../../lib64"), &target.join("lib"))?;
     link(Path::new("../../include"), &target.join("include"))?;
@@ -86,7 +86,7 @@ fn add_runtime(lib: &Path, original: &Path, session: &Session) -> Result<()> {
     let shared = assets::SHARED_RUNTIME_NAME;
     let scratch = session.scratch;
     files::write(&scratch.join("shim.a"), assets::STATIC_RUNTIME)?;
-    files::write(&scratch.join("path.o"), assets::toolkit_path_object(original, false)?)?;
+    files::write(&scratch.join("path.o"), assets::toolkit_path_object(original)?)?;
     let compiler = || Invocation::new(&session.toolchain.host_compiler.program);
     let run = |step: Invocation| session.run_aloud("link", &step.within(scratch));
     let inputs = ["-Wl,--whole-archive", "shim.a", "path.o"];

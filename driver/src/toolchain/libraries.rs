@@ -1,7 +1,7 @@
 //! NVIDIA's host libraries, which a toolkit made from wheels has only on request.
 
 use super::Toolkit;
-use crate::folders;
+use cleave_base::folders;
 
 /// The name of each one's extra in NVIDIA's `cuda-toolkit` package, and how its headers' names start.
 /// The first of those is a whole name.

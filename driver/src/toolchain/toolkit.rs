@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
 
 use anyhow::{Context, Result, bail, ensure};
+use cleave_base::cuda13::MAJOR;
 
-use crate::folders;
+use cleave_base::folders;
 
-const SUPPORTED_MAJOR: u32 = 13;
 const HOW_TO_GET_ONE: &str = "Run `cleavecc --install-toolkit`, or name a CUDA 13 toolkit with \
                               --cuda-path or CUDA_PATH.";
 
@@ -55,7 +55,7 @@ impl Toolkit {
                 Err(why) => passed_over += &format!("{why:#}\n"),
             }
         }
-        bail!("no CUDA {SUPPORTED_MAJOR} toolkit was found\n{passed_over}{HOW_TO_GET_ONE}")
+        bail!("no CUDA {MAJOR} toolkit was found\n{passed_over}{HOW_TO_GET_ONE}")
     }
 
     pub fn open(root: &Path) -> Result<Self> {
@@ -65,8 +65,8 @@ impl Toolkit {
         let root = std::path::absolute(root)?;
         let version = Version::of(&root.join("bin/ptxas"))?;
         ensure!(
-            version.major == SUPPORTED_MAJOR,
-            "{} is CUDA {version}, and cleavecc needs CUDA {SUPPORTED_MAJOR}",
+            version.major == MAJOR,
+            "{} is CUDA {version}, and cleavecc needs CUDA {MAJOR}",
             root.display()
         );
         Ok(Self { root, version })

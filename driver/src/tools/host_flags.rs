@@ -148,6 +148,13 @@ fn is_for_both_sides(flag: &str) -> bool {
     silences || is_default || (is_among(flag, FOR_BOTH_SIDES) && !is_among(flag, ARITHMETIC))
 }
 
+/// Whether the host compiler would only print an answer.
+pub fn is_question(flag: &str) -> bool {
+    const QUESTIONS: &[&str] =
+        &["--version", "-dumpversion", "-dumpfullversion", "-dumpmachine", "-print-", "--print-"];
+    is_among(flag, QUESTIONS)
+}
+
 pub fn is_for_gcov(flag: &str) -> bool {
     is_among(flag, GCOV)
 }

@@ -36,7 +36,7 @@ pub const FORBIDDEN_IN_NAMES: [char; 2] = [',', '"'];
 pub fn fatbinary(toolkit: &Toolkit, folder: &Path, images: &[Image], fatbin: &Path) -> Invocation {
     let command = Invocation::new(toolkit.tool("fatbinary"))
         .within(folder)
-        .args(["-64", "--compress=false", "--ident=cleavecc"])
+        .args(["-64", "--compress=false", &format!("--ident={}", cleave_base::fatbin::IDENTIFIER)])
         .joined("--create=", fatbin);
     command.args(images.iter().map(|Image { kind, architecture, file }| {
         let name = file.file_name().unwrap_or_default().display();

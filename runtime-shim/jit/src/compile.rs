@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use cleave_ptx::ir::Program;
-use cleave_vm::versions::plan::Plan;
+use cleave_vm::jit::plan::Plan;
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
 use inkwell::passes::PassBuilderOptions;

@@ -11,9 +11,9 @@ use std::error::Error;
 use std::io::{Read, Write};
 use std::path::PathBuf;
 
-use cleave_vm::versions::Request;
-use cleave_vm::versions::plan::Plan;
-use cleave_vm::versions::profile::Profile;
+use cleave_vm::jit::Request;
+use cleave_vm::jit::plan::Plan;
+use cleave_vm::jit::profile::Profile;
 
 fn main() {
     // SAFETY: this only asks the kernel to end the process when whoever waits for it is gone.
@@ -27,9 +27,11 @@ fn serve() -> Result<(), Box<dyn Error>> {
     let mut input = Vec::new();
     std::io::stdin().read_to_end(&mut input)?;
     let request = Request::parse(&input).ok_or("the request is malformed")?;
+    let options = cleave_ptx::Options { gap: request.gap, verifies: false };
     let program =
-        cleave_ptx::Module::parse(request.ptx.into())?.lower_kernel(request.kernel as usize)?;
-    let plan = Plan::new(&program, request.block, &Profile::from_bytes(&program, request.profile))?;
+        cleave_ptx::Module::parse(request.ptx.into(), options)?.lower_kernel(request.kernel)?;
+    let profile = Profile::from_bytes(&program, request.profile);
+    let plan = Plan::new(&program, request.block, request.interest, &profile)?;
     let dump = compile::Dump(std::env::args_os().nth(1).map(PathBuf::from));
     let mut output = std::io::stdout().lock();
     output.write_all(&compile::compile(&program, &plan, &dump)?)?;

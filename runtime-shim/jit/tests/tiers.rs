@@ -7,7 +7,7 @@
 #[path = "../../vm/tests/support/mod.rs"]
 mod support;
 
-use cleave_vm::versions::Mode;
+use cleave_vm::jit::Mode;
 use fastrand::Rng;
 use support::{Rig, jit, options};
 

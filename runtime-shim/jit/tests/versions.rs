@@ -8,11 +8,13 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Arc;
 
+use cleave_base::cache::Cache;
 use cleave_vm::FaultKind;
 use cleave_vm::ir::Program;
-use cleave_vm::versions::plan::{MAX_VERSIONS, Plan, Reason};
-use cleave_vm::versions::profile::Profile;
-use cleave_vm::versions::{Cache, Jit, Mode, Options, Statistics};
+use cleave_vm::jit::plan::{MAX_VERSIONS, Plan, Reason};
+use cleave_vm::jit::profile::Profile;
+use cleave_vm::jit::{Jit, Mode, Options, Statistics};
+use cleave_vm::observe::Interest;
 use support::{Rig, jit, options};
 
 /// Loops `buffer[0]` times, through a square root only if `buffer[1]` is not zero.
@@ -39,7 +41,7 @@ fn statistics(rig: &Rig) -> &Statistics {
 }
 
 fn cached(folder: &Path, limit: u64) -> Rig {
-    rig(Options { cache: Some(Cache { folder: folder.into(), limit }), ..options(Mode::Eager) })
+    rig(Options { cache: Some(Cache::new(folder.into(), limit)), ..options(Mode::Eager) })
 }
 
 #[test]
@@ -128,7 +130,7 @@ fn a_block_met_with_many_strides_has_at_most_four_versions() {
     let program: Arc<Program> = compiled.module.kernel("test").unwrap().program().unwrap().clone();
     let profile = Profile::new(&program);
     profile.assume_every_edge();
-    let plan = Plan::new(&program, [32, 1, 1], &profile).unwrap();
+    let plan = Plan::new(&program, [32, 1, 1], Interest::default(), &profile).unwrap();
     let versions_of =
         |block| plan.versions.iter().filter(|version| version.block.index() == block).count();
     let most = (0..program.blocks.len()).map(versions_of).max().unwrap();

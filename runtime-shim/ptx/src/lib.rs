@@ -7,32 +7,22 @@
 //! This crate knows what PTX means. It must not know how micro-ops are run, where memory lies, or
 //! the C ABI.
 
+mod error;
 pub mod ir;
 mod link;
 mod lower;
 mod module;
 mod scalar;
 mod syntax;
+mod verify;
 
-pub use module::{Datum, Function, Module, Parameter, Signature, Variable, VariableSpace};
+pub use error::Error;
+use error::Result;
+pub use module::{Datum, Function, Module, Options, Parameter, Signature, Variable, VariableSpace};
 
-/// Why a module could not be read, or a kernel lowered. `line` counts lines of the PTX text.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Error {
-    #[error("invalid PTX at line {line}: {message}")]
-    Invalid { line: u32, message: String },
-    #[error("the CPU device does not implement {what} (PTX line {line})")]
-    Unsupported { line: u32, what: String },
-}
-
-impl Error {
-    fn invalid(line: u32, message: impl Into<String>) -> Self {
-        Self::Invalid { line, message: message.into() }
-    }
-
-    fn unsupported(line: u32, what: impl Into<String>) -> Self {
-        Self::Unsupported { line, what: what.into() }
+impl Module {
+    /// Lowers a kernel, with all that it calls.
+    pub fn lower_kernel(&self, kernel: ir::FunctionId) -> Result<ir::Program> {
+        link::link(lower::lower_reachable(self, kernel)?, self.options.verifies)
     }
 }
-
-type Result<T> = std::result::Result<T, Error>;

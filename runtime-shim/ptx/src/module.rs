@@ -3,12 +3,23 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use crate::ir::Program;
+use crate::ir::{FunctionId, MAX_LOCAL_SIZE, VariableId};
 use crate::scalar::Scalar;
 use crate::syntax::{Declaration, Initializer, Operand, Parser, Span, Statement, Token};
-use crate::{Error, Result, link, lower};
+use crate::{Error, Result};
 
 const MAX_TEXT_MIB: usize = 256;
+/// The least alignment of a frame, and the alignment of each parameter in it.
+pub(crate) const FRAME_ALIGNMENT: u32 = 16;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Unused bytes after each shared and constant variable, so that an overrun does not land in a
+    /// neighbour.
+    pub gap: u32,
+    /// Whether to check the IR's invariants after each pass.
+    pub verifies: bool,
+}
 
 pub struct Module {
     text: String,
@@ -18,18 +29,17 @@ pub struct Module {
     pub functions: Vec<Function>,
     /// The size of the bank that holds every `.const` variable.
     pub constant_size: u64,
-    /// Unused bytes after each shared and constant variable.
-    pub(crate) gap: u32,
+    pub options: Options,
     names: HashMap<String, Named>,
     files: HashMap<u32, String>,
-    address_taken: OnceLock<Vec<usize>>,
+    address_taken: OnceLock<Vec<FunctionId>>,
 }
 
-/// What a module-level name stands for, as an index into the module's lists.
+/// What a module-level name stands for.
 #[derive(Clone, Copy)]
 pub(crate) enum Named {
-    Variable(usize),
-    Function(usize),
+    Variable(VariableId),
+    Function(FunctionId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +58,8 @@ pub struct Variable {
     pub space: VariableSpace,
     pub size: u64,
     pub alignment: u32,
+    /// Whether the host uses it directly.
+    pub is_managed: bool,
     /// The first bytes of the initial value; the rest are zero.
     pub bytes: Vec<u8>,
     /// The parts of the initial value that depend on where things are loaded.
@@ -95,13 +107,7 @@ pub struct Parameter {
 }
 
 impl Module {
-    pub fn parse(text: String) -> Result<Self> {
-        Self::parse_with_gap(text, 0)
-    }
-
-    /// Leaves `gap` unused bytes after each shared and constant variable, so that an overrun does
-    /// not land in a neighbour.
-    pub fn parse_with_gap(text: String, gap: u32) -> Result<Self> {
+    pub fn parse(text: String, options: Options) -> Result<Self> {
         if text.len() > MAX_TEXT_MIB << 20 {
             return Err(Error::unsupported(1, format!("modules of more than {MAX_TEXT_MIB} MiB")));
         }
@@ -111,7 +117,7 @@ impl Module {
             variables: Vec::new(),
             functions: Vec::new(),
             constant_size: 0,
-            gap,
+            options,
             names: HashMap::new(),
             files: HashMap::new(),
             address_taken: OnceLock::new(),
@@ -127,17 +133,16 @@ impl Module {
         &self.text
     }
 
-    /// Lowers the kernel at this index of [`Module::functions`], with all that it calls.
-    pub fn lower_kernel(&self, index: usize) -> Result<Program> {
-        lower::lower_reachable(self, index).map(link::link)
+    pub fn kernels(&self) -> impl Iterator<Item = FunctionId> {
+        FunctionId::all(self.functions.len()).filter(|&id| self.functions[id].is_kernel)
     }
 
-    pub fn function_index(&self, name: &str) -> Option<usize> {
+    pub fn function_index(&self, name: &str) -> Option<FunctionId> {
         let Named::Function(index) = self.named(name)? else { return None };
         Some(index)
     }
 
-    pub fn variable_index(&self, name: &str) -> Option<usize> {
+    pub fn variable_index(&self, name: &str) -> Option<VariableId> {
         let Named::Variable(index) = self.named(name)? else { return None };
         Some(index)
     }
@@ -156,7 +161,7 @@ impl Module {
     }
 
     /// The device functions that an indirect call could reach.
-    pub(crate) fn address_taken(&self) -> &[usize] {
+    pub(crate) fn address_taken(&self) -> &[FunctionId] {
         self.address_taken.get_or_init(|| {
             let stored = self.variables.iter().flat_map(|variable| &variable.addresses);
             let mut names: Vec<&str> = stored.map(|datum| datum.target.as_str()).collect();
@@ -164,7 +169,7 @@ impl Module {
                 // A body that does not parse never runs, so it takes no address.
                 moved_names(&self.body(function).ok().flatten().unwrap_or_default(), &mut names);
             }
-            let mut taken: Vec<usize> =
+            let mut taken: Vec<FunctionId> =
                 names.into_iter().filter_map(|name| self.function_index(name)).collect();
             taken.retain(|&index| {
                 !self.functions[index].is_kernel && self.functions[index].body.is_some()
@@ -232,7 +237,10 @@ impl Module {
             Some(index) if function.body.is_some() => self.functions[index] = function,
             Some(_) => {}
             None => {
-                self.names.insert(function.name.clone(), Named::Function(self.functions.len()));
+                self.names.insert(
+                    function.name.clone(),
+                    Named::Function(FunctionId::after(&self.functions)),
+                );
                 self.functions.push(function);
             }
         }
@@ -247,7 +255,7 @@ impl Module {
             ("const", false) => {
                 let offset = self.constant_size.next_multiple_of(declared.alignment.into());
                 self.constant_size =
-                    offset.saturating_add(declared.size()).saturating_add(self.gap.into());
+                    offset.saturating_add(declared.size()).saturating_add(self.options.gap.into());
                 if self.constant_size > u32::MAX.into() {
                     return Err(Error::invalid(declared.line, "too much constant memory"));
                 }
@@ -257,8 +265,17 @@ impl Module {
         };
         let (bytes, addresses) = initial_value(declared)?;
         let (name, size, alignment) = (declared.name.into(), declared.size(), declared.alignment);
-        self.names.insert(declared.name.into(), Named::Variable(self.variables.len()));
-        self.variables.push(Variable { name, space, size, alignment, bytes, addresses });
+        self.names
+            .insert(declared.name.into(), Named::Variable(VariableId::after(&self.variables)));
+        self.variables.push(Variable {
+            name,
+            space,
+            size,
+            alignment,
+            is_managed: declared.is_managed,
+            bytes,
+            addresses,
+        });
         Ok(())
     }
 }
@@ -339,10 +356,10 @@ impl Signature {
         if declared.space != "param" {
             return Err(Error::unsupported(declared.line, "a parameter in a register"));
         }
-        let alignment = if is_kernel { declared.alignment } else { lower::FRAME_ALIGNMENT };
+        let alignment = if is_kernel { declared.alignment } else { FRAME_ALIGNMENT };
         let offset = u64::from(self.parameter_size).next_multiple_of(alignment.into());
         let end = offset.saturating_add(declared.size());
-        if end > lower::MAX_FRAME_SIZE.into() {
+        if end > MAX_LOCAL_SIZE.into() {
             return Err(Error::invalid(declared.line, "too many bytes of parameters"));
         }
         let (name, size) = (declared.name.into(), declared.size() as u32);

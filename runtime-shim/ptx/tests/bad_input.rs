@@ -2,8 +2,7 @@
 
 use std::sync::LazyLock;
 
-use cleave_ptx::ir::{Class, Op, Operand, Program};
-use cleave_ptx::{Error, Module};
+use cleave_ptx::{Error, Module, Options};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
@@ -68,31 +67,10 @@ fn edited(text: &str, edits: &[(Index, Edit)]) -> String {
 }
 
 fn lower(text: &str) -> Result<(), Error> {
-    let module = Module::parse(text.into())?;
-    let mut kernels =
-        (0..module.functions.len()).filter(|&index| module.functions[index].is_kernel);
-    kernels.try_for_each(|index| module.lower_kernel(index).map(|program| check_classes(&program)))
-}
-
-/// The interpreter and the JIT rely on each register being as wide as its op expects.
-fn check_classes(program: &Program) {
-    for op in program.blocks.iter().flat_map(|block| &block.instructions).map(|each| &each.op) {
-        let expect = |operand: Operand, class: Class| {
-            assert!(operand.reg().is_none_or(|reg| program[reg].class == class), "{op}");
-        };
-        if let Op::Compute { operator, ty, dst, args } = *op {
-            expect(Operand::Reg(dst), operator.result_type(ty).class());
-            for (index, &arg) in args.iter().enumerate() {
-                expect(arg, operator.argument_type(ty, index).class());
-            }
-        }
-        if let Some(access) = op.access() {
-            expect(access.base, access.space.address_type().class());
-            for value in op.defs().map(Operand::Reg).chain(op.operands().skip(1)) {
-                expect(value, access.element_type().class());
-            }
-        }
-    }
+    let module = Module::parse(text.into(), Options { verifies: true, gap: 0 })?;
+    let outcome = module.kernels().try_for_each(|kernel| module.lower_kernel(kernel).map(drop));
+    assert!(!matches!(outcome, Err(Error::Broken { .. })), "{outcome:?}");
+    outcome
 }
 
 #[test]
@@ -181,5 +159,27 @@ fn what_is_not_implemented_is_named() {
             lower(&format!("{head}{instruction};{tail}")),
             Err(Error::Unsupported { line, what })
         );
+    }
+}
+
+#[test]
+fn instructions_that_a_tool_or_the_jit_must_recognise_stay_whole() {
+    let (head, _, tail) = parts();
+    for (instruction, op) in [
+        ("dp4a.s32.u32 r1, r2, r3, r4; st.global.u32 [d1], r1", "= Dot(Dot { terms: 4"),
+        ("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {r1, r2}, [r3]", "LoadTiles.Transposed"),
+        ("stmatrix.sync.aligned.m8n8.x1.shared.b16 [r3], {r1}", "StoreTiles.Shared"),
+        ("cp.async.ca.shared.global [r1], [d1], 16", "Store.Async.Shared"),
+        ("cp.async.commit_group", "Commit { bulk: false }"),
+        ("cp.async.bulk.wait_group.read 2", "Wait { bulk: true, pending: 2, only_reads: true }"),
+        (
+            "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {r1, r2}, {r1, r2}, {r3}, {r1, r2}",
+            "elements: [Narrow(Half), Narrow(Half), Narrow(Half), Narrow(Half)]",
+        ),
+    ] {
+        let module =
+            Module::parse(format!("{head}{instruction};{tail}"), Options::default()).unwrap();
+        let program = module.lower_kernel(module.kernels().next().unwrap()).unwrap().to_string();
+        assert!(program.contains(op), "{instruction} became\n{program}");
     }
 }

@@ -2,12 +2,12 @@
 
 use std::ffi::CStr;
 
+use cleave_core::{Error, Result};
+
 /// A `cudaError_t` as it crosses the ABI, where it may hold any value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Status(pub u32);
-
-pub type Result<T = ()> = std::result::Result<T, Error>;
 
 const UNRECOGNIZED: &CStr = c"unrecognized error code";
 
@@ -18,7 +18,7 @@ impl Status {
         if self == Self::SUCCESS {
             c"cudaSuccess"
         } else {
-            self.error().map_or(UNRECOGNIZED, Error::name)
+            self.error().map_or(UNRECOGNIZED, ErrorCode::name)
         }
     }
 
@@ -26,15 +26,41 @@ impl Status {
         if self == Self::SUCCESS {
             c"no error"
         } else {
-            self.error().map_or(UNRECOGNIZED, Error::description)
+            self.error().map_or(UNRECOGNIZED, ErrorCode::description)
         }
     }
 }
 
-impl From<Error> for Status {
-    fn from(error: Error) -> Self {
+impl From<ErrorCode> for Status {
+    fn from(error: ErrorCode) -> Self {
         Self(error as u32)
     }
+}
+
+macro_rules! same_names {
+    ($($name:ident)*) => {
+        impl From<Error> for Status {
+            fn from(error: Error) -> Self {
+                match error {
+                    $(Error::$name => ErrorCode::$name.into(),)*
+                    Error::Lacks(_) => ErrorCode::NotSupported.into(),
+                }
+            }
+        }
+    };
+}
+
+same_names! {
+    InvalidValue MemoryAllocation InitializationError InvalidConfiguration InvalidPitchValue
+    InvalidSymbol InvalidChannelDescriptor InvalidMemcpyDirection InvalidFilterSetting
+    InvalidNormSetting MissingConfiguration InvalidDeviceFunction InvalidDevice InvalidKernelImage
+    MapBufferObjectFailed NoKernelImageForDevice UnsupportedLimit InvalidPtx OperatingSystem
+    InvalidResourceHandle IllegalState NotReady IllegalAddress Assert HostMemoryAlreadyRegistered
+    HostMemoryNotRegistered HardwareStackError IllegalInstruction MisalignedAddress InvalidPc
+    LaunchFailure CooperativeLaunchTooLarge NotPermitted NotSupported StreamCaptureUnsupported
+    StreamCaptureInvalidated StreamCaptureMerge StreamCaptureUnmatched StreamCaptureUnjoined
+    StreamCaptureIsolation StreamCaptureImplicit CapturedEvent StreamCaptureWrongThread
+    GraphExecUpdateFailure
 }
 
 impl From<Result> for Status {
@@ -47,11 +73,11 @@ macro_rules! errors {
     ($($name:ident = $code:literal $(, $description:literal)?;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[allow(clippy::enum_variant_names)]
-        pub enum Error {
+        pub enum ErrorCode {
             $($name = $code,)*
         }
 
-        impl Error {
+        impl ErrorCode {
             fn name(self) -> &'static CStr {
                 let name = match self {
                     $(Self::$name => concat!("cudaError", stringify!($name), "\0"),)*
@@ -69,9 +95,9 @@ macro_rules! errors {
         }
 
         impl Status {
-            pub fn error(self) -> Option<Error> {
+            pub fn error(self) -> Option<ErrorCode> {
                 match self.0 {
-                    $($code => Some(Error::$name),)*
+                    $($code => Some(ErrorCode::$name),)*
                     _ => None,
                 }
             }
@@ -135,7 +161,7 @@ errors! {
     StartupFailure = 127;
     InvalidKernelImage = 200, c"invalid kernel image";
     DeviceUninitialized = 201;
-    MapBufferObjectFailed = 205;
+    MapBufferObjectFailed = 205, c"the memory could not be mapped";
     UnmapBufferObjectFailed = 206;
     ArrayIsMapped = 207;
     AlreadyMapped = 208;

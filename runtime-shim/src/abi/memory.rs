@@ -25,6 +25,7 @@ declare! {
         cudaMemAttachHost: u32 = 2;
         cudaMemAttachSingle: u32 = 4;
 
+        cudaIpcMemLazyEnablePeerAccess: u32 = 1;
         cudaCpuDeviceId: i32 = -1;
         cudaInvalidDeviceId: i32 = -2;
 
@@ -120,6 +121,10 @@ declare! {
         reserved: [i64; 8],
     }
 
+    struct cudaIpcMemHandle_t {
+        reserved: [u8; 64],
+    }
+
     struct cudaMemLocation {
         r#type: u32,
         id: i32,
@@ -138,5 +143,17 @@ declare! {
         maxSize: u64,
         usage: u16,
         reserved: [u8; 54],
+    }
+}
+
+impl From<cudaExtent> for [u64; 3] {
+    fn from(extent: cudaExtent) -> Self {
+        [extent.width, extent.height, extent.depth]
+    }
+}
+
+impl From<[u64; 3]> for cudaExtent {
+    fn from([width, height, depth]: [u64; 3]) -> Self {
+        Self { width, height, depth }
     }
 }

@@ -51,19 +51,20 @@ mod pointer;
 mod properties;
 mod texture;
 
-pub use error::{Error, Result, Status};
+pub use cleave_core::{Address, Error, Result, ensure, require};
+pub use error::{ErrorCode, Status};
 pub use execution::*;
 pub use graph::*;
 pub use memory::*;
-pub use pointer::{In, Out};
+pub use pointer::{In, Out, Text};
 pub use properties::*;
 pub use texture::*;
 
-/// A pointer that the runtime does not follow as a C object: device memory, or a program's own.
-pub type Address = u64;
-/// A stream, event, array, graph or the like. Handles are numbers that are never reused, so a stale
-/// or invented one is an error and not a wild pointer.
+/// A stream or a binary as the program names it, or one of the core's ids inside a struct.
 pub type Handle = u64;
+
+/// The address of a function whose signature is that of the export it serves.
+pub type Code = *const ();
 
 #[cfg(test)]
 mod tests {
@@ -92,7 +93,7 @@ mod tests {
         let program = folder.path().join("facts");
         fs::write(program.with_extension("cpp"), source + "}").unwrap();
         let mut compiler = Command::new("c++");
-        compiler.arg("-w").arg("-I").arg(crate::test_toolkit().join("include"));
+        compiler.arg("-w").arg("-I").arg(cleave_base::folders::toolkit_for_tests().join("include"));
         compiler.arg(program.with_extension("cpp")).arg("-o").arg(&program);
         assert!(compiler.status().unwrap().success());
         let wrong = Command::new(program).output().unwrap().stdout;

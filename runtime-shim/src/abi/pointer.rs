@@ -1,10 +1,10 @@
 //! Pointer arguments. Only a C caller can make one, and the API's contract is that it is null or
-//! valid for the documented number of elements; so their methods are safe.
+//! points to a value of its type. Whatever assumes more than that is unsafe.
 
 use std::ffi::{CStr, c_char};
-use std::slice;
+use std::{ptr, slice};
 
-use super::{Error, Result};
+use cleave_core::{Error, Result};
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -14,7 +14,18 @@ pub struct In<T>(*const T);
 #[repr(transparent)]
 pub struct Out<T>(*mut T);
 
+/// A C string.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Text(*const c_char);
+
 impl<T: Copy> In<T> {
+    /// # Safety
+    /// The pointer must be valid for as long as the result is used.
+    pub unsafe fn new(pointer: *const T) -> Self {
+        Self(pointer)
+    }
+
     pub fn get(self) -> Result<T> {
         self.optional().ok_or(Error::InvalidValue)
     }
@@ -25,37 +36,31 @@ impl<T: Copy> In<T> {
     }
 
     /// An empty array may be null.
-    pub fn slice(&self, length: usize) -> Result<&[T]> {
+    ///
+    /// # Safety
+    /// `length` must be the one that the API's contract gives the array.
+    pub unsafe fn slice(&self, length: usize) -> Result<&[T]> {
         match (length, self.0.is_null()) {
             (0, _) => Ok(&[]),
             (_, true) => Err(Error::InvalidValue),
-            // SAFETY: the API's contract.
+            // SAFETY: the caller's promise.
             _ => Ok(unsafe { slice::from_raw_parts(self.0, length) }),
         }
     }
-
-    /// For an argument whose type depends on another.
-    pub fn cast<U>(self) -> In<U> {
-        In(self.0.cast())
-    }
 }
 
-impl In<c_char> {
-    pub fn string(&self) -> Result<&CStr> {
+impl Text {
+    pub fn get(&self) -> Result<&CStr> {
         // SAFETY: the API's contract.
-        self.get().map(|_| unsafe { CStr::from_ptr(self.0) })
+        (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }).ok_or(Error::InvalidValue)
     }
 }
 
 impl<T: Copy> Out<T> {
-    pub const NULL: Self = Self(std::ptr::null_mut());
+    pub const NULL: Self = Self(ptr::null_mut());
 
     pub fn is_null(self) -> bool {
         self.0.is_null()
-    }
-
-    pub fn address(self) -> u64 {
-        self.0 as u64
     }
 
     /// Fails on null, before anything is made that would then be lost.
@@ -64,16 +69,19 @@ impl<T: Copy> Out<T> {
     }
 
     pub fn set(self, value: T) -> Result {
-        self.set_all([value])
+        // SAFETY: there is room for one.
+        unsafe { self.set_all([value]) }
     }
 
     pub fn set_optional(self, value: T) {
         let _ = self.set(value);
     }
 
-    pub fn set_all(self, values: impl IntoIterator<Item = T>) -> Result {
+    /// # Safety
+    /// The API's contract must give the array room for them all.
+    pub unsafe fn set_all(self, values: impl IntoIterator<Item = T>) -> Result {
         for (index, value) in values.into_iter().enumerate() {
-            // SAFETY: the API's contract.
+            // SAFETY: the caller's promise.
             unsafe { self.require()?.0.add(index).write_unaligned(value) };
         }
         Ok(())
@@ -84,14 +92,12 @@ impl<T: Copy> Out<T> {
         In(self.0).get()
     }
 
-    /// For an argument whose type depends on another.
-    pub fn cast<U>(self) -> Out<U> {
-        Out(self.0.cast())
-    }
-
-    /// The member at `offset` of a struct that is known not to be null.
-    pub fn field<U>(self, offset: usize) -> Out<U> {
-        Out(self.0.wrapping_byte_add(offset).cast())
+    /// For a union, or an argument whose type depends on another.
+    ///
+    /// # Safety
+    /// The API's contract must put a `U` at `offset`. A null pointer stays null.
+    pub unsafe fn part<U>(self, offset: usize) -> Out<U> {
+        Out(if self.is_null() { ptr::null_mut() } else { self.0.wrapping_byte_add(offset).cast() })
     }
 }
 

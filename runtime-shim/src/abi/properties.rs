@@ -1,10 +1,6 @@
-//! What the CPU device says about itself, as properties and as attributes. Its limits are those of
-//! compute capability 9.0, so that a launch that is accepted here is accepted there.
+//! What the CPU device says about itself, as properties and as attributes.
 
-pub const MAX_LINEAR_TEXTURE_WIDTH: u32 = 1 << 28;
-
-/// The properties that do not depend on the machine.
-pub const LIMITS: cudaDeviceProp = cudaDeviceProp::new(0, 0);
+use cleave_core::limits;
 
 /// A property is followed by the attribute, or one for each element, that reports it too. Then come
 /// the attributes that have no property. Each is `cudaDevAttr…` and its number.
@@ -15,7 +11,7 @@ macro_rules! properties {
         -- $($lone:ident $lone_number:literal = $lone_value:expr;)*
     ) => {
         declare! {
-            constants { CUDART_VERSION: i32 = 13000; }
+            constants { CUDART_VERSION: i32 = cleave_base::cuda13::RUNTIME_VERSION; }
             struct cudaDeviceProp { $($field: $type,)* }
         }
 
@@ -83,41 +79,41 @@ properties! {
     luid: [u8; 8] = [0; 8];
     luidDeviceNodeMask: u32 = 0;
     totalGlobalMem: u64 = memory;
-    sharedMemPerBlock: u64 = 48 << 10, MaxSharedMemoryPerBlock 8;
-    regsPerBlock: u32 = 65536, MaxRegistersPerBlock 12;
+    sharedMemPerBlock: u64 = limits::SHARED_PER_BLOCK, MaxSharedMemoryPerBlock 8;
+    regsPerBlock: u32 = limits::REGISTERS_PER_MULTIPROCESSOR, MaxRegistersPerBlock 12;
     warpSize: u32 = 32, WarpSize 10;
     memPitch: u64 = 0x7fff_ffff, MaxPitch 11;
-    maxThreadsPerBlock: u32 = 1024, MaxThreadsPerBlock 1;
-    maxThreadsDim: [u32; 3] = [1024, 1024, 64], MaxBlockDimX 2, MaxBlockDimY 3, MaxBlockDimZ 4;
-    maxGridSize: [u32; 3] = [0x7fff_ffff, 65535, 65535],
+    maxThreadsPerBlock: u32 = limits::THREADS_PER_BLOCK, MaxThreadsPerBlock 1;
+    maxThreadsDim: [u32; 3] = limits::BLOCK, MaxBlockDimX 2, MaxBlockDimY 3, MaxBlockDimZ 4;
+    maxGridSize: [u32; 3] = limits::GRID,
         MaxGridDimX 5, MaxGridDimY 6, MaxGridDimZ 7;
     totalConstMem: u64 = 64 << 10, TotalConstantMemory 9;
-    major: u32 = 9, ComputeCapabilityMajor 75;
-    minor: u32 = 0, ComputeCapabilityMinor 76;
-    textureAlignment: u64 = 512, TextureAlignment 14;
-    texturePitchAlignment: u64 = 32, TexturePitchAlignment 51;
+    major: u32 = limits::ARCHITECTURE / 10, ComputeCapabilityMajor 75;
+    minor: u32 = limits::ARCHITECTURE % 10, ComputeCapabilityMinor 76;
+    textureAlignment: u64 = limits::TEXTURE_ALIGNMENT, TextureAlignment 14;
+    texturePitchAlignment: u64 = limits::TEXTURE_PITCH_ALIGNMENT, TexturePitchAlignment 51;
     multiProcessorCount: u32 = multiprocessors, MultiProcessorCount 16;
     integrated: u32 = 0, Integrated 18;
     canMapHostMemory: u32 = 1, CanMapHostMemory 19;
     maxTexture1D: u32 = 131072, MaxTexture1DWidth 21;
     maxTexture1DMipmap: u32 = 32768, MaxTexture1DMipmappedWidth 77;
-    maxTexture2D: [u32; 2] = [131072, 65536], MaxTexture2DWidth 22, MaxTexture2DHeight 23;
+    maxTexture2D: [u32; 2] = limits::TEXTURE_2D, MaxTexture2DWidth 22, MaxTexture2DHeight 23;
     maxTexture2DMipmap: [u32; 2] = [32768; 2],
         MaxTexture2DMipmappedWidth 73, MaxTexture2DMipmappedHeight 74;
-    maxTexture2DLinear: [u32; 3] = [131072, 65000, 2097120],
+    maxTexture2DLinear: [u32; 3] = limits::PITCHED_TEXTURE,
         MaxTexture2DLinearWidth 70, MaxTexture2DLinearHeight 71, MaxTexture2DLinearPitch 72;
-    maxTexture2DGather: [u32; 2] = [32768; 2],
+    maxTexture2DGather: [u32; 2] = limits::GATHER_TEXTURE,
         MaxTexture2DGatherWidth 45, MaxTexture2DGatherHeight 46;
-    maxTexture3D: [u32; 3] = [16384; 3],
+    maxTexture3D: [u32; 3] = limits::TEXTURE_3D,
         MaxTexture3DWidth 24, MaxTexture3DHeight 25, MaxTexture3DDepth 26;
     maxTexture3DAlt: [u32; 3] = [8192, 8192, 32768],
         MaxTexture3DWidthAlt 47, MaxTexture3DHeightAlt 48, MaxTexture3DDepthAlt 49;
-    maxTextureCubemap: u32 = 32768, MaxTextureCubemapWidth 52;
+    maxTextureCubemap: u32 = limits::CUBEMAP, MaxTextureCubemapWidth 52;
     maxTexture1DLayered: [u32; 2] = [32768, 2048],
         MaxTexture1DLayeredWidth 42, MaxTexture1DLayeredLayers 43;
-    maxTexture2DLayered: [u32; 3] = [32768, 32768, 2048],
+    maxTexture2DLayered: [u32; 3] = limits::LAYERED_TEXTURE,
         MaxTexture2DLayeredWidth 27, MaxTexture2DLayeredHeight 28, MaxTexture2DLayeredLayers 29;
-    maxTextureCubemapLayered: [u32; 2] = [32768, 2046],
+    maxTextureCubemapLayered: [u32; 2] = limits::LAYERED_CUBEMAP,
         MaxTextureCubemapLayeredWidth 53, MaxTextureCubemapLayeredLayers 54;
     maxSurface1D: u32 = 32768, MaxSurface1DWidth 55;
     maxSurface2D: [u32; 2] = [131072, 65536], MaxSurface2DWidth 56, MaxSurface2DHeight 57;
@@ -142,12 +138,12 @@ properties! {
     memoryBusWidth: u32 = 128, GlobalMemoryBusWidth 37;
     l2CacheSize: u32 = 1 << 20, L2CacheSize 38;
     persistingL2CacheMaxSize: u32 = 0, MaxPersistingL2CacheSize 108;
-    maxThreadsPerMultiProcessor: u32 = 2048, MaxThreadsPerMultiProcessor 39;
+    maxThreadsPerMultiProcessor: u32 = limits::THREADS_PER_MULTIPROCESSOR, MaxThreadsPerMultiProcessor 39;
     streamPrioritiesSupported: u32 = 1, StreamPrioritiesSupported 78;
     globalL1CacheSupported: u32 = 1, GlobalL1CacheSupported 79;
     localL1CacheSupported: u32 = 1, LocalL1CacheSupported 80;
-    sharedMemPerMultiprocessor: u64 = 228 << 10, MaxSharedMemoryPerMultiprocessor 81;
-    regsPerMultiprocessor: u32 = 65536, MaxRegistersPerMultiprocessor 82;
+    sharedMemPerMultiprocessor: u64 = limits::SHARED_PER_MULTIPROCESSOR, MaxSharedMemoryPerMultiprocessor 81;
+    regsPerMultiprocessor: u32 = limits::REGISTERS_PER_MULTIPROCESSOR, MaxRegistersPerMultiprocessor 82;
     managedMemory: u32 = 1, ManagedMemory 83;
     isMultiGpuBoard: u32 = 0, IsMultiGpuBoard 84;
     multiGpuBoardGroupID: u32 = 0, MultiGpuBoardGroupID 85;
@@ -157,12 +153,12 @@ properties! {
     computePreemptionSupported: u32 = 1, ComputePreemptionSupported 90;
     canUseHostPointerForRegisteredMem: u32 = 1, CanUseHostPointerForRegisteredMem 91;
     cooperativeLaunch: u32 = 1, CooperativeLaunch 95;
-    sharedMemPerBlockOptin: u64 = 227 << 10, MaxSharedMemoryPerBlockOptin 97;
+    sharedMemPerBlockOptin: u64 = limits::SHARED_PER_BLOCK_OPT_IN, MaxSharedMemoryPerBlockOptin 97;
     pageableMemoryAccessUsesHostPageTables: u32 = 0, PageableMemoryAccessUsesHostPageTables 100;
     directManagedMemAccessFromHost: u32 = 0, DirectManagedMemAccessFromHost 101;
-    maxBlocksPerMultiProcessor: u32 = 32, MaxBlocksPerMultiprocessor 106;
+    maxBlocksPerMultiProcessor: u32 = limits::BLOCKS_PER_MULTIPROCESSOR, MaxBlocksPerMultiprocessor 106;
     accessPolicyMaxWindowSize: u32 = 0, MaxAccessPolicyWindowSize 109;
-    reservedSharedMemPerBlock: u64 = 1024, ReservedSharedMemoryPerBlock 111;
+    reservedSharedMemPerBlock: u64 = limits::SHARED_RESERVED_PER_BLOCK, ReservedSharedMemoryPerBlock 111;
     hostRegisterSupported: u32 = 1, HostRegisterSupported 99;
     sparseCudaArraySupported: u32 = 0, SparseCudaArraySupported 112;
     hostRegisterReadOnlySupported: u32 = 0, HostRegisterReadOnlySupported 113;
@@ -190,7 +186,7 @@ properties! {
     KernelExecTimeout 17 = 0;
     ComputeMode 20 = 0;
     MemoryClockRate 36 = 1_600_000;
-    MaxTexture1DLinearWidth 69 = MAX_LINEAR_TEXTURE_WIDTH;
+    MaxTexture1DLinearWidth 69 = limits::LINEAR_TEXTURE_WIDTH;
     SingleToDoublePrecisionPerfRatio 87 = 2;
     CanFlushRemoteWrites 98 = 0;
     MemSyncDomainCount 126 = 1;

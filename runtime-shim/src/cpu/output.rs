@@ -1,11 +1,10 @@
 //! What device code prints. As on a GPU it appears when the host next waits for the device, and it
 //! goes through C's streams, so that it falls in order with the host's own `printf`.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
+use cleave_base::lock;
 use cleave_vm::Console;
-
-use crate::lock;
 
 /// A GPU drops the oldest output beyond its buffer; here it is written out early instead.
 const BUFFER_LIMIT: usize = 1 << 20;
@@ -15,15 +14,9 @@ unsafe extern "C" {
     static mut stderr: *mut libc::FILE;
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Output {
-    pending: Arc<Mutex<Vec<u8>>>,
-}
-
-impl Output {
-    pub fn flush(&self) {
-        write_out(&mut lock(&self.pending));
-    }
+    pending: Mutex<Vec<u8>>,
 }
 
 impl Console for Output {
@@ -33,6 +26,10 @@ impl Console for Output {
         if pending.len() > BUFFER_LIMIT {
             write_out(&mut pending);
         }
+    }
+
+    fn flush(&self) {
+        write_out(&mut lock(&self.pending));
     }
 
     fn report_assertion(&self, line: &str) {

@@ -4,16 +4,16 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::{env, fs};
 
+use super::entry::{Entry, Implementation};
 use super::nvidia::{self, Library};
-use super::{Code, Entry, Service};
-use crate::abi::Error;
+use crate::abi::{Code, ErrorCode};
 use crate::say;
 
 pub enum Backend {
     Nvidia(Library),
     Cpu,
     /// Every call fails with this error. The reason has been printed.
-    Unavailable(Error),
+    Unavailable(ErrorCode),
 }
 
 enum Request {
@@ -50,13 +50,13 @@ impl Backend {
                 }
                 Library::load().map(Self::Nvidia).unwrap_or_else(|reason| {
                     say(format_args!("CLEAVE_DEVICE is gpu, but {reason}"));
-                    Self::Unavailable(Error::SharedObjectInitFailed)
+                    Self::Unavailable(ErrorCode::SharedObjectInitFailed)
                 })
             }
             Request::Either => Self::gpu_if_installed(),
             Request::Unknown(word) => {
                 say(format_args!("CLEAVE_DEVICE is '{word}'; it must be auto, gpu or cpu"));
-                Self::Unavailable(Error::InitializationError)
+                Self::Unavailable(ErrorCode::InitializationError)
             }
         }
     }
@@ -69,7 +69,7 @@ impl Backend {
                 Err(failure) => (Self::Nvidia(library), failure.message, failure.gpu_present),
             },
             Err(reason) => (
-                Self::Unavailable(Error::SharedObjectInitFailed),
+                Self::Unavailable(ErrorCode::SharedObjectInitFailed),
                 reason,
                 nvidia::driver_sees_gpu(),
             ),
@@ -94,11 +94,13 @@ impl Backend {
     }
 
     pub fn code(&self, entry: &Entry) -> Option<Code> {
-        match (self, entry.service) {
-            (_, Service::Renamed(successor)) => self.code(successor),
+        match (self, entry.implementation) {
+            (_, Implementation::Renamed(successor)) => self.code(successor),
             (Self::Nvidia(library), _) => library.function(entry.name()),
-            (_, Service::Pure(code))
-            | (Self::Cpu, Service::Cpu(code) | Service::Deferred(_, code)) => Some(code()),
+            (_, Implementation::Pure(code))
+            | (Self::Cpu, Implementation::Cpu(code) | Implementation::Deferred(_, code)) => {
+                Some(code())
+            }
             _ => None,
         }
     }

@@ -1,6 +1,5 @@
 //! Finds and loads NVIDIA's own runtime library.
 
-use std::arch::naked_asm;
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, OsStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
@@ -8,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 use std::{env, mem, ptr};
 
-use super::{Code, leader};
-use crate::abi::{Error, Status};
-use crate::table::ENTRIES;
+use cleave_base::cuda13::RUNTIME_LIBRARY;
+use cleave_base::note;
 
-const FILE_NAME: &str = "libcudart.so.13";
+use super::{entry, leader, loaded};
+use crate::abi::{Code, ErrorCode, Status};
 
 /// What identifies the library that was loaded before the program's constructors ran.
 static PRELOADED: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
@@ -30,7 +29,8 @@ pub struct ProbeFailure {
 
 impl Library {
     pub fn load() -> Result<Self, String> {
-        let mut reason = format!("{FILE_NAME} was not found (set CUDA_PATH to a CUDA 13 toolkit)");
+        let mut reason =
+            format!("{RUNTIME_LIBRARY} was not found (set CUDA_PATH to a CUDA 13 toolkit)");
         for path in candidates() {
             match Self::open(&path) {
                 // A toolkit made by `cleavecc --make-toolkit` has the shim under NVIDIA's name.
@@ -75,7 +75,7 @@ impl Library {
                 return Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned());
             }
             let look_up = |name: &'static CStr| (name, libc::dlsym(handle, name.as_ptr()) as usize);
-            let functions = ENTRIES.iter().map(|entry| look_up(entry.name()));
+            let functions = entry::all().map(|entry| look_up(entry.name()));
             Ok(Self { functions: functions.filter(|&(_, address)| address != 0).collect() })
         }
     }
@@ -96,13 +96,13 @@ impl Library {
         };
         let status = match query(c"cudaGetDeviceCount") {
             Some((Status::SUCCESS, 1..)) => return Ok(()),
-            Some((Status::SUCCESS, _)) | None => Error::NoDevice.into(),
+            Some((Status::SUCCESS, _)) | None => ErrorCode::NoDevice.into(),
             Some((status, _)) => status,
         };
         let has_driver = query(c"cudaDriverGetVersion").is_some_and(|(_, version)| version > 0);
         let gpu_present = match status.error() {
-            Some(Error::NoDevice | Error::StubLibrary) => false,
-            Some(Error::InsufficientDriver) => has_driver,
+            Some(ErrorCode::NoDevice | ErrorCode::StubLibrary) => false,
+            Some(ErrorCode::InsufficientDriver) => has_driver,
             _ => true,
         };
         Err(ProbeFailure {
@@ -131,7 +131,7 @@ pub fn driver_sees_gpu() -> bool {
         mem::transmute::<*mut libc::c_void, extern "C" fn(u32) -> Status>(start)(0)
     };
     // The driver numbers these two errors as the runtime does.
-    !matches!(status.error(), Some(Error::NoDevice | Error::StubLibrary))
+    !matches!(status.error(), Some(ErrorCode::NoDevice | ErrorCode::StubLibrary))
 }
 
 /// The toolkit used at build time, `CUDA_PATH`, the loader's path, then the usual place.
@@ -140,19 +140,12 @@ fn candidates() -> impl Iterator<Item = PathBuf> {
         build_time_toolkit().into_iter().chain(env::var_os("CUDA_PATH").map(PathBuf::from));
     toolkits
         .filter(|toolkit| !toolkit.as_os_str().is_empty())
-        .flat_map(|toolkit| ["lib64", "lib"].map(|folder| toolkit.join(folder).join(FILE_NAME)))
-        .chain([FILE_NAME.into(), Path::new("/usr/local/cuda/lib64").join(FILE_NAME)])
+        .flat_map(|toolkit| {
+            ["lib64", "lib"].map(|folder| toolkit.join(folder).join(RUNTIME_LIBRARY))
+        })
+        .chain([RUNTIME_LIBRARY.into(), Path::new("/usr/local/cuda/lib64").join(RUNTIME_LIBRARY)])
 }
 
-/// The driver records its toolkit in the symbol `__cleave_toolkit`; other links leave it undefined.
 fn build_time_toolkit() -> Option<PathBuf> {
-    // Stable Rust has no weak references of its own.
-    #[unsafe(naked)]
-    extern "C" fn recorded() -> *const c_char {
-        naked_asm!(".weak __cleave_toolkit", "mov rax, [rip + __cleave_toolkit@GOTPCREL]", "ret")
-    }
-
-    let path = recorded();
-    // SAFETY: where the symbol is defined, it is a C string.
-    (!path.is_null()).then(|| OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes()).into())
+    loaded::find_map(|file| Some(OsStr::from_bytes(file.note(note::Kind::Toolkit)?).into()))
 }

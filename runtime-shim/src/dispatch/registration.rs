@@ -4,12 +4,13 @@
 //! before the program has had a chance to fork or to set `CUDA_VISIBLE_DEVICES`.
 
 use std::collections::BTreeMap;
+use std::ffi::CStr;
 use std::mem;
 use std::sync::{Mutex, MutexGuard};
 
 use super::backend::Backend;
-use super::{Code, Entry};
-use crate::table;
+use super::entry;
+use crate::abi::Code;
 
 /// An integer or pointer argument, passed on unread.
 type Word = usize;
@@ -30,29 +31,28 @@ struct Binary {
     wrapper: Word,
     /// The backend's own handle, once it has been told.
     handle: Option<Word>,
-    held: Vec<(&'static Entry, Arguments)>,
+    held: Vec<(&'static CStr, Arguments)>,
 }
 
 impl Binary {
     fn flush(&mut self, backend: &Backend) {
-        let register =
-            || call(backend, &table::__cudaRegisterFatBinary::ENTRY, self.wrapper, [0; 9]);
+        let register = || call(backend, c"__cudaRegisterFatBinary", self.wrapper, [0; 9]);
         let handle = *self.handle.get_or_insert_with(register);
-        for (entry, arguments) in mem::take(&mut self.held) {
-            call(backend, entry, handle, arguments);
+        for (name, arguments) in mem::take(&mut self.held) {
+            call(backend, name, handle, arguments);
         }
     }
 }
 
 fn call(
     backend: &Backend,
-    entry: &Entry,
+    name: &CStr,
     first: Word,
     [a, b, c, d, e, f, g, h, i]: Arguments,
 ) -> Word {
     type Function =
         extern "C" fn(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word) -> Word;
-    backend.code(entry).map_or(0, |code| {
+    entry::named(name).and_then(|entry| backend.code(entry)).map_or(0, |code| {
         // SAFETY: registrations take only integers and pointers, and under the System V ABI a
         // function ignores the arguments that it does not declare.
         unsafe { mem::transmute::<Code, Function>(code)(first, a, b, c, d, e, f, g, h, i) }
@@ -60,7 +60,7 @@ fn call(
 }
 
 fn journal() -> MutexGuard<'static, Journal> {
-    crate::lock(&JOURNAL)
+    cleave_base::lock(&JOURNAL)
 }
 
 /// Chooses the backend, if that is still to do, and tells it all that was held back.
@@ -96,12 +96,12 @@ pub extern "C" fn fat_binary(wrapper: Word) -> Word {
     handle
 }
 
-fn hold(entry: &'static Entry, handle: Word, given: &[Word]) {
+fn hold(name: &'static CStr, handle: Word, given: &[Word]) {
     let mut arguments = [0; 9];
     arguments[..given.len()].copy_from_slice(given);
     let Journal { backend, binaries, .. } = &mut *journal();
     if let Some(binary) = binaries.get_mut(&handle) {
-        binary.held.push((entry, arguments));
+        binary.held.push((name, arguments));
         if let Some(backend) = backend {
             binary.flush(backend);
         }
@@ -109,28 +109,28 @@ fn hold(entry: &'static Entry, handle: Word, given: &[Word]) {
 }
 
 macro_rules! held {
-    ($($function:ident = $export:ident($($argument:ident),*);)*) => {$(
+    ($($function:ident = $export:literal($($argument:ident),*);)*) => {$(
         pub extern "C" fn $function(handle: Word, $($argument: Word),*) {
-            hold(&table::$export::ENTRY, handle, &[$($argument),*]);
+            hold($export, handle, &[$($argument),*]);
         }
     )*};
 }
 
 held! {
-    end = __cudaRegisterFatBinaryEnd();
-    function = __cudaRegisterFunction(stub, device, name, limit, tid, bid, block, grid, warp);
-    variable = __cudaRegisterVar(shadow, device, name, external, size, constant, global);
-    managed = __cudaRegisterManagedVar(pointer, device, name, external, size, constant, global);
+    end = c"__cudaRegisterFatBinaryEnd"();
+    function = c"__cudaRegisterFunction"(stub, device, name, limit, tid, bid, block, grid, warp);
+    variable = c"__cudaRegisterVar"(shadow, device, name, external, size, constant, global);
+    managed = c"__cudaRegisterManagedVar"(pointer, device, name, external, size, constant, global);
     // No header declares these two, so every argument register is passed on.
-    host_variable = __cudaRegisterHostVar(rsi, rdx, rcx, r8, r9);
-    unified_table = __cudaRegisterUnifiedTable(rsi, rdx, rcx, r8, r9);
+    host_variable = c"__cudaRegisterHostVar"(rsi, rdx, rcx, r8, r9);
+    unified_table = c"__cudaRegisterUnifiedTable"(rsi, rdx, rcx, r8, r9);
 }
 
 /// The host is about to touch a `__managed__` variable, which needs a device.
 pub extern "C" fn init_module(handle: Word) -> u8 {
     let backend = open_backend();
     let handle = journal().binaries.get(&handle).and_then(|binary| binary.handle);
-    handle.map_or(0, |handle| call(backend, &table::__cudaInitModule::ENTRY, handle, [0; 9]) as u8)
+    handle.map_or(0, |handle| call(backend, c"__cudaInitModule", handle, [0; 9]) as u8)
 }
 
 pub extern "C" fn unregister(handle: Word) {
@@ -140,6 +140,6 @@ pub extern "C" fn unregister(handle: Word) {
     let mut journal = journal();
     let handle = journal.binaries.remove(&handle).and_then(|binary| binary.handle);
     if let (Some(backend), Some(handle)) = (journal.backend, handle) {
-        call(backend, &table::__cudaUnregisterFatBinary::ENTRY, handle, [0; 9]);
+        call(backend, c"__cudaUnregisterFatBinary", handle, [0; 9]);
     }
 }

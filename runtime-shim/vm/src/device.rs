@@ -4,96 +4,120 @@ use std::io;
 use std::num::NonZero;
 use std::sync::Arc;
 
-use crate::Fault;
-use crate::check::{Checker, Moment, Transfer};
-use crate::schedule::{Scheduler, Task, Work};
+use crate::jit::Jit;
+use crate::observe::{Stamp, Tool, Transfer};
+use crate::schedule::{Callback, Report, Scheduler, Task, Work};
 use crate::stats::Statistics;
+use crate::{Fault, Grid, RunnableGrid};
 
 pub struct Device {
     scheduler: Arc<Scheduler>,
-    checker: Option<Arc<Checker>>,
+    jit: Option<Arc<Jit>>,
+    tool: Option<Arc<dyn Tool>>,
     seed: Option<u64>,
 }
 
 pub struct Options {
-    pub capabilities: NonZero<usize>,
+    pub processors: NonZero<usize>,
     pub statistics: bool,
-    /// Called with the fault that stops the device, on the thread that met it.
-    pub report: fn(&Fault),
-    pub checker: Option<Arc<Checker>>,
+    /// Told of a fault that the tool does not claim.
+    pub report: Report,
+    pub jit: Option<Arc<Jit>>,
+    pub tool: Option<Arc<dyn Tool>>,
     /// Chooses the order of blocks and warps.
     pub seed: Option<u64>,
 }
 
 impl Device {
-    pub fn new(options: Options) -> io::Result<Self> {
-        let statistics = Statistics::new(options.statistics);
-        let scheduler = Scheduler::new(options.capabilities.get(), statistics, options.report);
+    pub fn new(
+        Options { processors, statistics, report, jit, tool, seed }: Options,
+    ) -> io::Result<Self> {
+        let claimant = tool.clone();
+        let report = Box::new(move |fault: &Fault| {
+            if !claimant.as_ref().is_some_and(|tool| tool.claim(fault)) {
+                report(fault);
+            }
+        });
+        let scheduler = Scheduler::new(processors.get(), Statistics::new(statistics), report);
         // One thread is enough for progress, so it is the only one whose absence is an error.
         scheduler.spawn_worker()?;
-        Ok(Self { scheduler, checker: options.checker, seed: options.seed })
+        Ok(Self { scheduler, jit, tool, seed })
     }
 
-    pub fn capabilities(&self) -> usize {
-        self.scheduler.capabilities()
+    pub fn processors(&self) -> usize {
+        self.scheduler.processors()
     }
 
-    /// Runs `work` once the tasks in `after` have finished. A lower `priority` is more urgent.
-    pub fn submit(&self, mut work: Work, after: &[Task], priority: i32) -> Task {
-        let mut moment = self.moment_after(after);
-        if let (Work::Kernel { grid, .. }, Some(seed)) = (&mut work, self.seed) {
-            grid.shuffle(seed);
-        }
-        match (&mut work, self.checker.clone()) {
-            (Work::Kernel { grid, .. }, Some(checker)) => moment = checker.launch(grid, moment),
+    pub fn jit(&self) -> Option<&Jit> {
+        self.jit.as_deref()
+    }
+
+    pub fn tool(&self) -> Option<&dyn Tool> {
+        self.tool.as_deref()
+    }
+
+    /// Runs a grid once the tasks in `after` have finished. `occupancy` is how many of its blocks
+    /// fit on a multiprocessor, and a lower `priority` is more urgent.
+    pub fn launch(&self, grid: Grid, occupancy: u32, after: &[Task], priority: i32) -> Task {
+        let (stamp, observer) = match &self.tool {
+            Some(tool) => tool.clone().launch(&grid, self.stamp_after(after)),
+            None => (None, None),
+        };
+        let grid = RunnableGrid::new(grid, self.jit.as_ref(), observer, self.seed);
+        self.start(Work::Kernel { grid, occupancy }, after, priority, stamp)
+    }
+
+    /// The same for any other work.
+    pub fn submit(&self, work: Work, after: &[Task], priority: i32) -> Task {
+        let stamp = self.stamp_after(after);
+        let work = match (work, self.tool.clone()) {
             // A host function may tell any host thread how far its stream has got.
-            (Work::HostCall(call), Some(checker)) => {
-                let (function, moment) =
-                    (std::mem::replace(call, Box::new(|_| ())), moment.clone());
-                *call = Box::new(move |fault| {
-                    checker.learn(&moment);
+            (Work::HostCall(function), Some(tool)) => {
+                let stamp = stamp.clone();
+                Work::HostCall(Box::new(move |fault| {
+                    tool.host_learns(&stamp);
                     function(fault);
-                });
+                }))
             }
-            _ => {}
-        }
-        self.start(work, after, priority, moment)
+            (work, _) => work,
+        };
+        self.start(work, after, priority, stamp)
     }
 
-    /// Has `checker` look at a transfer, in a task that the transfer is to follow.
-    pub fn check(&self, checker: &Arc<Checker>, transfer: Transfer, after: &[Task]) -> Task {
-        let (moment, check) = checker.transfer(transfer, self.moment_after(after));
-        let work = Work::Call(Box::new(|fault| fault.map_or_else(check, drop)));
-        self.start(work, after, 0, moment)
+    /// Shows a transfer to the tool, if there is one. The transfer is then to follow the result, in
+    /// place of `after`.
+    pub fn announce(&self, after: &[Task], transfer: impl FnOnce() -> Transfer) -> Option<Task> {
+        let (stamp, look) = self.tool.clone()?.transfer(transfer(), self.stamp_after(after));
+        let look: Callback = Box::new(|fault| fault.map_or_else(look, drop));
+        Some(self.start(Work::Call(look), after, 0, stamp))
     }
 
-    fn start(&self, work: Work, after: &[Task], priority: i32, moment: Moment) -> Task {
-        let task = Task::new(Some(work), priority, moment);
+    fn start(&self, work: Work, after: &[Task], priority: i32, stamp: Stamp) -> Task {
+        let task = Task::new(Some(work), priority, stamp);
         self.scheduler.submit(&task, after);
         task
     }
 
-    fn moment_after(&self, tasks: &[Task]) -> Moment {
-        let earlier = tasks.iter().map(Task::moment);
-        self.checker.as_ref().map(|checker| checker.after(earlier)).unwrap_or_default()
+    fn stamp_after(&self, tasks: &[Task]) -> Stamp {
+        self.tool()?.stamp_after(&mut tasks.iter().map(Task::stamp))
     }
 
     /// The program has been told that `tasks` have finished, and may rely on that.
     pub fn reveal(&self, tasks: &[Task]) {
-        if let Some(checker) = &self.checker {
-            tasks.iter().for_each(|task| checker.learn(task.moment()));
+        if let Some(tool) = self.tool() {
+            tasks.iter().for_each(|task| tool.host_learns(task.stamp()));
         }
     }
 
-    /// Whether a task no longer matters for order. To the checker, finishing by luck is not enough.
+    /// Whether a task no longer matters for order. To a tool, finishing by luck may not be enough.
     pub fn is_over(&self, task: &Task) -> bool {
-        task.is_finished() && self.checker.as_ref().is_none_or(|it| it.host_knows(task.moment()))
+        task.is_finished() && self.tool().is_none_or(|tool| tool.host_knows(task.stamp()))
     }
 
     /// A task for work that a host thread does itself, having waited for `after`. It finishes when
     /// it is passed to [`Device::open`].
     pub fn gate(&self, after: &[Task]) -> Task {
-        Task::new(None, 0, self.moment_after(after))
+        Task::new(None, 0, self.stamp_after(after))
     }
 
     pub fn open(&self, gate: &Task) {

@@ -55,7 +55,7 @@ impl fmt::Display for Fault {
 impl std::error::Error for Fault {}
 
 /// A block's or a thread's index.
-pub(crate) struct Triple(pub [u32; 3]);
+pub struct Triple(pub [u32; 3]);
 
 impl fmt::Display for Triple {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {

@@ -3,21 +3,17 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use cleave_ptx::ir::{Program, WARP_SIZE};
+use cleave_ptx::ir::{MAX_LOCAL_SIZE, Program, WARP_SIZE};
 
 use crate::Kernel;
 use crate::lanes::{FULL, Mask, SLOT_SIZE, Slot};
 use crate::memory::Memory;
-use crate::observe::GridObserver;
 use crate::texture::Textures;
-use crate::versions::{Jit, Specialisation};
 
 /// A GPU hands out shared memory in large pieces, so a small overrun does not fault there either.
 const SHARED_GRANULE: u32 = 1024;
 /// Frames here hold arguments that a GPU passes in registers, so the stack limit is scaled up.
 const STACK_SCALE: u32 = 8;
-/// A GPU's limit on a thread's local memory.
-pub(crate) const MAX_STACK: u32 = 512 << 10;
 
 /// Where device code's text goes.
 pub trait Console: Send + Sync {
@@ -25,10 +21,12 @@ pub trait Console: Send + Sync {
     fn print(&self, text: &[u8]);
     /// A failed `assert`'s line, with its newline.
     fn report_assertion(&self, line: &str);
+    /// The host has waited for the device, so what was printed is due.
+    fn flush(&self) {}
 }
 
 /// What the device offers to every kernel.
-pub struct Services {
+pub struct DeviceResources {
     pub memory: Arc<Memory>,
     pub textures: Arc<Textures>,
     pub console: Box<dyn Console>,
@@ -53,11 +51,7 @@ pub struct Grid {
     pub(crate) kernel: Arc<Kernel>,
     pub(crate) program: Arc<Program>,
     pub(crate) launch: Launch,
-    pub(crate) services: Arc<Services>,
-    pub(crate) observer: Option<Arc<dyn GridObserver>>,
-    /// Chooses the order of blocks and warps, if given.
-    pub(crate) seed: Option<u64>,
-    pub(crate) specialisation: Option<Arc<Specialisation>>,
+    pub(crate) resources: Arc<DeviceResources>,
     /// Differs from every other grid's.
     pub(crate) id: u64,
     /// The parameters, aligned for any access.
@@ -74,7 +68,7 @@ impl Grid {
     pub fn new(
         kernel: Arc<Kernel>,
         launch: Launch,
-        services: Arc<Services>,
+        resources: Arc<DeviceResources>,
     ) -> Result<Self, cleave_ptx::Error> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let program = kernel.program().map_err(Clone::clone)?.clone();
@@ -89,15 +83,12 @@ impl Grid {
         let shared_size = program.dynamic_shared_offset + launch.dynamic_shared;
         let growth =
             if program.stack_grows { launch.stack_size.saturating_mul(STACK_SCALE) } else { 0 };
-        let local_size = program.local_size.saturating_add(growth).min(MAX_STACK);
+        let local_size = program.local_size.saturating_add(growth).min(MAX_LOCAL_SIZE);
         Ok(Self {
             kernel,
             program,
             launch,
-            services,
-            observer: None,
-            seed: None,
-            specialisation: None,
+            resources,
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             parameters,
             threads,
@@ -106,34 +97,24 @@ impl Grid {
         })
     }
 
-    /// Has every block of the grid report to `observer`. Such a grid is always interpreted.
-    pub fn observe(&mut self, observer: Arc<dyn GridObserver>) {
-        (self.observer, self.specialisation) = (Some(observer), None);
-    }
-
-    /// Has `seed` choose the order of blocks and warps. Such a grid is always interpreted.
-    pub(crate) fn shuffle(&mut self, seed: u64) {
-        (self.seed, self.specialisation) = (Some(seed), None);
-    }
-
-    /// Lets `jit` compile the kernel, unless the grid is observed or shuffled.
-    pub fn compile_with(&mut self, jit: &Arc<Jit>) {
-        if self.observer.is_none() && self.seed.is_none() {
-            self.specialisation =
-                Some(self.kernel.specialisation(jit, &self.program, self.launch.block));
-        }
-    }
-
     pub fn kernel(&self) -> &Arc<Kernel> {
         &self.kernel
     }
 
-    pub fn program(&self) -> &Program {
+    pub fn program(&self) -> &Arc<Program> {
         &self.program
     }
 
     pub fn launch(&self) -> &Launch {
         &self.launch
+    }
+
+    pub fn shared_limit(&self) -> u32 {
+        self.shared_limit
+    }
+
+    pub fn local_limit(&self) -> u32 {
+        self.local_limit
     }
 
     pub fn block_count(&self) -> u64 {
@@ -160,8 +141,9 @@ impl Grid {
     }
 }
 
+/// The place of a linear index in a box of this shape.
 #[inline]
-pub(crate) fn coordinates(index: u64, [width, height, _]: [u32; 3]) -> [u32; 3] {
+pub fn coordinates(index: u64, [width, height, _]: [u32; 3]) -> [u32; 3] {
     let (width, height) = (u64::from(width), u64::from(height));
     if index < width {
         return [index as u32, 0, 0];

@@ -1,6 +1,6 @@
 //! Values across a warp's lanes, and the register file that holds them.
 
-use cleave_ptx::ir::{Class, Operand, Program, Reg, WARP_SIZE};
+use cleave_ptx::ir::{Class, Operand, Program, Reg, Type, WARP_SIZE};
 
 pub type Lanes<T> = [T; WARP_SIZE];
 
@@ -48,15 +48,19 @@ pub fn mask_where(mut holds: impl FnMut(usize) -> bool) -> Mask {
     mask
 }
 
-/// A number that a register can hold. Every bit pattern is a valid one.
-pub trait Value: Copy + Default + PartialOrd {
+/// A number that a register can hold.
+///
+/// # Safety
+/// It has 4 or 8 bytes, and every pattern of them is valid.
+pub unsafe trait Value: Copy + Default + PartialOrd {
     fn from_raw(bits: u64) -> Self;
     fn raw(self) -> u64;
 }
 
 macro_rules! values {
     ($($type:ty: $unsigned:ty),*) => {$(
-        impl Value for $type {
+        // SAFETY: these are plain numbers.
+        unsafe impl Value for $type {
             #[inline(always)]
             fn from_raw(bits: u64) -> Self {
                 Self::from_ne_bytes((bits as $unsigned).to_ne_bytes())
@@ -155,5 +159,24 @@ impl Registers<'_> {
             Class::B32 => self.write(reg, mask, each(|lane| values[lane] as u32)),
             Class::Pred => self.write_predicate(reg, mask, mask_where(|lane| values[lane] != 0)),
         }
+    }
+}
+
+/// Replaces any NaN by the one that the IR prescribes.
+pub trait Canonical {
+    fn canonical(self) -> Self;
+}
+
+impl Canonical for f32 {
+    #[inline(always)]
+    fn canonical(self) -> Self {
+        Self::from_bits(if self.is_nan() { Type::NAN_32 } else { self.to_bits() })
+    }
+}
+
+impl Canonical for f64 {
+    #[inline(always)]
+    fn canonical(self) -> Self {
+        Self::from_bits(if self.is_nan() { Type::NAN_64 } else { self.to_bits() })
     }
 }

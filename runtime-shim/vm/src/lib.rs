@@ -1,29 +1,29 @@
 //! The CPU device: warps, blocks, memory and the scheduler.
 //!
 //! A [`Module`] holds kernels, a [`Grid`] is one launch of a kernel, and a [`Block`] runs one of a
-//! grid's blocks at a time. This crate must not know the C ABI, PTX's syntax, or LLVM.
+//! grid's blocks at a time. This crate must not know streams, the C ABI, PTX's syntax, LLVM, or any
+//! tool that [`observe`]s it.
 
-mod barrier;
 mod block;
-pub mod check;
 pub mod device;
 mod fault;
-pub mod float_mode;
 mod grid;
+mod interest;
 mod interpret;
-mod lanes;
+pub mod jit;
+pub mod lanes;
 pub mod memory;
 mod module;
 pub mod observe;
 pub mod schedule;
 mod shuffle;
 pub mod stats;
+mod symbol;
 pub mod texture;
-pub mod versions;
-mod warp;
 
-pub use block::{Block, Outcome, QUANTUM};
+pub use block::{Block, Outcome, QUANTUM, RunnableGrid};
 pub use cleave_ptx::{Error as PtxError, Parameter, Signature, ir};
-pub use fault::{Fault, FaultKind};
-pub use grid::{Console, Grid, Launch, Services};
-pub use module::{Kernel, LoadError, Module, Variable};
+pub use fault::{Fault, FaultKind, Triple};
+pub use grid::{Console, DeviceResources, Grid, Launch, coordinates};
+pub use module::{Image, Kernel, LoadError, Module, Variable};
+pub use symbol::readable;

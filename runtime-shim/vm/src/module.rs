@@ -3,15 +3,16 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use cleave_ptx::ir::{Program, window};
-use cleave_ptx::{Datum, Signature, VariableSpace};
+use cleave_base::lock;
+use cleave_ptx::ir::{FunctionId, Program, window};
+use cleave_ptx::{Datum, Options, Signature, VariableSpace};
 
-use crate::memory::{ALIGNMENT, Kind, Memory};
-use crate::schedule::lock;
-use crate::versions::{Jit, Specialisation};
+use crate::interest::Interest;
+use crate::jit::{Jit, Specialisation, Subject};
+use crate::memory::{ALIGNMENT, Kind, Lease, Memory};
 
-/// The unused bytes after each shared and constant variable, under the checker.
-const CHECKED_GAP: u32 = 4096;
+/// The unused bytes after each shared and constant variable, where memory has gaps.
+const GAP: u32 = 4096;
 
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
@@ -23,18 +24,22 @@ pub enum LoadError {
     Undefined(String),
 }
 
+/// Dropping it frees its variables, so it is kept until its kernels have finished.
 pub struct Module {
     image: Arc<Image>,
-    /// By index among the module's functions.
-    kernels: HashMap<usize, Arc<Kernel>>,
+    kernels: HashMap<FunctionId, Arc<Kernel>>,
+    _variables: Vec<Lease>,
 }
 
 /// What a module's kernels share.
-pub(crate) struct Image {
-    pub ptx: cleave_ptx::Module,
+pub struct Image {
+    pub ptx: Arc<cleave_ptx::Module>,
     /// The generic address of each variable in global or constant memory, else 0.
     pub addresses: Vec<u64>,
     pub constant_bank: u64,
+    /// The bank's host address, in this memory.
+    pub(crate) constants: u64,
+    memory: Arc<Memory>,
 }
 
 /// A `__device__`, `__constant__` or `__managed__` variable.
@@ -46,37 +51,38 @@ pub struct Variable {
 
 pub struct Kernel {
     pub(crate) image: Arc<Image>,
-    index: usize,
+    id: FunctionId,
     program: OnceLock<Result<Arc<Program>, cleave_ptx::Error>>,
-    /// By block shape.
-    specialisations: Mutex<HashMap<[u32; 3], Arc<Specialisation>>>,
+    specialisations: Mutex<HashMap<Use, Arc<Specialisation>>>,
 }
 
-impl Module {
-    pub fn load(text: String, memory: &Memory) -> Result<Self, LoadError> {
-        let gap = memory.checker().map_or(0, |_| CHECKED_GAP);
-        let ptx = cleave_ptx::Module::parse_with_gap(text, gap)?;
-        let mut image = Image { ptx, addresses: Vec::new(), constant_bank: 0 };
-        if let Err(error) = image.allocate(memory).and_then(|()| image.initialise()) {
-            image.free(memory);
-            return Err(error);
-        }
-        let image = Arc::new(image);
-        let kernels = (0..image.ptx.functions.len())
-            .filter(|&index| image.ptx.functions[index].is_kernel)
-            .map(|index| Kernel {
-                image: image.clone(),
-                index,
-                program: OnceLock::new(),
-                specialisations: Mutex::default(),
-            })
-            .map(|kernel| (kernel.index, Arc::new(kernel)));
-        Ok(Self { kernels: kernels.collect(), image })
-    }
+/// A block's shape, and what an observer asks for.
+type Use = ([u32; 3], Interest);
 
-    /// Frees the module's variables.
-    pub fn unload(&self, memory: &Memory) {
-        self.image.free(memory);
+impl Module {
+    /// With `verifies`, each kernel's micro-ops are checked after every pass.
+    pub fn load(text: String, memory: &Arc<Memory>, verifies: bool) -> Result<Self, LoadError> {
+        let gap = if memory.has_gaps() { GAP } else { 0 };
+        let ptx = Arc::new(cleave_ptx::Module::parse(text, Options { gap, verifies })?);
+        let mut image = Image {
+            ptx,
+            addresses: Vec::new(),
+            constant_bank: 0,
+            constants: 0,
+            memory: memory.clone(),
+        };
+        let variables = image.allocate()?;
+        image.initialise()?;
+        let image = Arc::new(image);
+        let kernel = |id| {
+            let (program, specialisations) = Default::default();
+            (id, Arc::new(Kernel { image: image.clone(), id, program, specialisations }))
+        };
+        Ok(Self {
+            kernels: image.ptx.kernels().map(kernel).collect(),
+            image,
+            _variables: variables,
+        })
     }
 
     pub fn kernel(&self, name: &str) -> Option<Arc<Kernel>> {
@@ -105,43 +111,43 @@ impl Image {
         self.ptx.constant_size.next_multiple_of(ALIGNMENT)
     }
 
-    fn allocate(&mut self, memory: &Memory) -> Result<(), LoadError> {
-        let allocate = |size, alignment: u32| {
-            let address =
-                memory.allocate_aligned(size, ALIGNMENT.max(alignment.into()), Kind::Variable);
-            address.ok_or(LoadError::OutOfMemory)
+    fn allocate(&mut self) -> Result<Vec<Lease>, LoadError> {
+        let mut leases = Vec::new();
+        let mut allocate = |size, alignment: u32, kind| {
+            let lease =
+                self.memory.lease(size, alignment.into(), kind).ok_or(LoadError::OutOfMemory)?;
+            lease.fill_with_zeros();
+            let addresses = (lease.address(), lease.host_address());
+            leases.push(lease);
+            Ok::<_, LoadError>(addresses)
         };
         if self.ptx.constant_size > 0 {
-            self.constant_bank = allocate(self.ptx.constant_size, 1)?;
+            (self.constant_bank, self.constants) =
+                allocate(self.ptx.constant_size, 1, Kind::Variable)?;
         }
         for variable in &self.ptx.variables {
+            let kind = if variable.is_managed { Kind::ManagedVariable } else { Kind::Variable };
             self.addresses.push(match variable.space {
-                VariableSpace::Global => allocate(variable.size, variable.alignment)?,
+                VariableSpace::Global => allocate(variable.size, variable.alignment, kind)?.0,
                 VariableSpace::Constant(offset) if self.constant_bank != 0 => {
                     self.constant_bank + offset
                 }
                 _ => 0,
             });
         }
-        Ok(())
+        Ok(leases)
     }
 
     fn initialise(&self) -> Result<(), LoadError> {
         let variables = self.ptx.variables.iter().zip(&self.addresses);
         for (variable, &address) in variables.filter(|(_, address)| **address != 0) {
-            // SAFETY: `allocate` just made room for the variable, and no kernel can see it yet.
-            let bytes = unsafe {
-                std::slice::from_raw_parts_mut(address as *mut u8, variable.size as usize)
-            };
-            let (given, rest) = bytes.split_at_mut(variable.bytes.len());
-            given.copy_from_slice(&variable.bytes);
-            rest.fill(0);
+            self.memory.store(address, &variable.bytes);
             for datum in &variable.addresses {
                 let target = self.address_of(datum);
                 let target = target.ok_or_else(|| LoadError::Undefined(datum.target.clone()))?;
                 let value = u128::from(target.wrapping_add_signed(datum.offset) >> datum.shift);
-                given[datum.position..][..datum.width]
-                    .copy_from_slice(&value.to_le_bytes()[..datum.width]);
+                self.memory
+                    .store(address + datum.position as u64, &value.to_le_bytes()[..datum.width]);
             }
         }
         Ok(())
@@ -157,46 +163,40 @@ impl Image {
             VariableSpace::Shared | VariableSpace::DynamicShared => None,
         }
     }
-
-    fn free(&self, memory: &Memory) {
-        let variables = self.ptx.variables.iter().zip(&self.addresses);
-        let globals = variables.filter(|(variable, _)| variable.space == VariableSpace::Global);
-        for &address in globals.map(|(_, address)| address).chain([&self.constant_bank]) {
-            memory.free(address, &[Kind::Variable]);
-        }
-    }
 }
 
 impl Kernel {
     /// The mangled name.
     pub fn name(&self) -> &str {
-        &self.image.ptx.functions[self.index].name
+        &self.image.ptx.functions[self.id].name
+    }
+
+    pub fn image(&self) -> &Image {
+        &self.image
     }
 
     pub(crate) fn specialisation(
         &self,
         jit: &Arc<Jit>,
         program: &Arc<Program>,
-        block: [u32; 3],
+        key @ (block, interest): Use,
     ) -> Arc<Specialisation> {
         let create = || {
+            let (ptx, program) = (self.image.ptx.clone(), program.clone());
             Arc::new(Specialisation::new(
                 jit.clone(),
-                self.image.clone(),
-                self.index,
-                program.clone(),
-                block,
+                Subject { ptx, kernel: self.id, program, block, interest },
             ))
         };
         let mut known = lock(&self.specialisations);
-        known.entry(block).and_modify(|known| known.note_relaunch()).or_insert_with(create).clone()
+        known.entry(key).and_modify(|known| known.note_relaunch()).or_insert_with(create).clone()
     }
 
     pub fn signature(&self) -> &Signature {
-        &self.image.ptx.functions[self.index].signature
+        &self.image.ptx.functions[self.id].signature
     }
 
     pub fn program(&self) -> Result<&Arc<Program>, &cleave_ptx::Error> {
-        self.program.get_or_init(|| self.image.ptx.lower_kernel(self.index).map(Arc::new)).as_ref()
+        self.program.get_or_init(|| self.image.ptx.lower_kernel(self.id).map(Arc::new)).as_ref()
     }
 }

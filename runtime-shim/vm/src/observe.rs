@@ -1,12 +1,106 @@
-//! Hooks through which a checker watches a grid run. Without one, each costs a test of a pointer.
+//! All that a tool sees of the device. Without a tool, each hook costs a test of a pointer.
+//!
+//! A [`Tool`] hears what the host asks for: allocations, launches, copies and waits. For each launch
+//! it may give a [`GridObserver`], whose [`BlockObserver`]s hear what blocks do, from the interpreter
+//! and from compiled code alike. Every method has a default, so a tool writes only those it needs.
 
-use cleave_ptx::ir::{Order, Scope, Space};
+#![allow(unused_variables, reason = "the defaults ignore their arguments")]
 
-use crate::Grid;
+use std::any::Any;
+use std::sync::Arc;
+
+use cleave_ptx::ir::{Access, BlockId, CopyGroup, Place, Scope, Space};
+
+pub use crate::interest::Interest;
 use crate::lanes::{Lanes, Mask, Registers};
-use crate::warp::Place;
+use crate::memory::{Allocation, Memory, MemoryObserver, Window};
+use crate::{Fault, Grid};
+
+/// A tool's own record of when a task ends, relative to others. The device only carries it.
+pub type Stamp = Option<Arc<dyn Any + Send + Sync>>;
+
+pub trait Tool: MemoryObserver {
+    /// The start of a task that follows those with these stamps.
+    fn stamp_after(&self, earlier: &mut dyn Iterator<Item = &Stamp>) -> Stamp {
+        None
+    }
+
+    /// A launch is submitted. Returns its end, and who is to watch it.
+    fn launch(
+        self: Arc<Self>,
+        grid: &Grid,
+        start: Stamp,
+    ) -> (Stamp, Option<Arc<dyn GridObserver>>) {
+        (start, None)
+    }
+
+    /// A copy or a fill is submitted. Returns its end, and what to call when its turn comes.
+    fn transfer(
+        self: Arc<Self>,
+        transfer: Transfer,
+        start: Stamp,
+    ) -> (Stamp, Box<dyn FnOnce() + Send>) {
+        (start, Box::new(|| ()))
+    }
+
+    /// The program has been told that a task has finished.
+    fn host_learns(&self, end: &Stamp) {}
+
+    /// Whether the program may rely on a task having finished, given that it has.
+    fn host_knows(&self, end: &Stamp) -> bool {
+        true
+    }
+
+    /// The allocation is written where the tool cannot see: by the runtime, or by another process.
+    fn written_unseen(&self, allocation: Allocation) {}
+
+    fn refused(&self, request: Refused) {}
+
+    /// A fault has stopped the device. Returns whether the tool has told the user.
+    fn claim(&self, fault: &Fault) -> bool {
+        false
+    }
+
+    /// All memory is about to be freed.
+    fn resetting(&self) {}
+
+    /// The program is ending. Returns whether it may keep its exit status.
+    fn finish(&self) -> bool {
+        true
+    }
+}
+
+/// A copy, or a fill if it has no source.
+pub struct Transfer {
+    /// The address of each row.
+    pub to: Vec<u64>,
+    pub from: Option<Vec<u64>>,
+    /// Bytes in a row.
+    pub width: u64,
+}
+
+/// What the host asked for, and got an error in place of.
+#[derive(Clone, Copy)]
+pub enum Refused {
+    Free {
+        address: u64,
+    },
+    Transfer {
+        address: u64,
+        length: u64,
+    },
+    /// A copy that leaves a variable of `size` bytes, which may be only a part of an allocation.
+    VariableCopy {
+        offset: u64,
+        length: u64,
+        size: u64,
+    },
+}
 
 pub trait GridObserver: Send + Sync {
+    /// The events that must arrive. Others may too, while the grid is interpreted.
+    fn interest(&self) -> Interest;
+
     /// An observer for any number of the grid's blocks, one after another.
     fn block_observer(&self, grid: &Grid) -> Box<dyn BlockObserver>;
 }
@@ -17,7 +111,7 @@ pub struct Site<'a> {
     pub warp: usize,
     pub lanes: Mask,
     pub place: Place,
-    /// As they are before the op.
+    /// As they are before the op. Without [`Interest::values`], only its operands are up to date.
     pub registers: &'a Registers<'a>,
 }
 
@@ -34,42 +128,82 @@ pub struct MemoryEvent<'a> {
     /// Never generic: an access that spans spaces is reported once for each.
     pub space: Space,
     pub addresses: &'a Lanes<u64>,
-    /// The host address of the space's address 0.
-    pub host: u64,
     /// Bytes for each lane.
     pub size: u32,
-    pub order: Order,
-    pub scope: Scope,
+    /// As the op states it, with its order and scope.
+    pub access: &'a Access,
+    pub(crate) window: Window,
+    pub(crate) memory: &'a Memory,
+}
+
+impl MemoryEvent<'_> {
+    /// Makes a part of a store to shared or global memory early: 1, 2 or 4 aligned bytes. Returns
+    /// what they held, or `None` if they may not be written.
+    #[inline(always)]
+    pub fn exchange(&self, address: u64, length: u32, value: u32) -> Option<u32> {
+        let host = match self.space {
+            _ if !address.is_multiple_of(length.into()) => None,
+            Space::Shared => self.window.host_address(address, length.into()),
+            Space::Global => (self.window.host_address(address, length.into()))
+                .or_else(|| self.memory.host_address(address, length.into(), true)),
+            _ => None,
+        }?;
+        macro_rules! exchange {
+            ($type:ty) => {
+                // SAFETY: the bytes are aligned, and lie in memory that the block may write.
+                unsafe {
+                    let old = (host as *const $type).read_volatile();
+                    (host as *mut $type).write_volatile(value as $type);
+                    Some(old.into())
+                }
+            };
+        }
+        match length {
+            1 => exchange!(u8),
+            2 => exchange!(u16),
+            4 => exchange!(u32),
+            _ => None,
+        }
+    }
 }
 
 pub trait BlockObserver: Send {
     /// The block with this linear index starts.
-    fn start(&mut self, grid: &Grid, index: u64);
+    fn start(&mut self, grid: &Grid, index: u64) {}
 
     /// Whether [`BlockObserver::step`] is wanted. It is asked again after every other call.
-    fn follows_values(&self) -> bool;
+    fn follows_values(&self) -> bool {
+        false
+    }
 
     /// Called before each op and each terminator.
-    fn step(&mut self, grid: &Grid, site: Site);
+    fn step(&mut self, grid: &Grid, site: Site) {}
 
     /// Called before an access is made. Returns the lanes that are to make it: in the others a read
     /// gives zero and a write is dropped.
-    fn access(&mut self, grid: &Grid, site: Site, event: &MemoryEvent) -> Mask;
+    fn access(&mut self, grid: &Grid, site: Site, event: &MemoryEvent) -> Mask {
+        site.lanes
+    }
 
-    fn fence(&mut self, grid: &Grid, site: Site, scope: Scope);
+    fn fence(&mut self, grid: &Grid, site: Site, scope: Scope) {}
+
+    fn copy_group(&mut self, grid: &Grid, site: Site, group: CopyGroup) {}
 
     /// The site's lanes run a warp collective with `present`, having asked for `named`.
-    fn warp_sync(&mut self, grid: &Grid, site: Site, named: Mask, present: Mask);
+    fn warp_sync(&mut self, grid: &Grid, site: Site, named: Mask, present: Mask) {}
 
-    fn reach_barrier(&mut self, grid: &Grid, site: Site, name: u32);
+    fn reach_barrier(&mut self, grid: &Grid, site: Site, name: u32) {}
 
-    fn release_barrier(&mut self, grid: &Grid, name: u32);
+    fn release_barrier(&mut self, grid: &Grid, name: u32) {}
+
+    /// Of the `lanes` at the branch that ends `block`, those in `taken` go its first way.
+    fn branch(&mut self, grid: &Grid, warp: usize, block: BlockId, lanes: Mask, taken: Mask) {}
 
     /// The site's one lane got `address` from `malloc`.
-    fn allocated(&mut self, grid: &Grid, site: Site, address: u64);
+    fn allocated(&mut self, grid: &Grid, site: Site, address: u64) {}
 
     /// The site's one lane is about to pass `address` to `free`.
-    fn freeing(&mut self, grid: &Grid, site: Site, address: u64);
+    fn freeing(&mut self, grid: &Grid, site: Site, address: u64) {}
 
-    fn exit(&mut self, grid: &Grid, site: Site);
+    fn exit(&mut self, grid: &Grid, warp: usize, lanes: Mask) {}
 }

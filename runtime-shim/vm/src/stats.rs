@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use crate::schedule::lock;
+use cleave_base::lock;
 
 /// Counts nothing unless it is enabled, since the counters are shared between cores.
 #[derive(Default)]

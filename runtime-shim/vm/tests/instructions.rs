@@ -70,20 +70,17 @@ fn rig_with_images(body: &str) -> Rig {
             |at| 10000 * level + 100 * (at / side / side) + 10 * (at / side % side) + at % side;
         let texels: Vec<[u16; 2]> =
             (0..side * side * planes).map(|at| [texel(at) as u16, 7]).collect();
-        let address = rig.services.memory.allocate(4 * texels.len() as u64, Device).unwrap();
-        // SAFETY: the allocation is as long as the texels.
-        unsafe { (address as *mut [u16; 2]).copy_from(texels.as_ptr(), texels.len()) };
+        let address = rig.resources.memory.allocate(4 * texels.len() as u64, Device).unwrap();
+        let bytes = texels.iter().flatten().flat_map(|channel| channel.to_le_bytes());
+        assert!(rig.resources.memory.store(address, &Vec::from_iter(bytes)));
         let format = Format { scalar: Scalar::Unsigned, channel_bytes: 2, channels: 2 };
         Image { address, format, extent: [side, side, planes], pitch: 4 * u64::from(side) }
     };
     let sampler =
         Sampler { normalized_coordinates: true, level_range: [0.0, 1.0], ..Sampler::default() };
-    // SAFETY: the images are never freed.
-    unsafe {
-        let texture = Texture::new(vec![image(0), image(1)], sampler);
-        rig.services.textures.insert(1, Object::Texture(texture.into()));
-        rig.services.textures.insert(2, Object::Surface(image(0)));
-    }
+    let texture = Texture::new(&rig.resources.memory, vec![image(0), image(1)], sampler).unwrap();
+    rig.resources.textures.insert(1, Object::Texture(texture.into()));
+    rig.resources.textures.insert(2, Object::Surface(image(0)));
     rig
 }
 

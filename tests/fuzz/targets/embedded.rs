@@ -1,10 +1,8 @@
-//! Any bytes are a fatbin or an object that is either listed or refused, by the driver's readers
-//! and by the runtime's.
+//! Any bytes are a fatbin or an object that is either listed or refused, and whose PTX is either
+//! found or refused.
 #![no_main]
 
-// Linking the runtime itself would bring in the whole CPU device.
-#[path = "../../../runtime-shim/src/fatbin.rs"]
-mod fatbin;
+use cleave_base::fatbin;
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     let _ = cleavecc::describe(file);

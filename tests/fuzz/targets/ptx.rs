@@ -1,10 +1,13 @@
-//! Any text is PTX whose kernels are either lowered or refused.
+//! Any text is PTX whose kernels are either refused, or lowered to micro-ops that verify.
 #![no_main]
 
+use cleave_ptx::{Error, Module, Options};
+
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    if let Ok(module) = cleave_ptx::Module::parse(text.to_owned()) {
-        for (index, _) in module.functions.iter().enumerate().filter(|(_, each)| each.is_kernel) {
-            let _ = module.lower_kernel(index);
+    if let Ok(module) = Module::parse(text.to_owned(), Options { verifies: true, gap: 0 }) {
+        for kernel in module.kernels() {
+            let error = module.lower_kernel(kernel).err();
+            assert!(!matches!(error, Some(Error::Broken { .. })), "{error:?}");
         }
     }
 });

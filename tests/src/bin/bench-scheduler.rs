@@ -1,4 +1,4 @@
-//! `make bench-scheduler`: two capabilities against one, and a launch against a channel.
+//! `make bench-scheduler`: two processors against one, and a launch against a channel.
 
 use std::process::Command;
 use std::sync::mpsc;
@@ -17,13 +17,13 @@ fn main() -> Result<()> {
     let program = folder.path().join("workloads");
     let source = repository().join("tests/bench/scheduler/workloads.cu");
     succeed(Compiler::locate()?.command().args(["-O2", "-o"]).arg(&program).arg(source))?;
-    let time = |workload: &str, capabilities: &str| -> Result<f64> {
+    let time = |workload: &str, processors: &str| -> Result<f64> {
         let mut command = Command::new(&program);
-        command.arg(workload).env("CLEAVE_DEVICE", "cpu").env("CLEAVE_THREADS", capabilities);
+        command.arg(workload).env("CLEAVE_DEVICE", "cpu").env("CLEAVE_THREADS", processors);
         Ok(succeed(&mut command)?.trim().parse()?)
     };
 
-    println!("| Where the work is | One capability | Two | Speed-up |\n|---|---|---|---|");
+    println!("| Where the work is | One processor | Two | Speed-up |\n|---|---|---|---|");
     for (workload, description) in [
         ("even", "in all 4,096 blocks"),
         ("first", "in the first 4"),

@@ -11,8 +11,8 @@ use std::cell::LazyCell;
 
 use indexmap::IndexSet;
 
-use crate::phase::{Outcome, Unit};
 use crate::syntax::Scopes;
+use crate::unit::{Outcome, Unit};
 
 pub fn run(unit: &mut Unit) -> Outcome {
     let scopes = LazyCell::new(|| Scopes::of(unit.source));

@@ -4,13 +4,13 @@
 //! interpreter makes the access, so faults are reported in one place.
 
 use cleave_ptx::ir::{Access, Op, Space, WARP_SIZE, window};
-use cleave_vm::versions::plan::{Addressing, Method, Shape};
+use cleave_vm::jit::plan::{Addressing, Method, Shape};
 use inkwell::IntPredicate;
 
-use super::gang::{SLOT_SIZE, field};
 use super::llvm::{Val, bits_of};
-use super::step::BlockEmitter;
+use super::ops::BlockEmitter;
 use super::value::{Hint, Indexed, Value};
+use super::warp_loop::{SLOT_SIZE, field};
 
 /// Accesses through one register share a check if their offsets are this close.
 const SHARED_CHECK_REACH: u64 = 1 << 30;
@@ -57,10 +57,12 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
         let (llvm, size) = (self.llvm, i64::from(access.width) * count as i64);
         let class = access.space.address_type().class();
         let value = self.emitter.exact(self.emitter.operand(&self.state, access.base, class));
-        let (addresses, region) =
-            (self.addresses(&value), self.region(access.space, addressing.space));
+        let (addresses, region) = match addressing.space {
+            Space::Global => self.in_global_memory(self.addresses(&value), access, addressing),
+            actual => (self.addresses(&value), self.region(access.space, actual)),
+        };
         let mut strides = Vec::new();
-        if value.held.shape == Shape::Varying {
+        if value.form.shape == Shape::Varying {
             strides.extend(
                 addressing
                     .contiguous
@@ -114,7 +116,7 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
 
     fn addresses(&self, value: &Value<'c>) -> Addresses<'c> {
         let (emitter, llvm, layout) = (self.emitter, self.llvm, self.emitter.layout);
-        match (value.held.shape.steps(), value.hint) {
+        match (value.form.shape.strides(), value.hint) {
             (Some((stride, row_step)), _) => {
                 let is_one_run = layout.linear(stride) == Shape::Affine { stride, row_step };
                 // A 32-bit base may be negative where the offset makes up for it.
@@ -137,32 +139,56 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
         }
     }
 
+    /// Turns global addresses into host addresses. A base is turned as if it lay in its lanes'
+    /// window; where it does not, they come out beyond that window, and fail the check.
+    fn in_global_memory(
+        &self,
+        addresses: Addresses<'c>,
+        access: &Access,
+        addressing: Addressing,
+    ) -> (Addresses<'c>, Region<'c>) {
+        let llvm = self.llvm;
+        let window = if addressing.may_be_outside {
+            let lane = llvm.count_zeros("cttz", self.emitter.active_mask(&self.state));
+            self.window_around(
+                llvm.add(llvm.extract(self.separate(&addresses), lane), access.offset as u64),
+            )
+        } else {
+            self.arena_window()
+        };
+        let addresses = match addresses {
+            Addresses::Runs { bases, stride } => Addresses::Runs {
+                bases: bases.into_iter().map(|base| window.to_host(llvm, base)).collect(),
+                stride,
+            },
+            Addresses::Indexed(indexed) => {
+                Addresses::Indexed(Indexed { base: window.to_host(llvm, indexed.base), ..indexed })
+            }
+            Addresses::Separate(lanes) => Addresses::Separate(window.to_host(llvm, lanes)),
+        };
+        (addresses, Region { origin: window.host, length: window.length, host: None })
+    }
+
     fn region(&self, named: Space, actual: Space) -> Region<'c> {
-        let (llvm, gang) = (self.llvm, &self.emitter.gang);
+        let (llvm, warps) = (self.llvm, &self.emitter.warps);
         let pointer = |address| llvm.to_pointer(address);
         let (window, length, host) = match actual {
-            Space::Generic | Space::Global => {
-                let (origin, length) = (
-                    field!(llvm, gang.frame, window_base),
-                    field!(llvm, gang.frame, window_length),
-                );
-                return Region { origin, length, host: None };
-            }
+            Space::Generic | Space::Global => unreachable!("global memory has windows"),
             Space::Shared => (
                 window::SHARED,
-                field!(llvm, gang.frame, shared_limit),
-                pointer(field!(llvm, gang.frame, shared)),
+                field!(llvm, warps.frame, shared_limit),
+                pointer(field!(llvm, warps.frame, shared)),
             ),
-            Space::Local => (window::LOCAL, field!(llvm, gang.frame, local_limit), gang.local),
+            Space::Local => (window::LOCAL, field!(llvm, warps.frame, local_limit), warps.local),
             Space::Param => (
                 window::PARAM,
-                field!(llvm, gang.frame, parameter_limit),
-                pointer(field!(llvm, gang.frame, parameters)),
+                field!(llvm, warps.frame, parameter_limit),
+                pointer(field!(llvm, warps.frame, parameters)),
             ),
             Space::Constant => (
                 0,
-                field!(llvm, gang.frame, constant_limit),
-                pointer(field!(llvm, gang.frame, constants)),
+                field!(llvm, warps.frame, constant_limit),
+                pointer(field!(llvm, warps.frame, constants)),
             ),
         };
         Region {
@@ -175,15 +201,18 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
     /// Widens `reach` to the block's later accesses through the same register, which then need no
     /// check. They will all be made, so this fails no more often.
     fn cover_later_accesses(&mut self, access: &Access, mut reach: Reach) -> Reach {
-        let space_of = |index: usize| match self.version.steps[index].method {
-            Method::Memory(addressing) => Some(addressing.space),
+        let space_of = |index: usize| match self.version.ops[index].method {
+            Method::Memory(addressing) if !addressing.may_be_outside => Some(addressing.space),
             _ => None,
         };
+        let lanes = self.instructions[self.index].op.accessing_lanes();
         for (index, instruction) in self.instructions.iter().enumerate().skip(self.index) {
             let op: &Op = &instruction.op;
             if let Some(later) = op.access()
                 && (later.space, later.base, space_of(index))
                     == (access.space, access.base, space_of(self.index))
+                && space_of(index).is_some()
+                && op.accessing_lanes() == lanes
                 && op.access_size() as i64 == reach.size
                 && later.offset.abs_diff(access.offset) < SHARED_CHECK_REACH
                 && (later.offset - access.offset) % reach.size == 0

@@ -1,13 +1,13 @@
 //! Atomic read-modify-writes. As in the interpreter, lanes take their turns from the lowest.
 
 use cleave_ptx::ir::{Access, AtomicOp, Op, Operator, Space, Type, WARP_SIZE};
-use cleave_vm::versions::plan::Addressing;
+use cleave_vm::jit::plan::Addressing;
 use inkwell::AtomicOrdering::SequentiallyConsistent;
 use inkwell::{AtomicRMWBinOp, IntPredicate};
 
 use super::address::Addresses;
 use super::llvm::{Val, built};
-use super::step::BlockEmitter;
+use super::ops::BlockEmitter;
 
 impl<'c> BlockEmitter<'_, 'c, '_> {
     /// Returns the old values, if the op has a result.

@@ -1,26 +1,25 @@
 //! Shuffles and ballots.
 
 use cleave_ptx::ir::{Class, Collective, Op, Shuffle, WARP_SIZE};
-use cleave_vm::versions::plan::{Shape, Step};
-use cleave_vm::versions::source_lane;
+use cleave_vm::jit::plan::{OpPlan, Shape};
 use inkwell::IntPredicate;
 
 use super::llvm::Val;
-use super::step::BlockEmitter;
+use super::ops::BlockEmitter;
 use super::value::Value;
 
 const LAST_LANE: u64 = WARP_SIZE as u64 - 1;
 
 impl<'c> BlockEmitter<'_, 'c, '_> {
     /// Returns the parts of the result and of the flag.
-    pub fn collective(&self, op: &Op, step: &Step) -> Vec<Vec<Val<'c>>> {
+    pub fn collective(&self, op: &Op, step: &OpPlan) -> Vec<Vec<Val<'c>>> {
         let Op::Collective { kind, value, args, members, .. } = *op else {
             unreachable!("the plan says so")
         };
         let (emitter, llvm, state) = (self.emitter, self.llvm, &self.state);
         let [offset, control, members] = [args[0], args[1], members]
             .map(|arg| emitter.exact(emitter.operand(state, arg, Class::B32)));
-        let is_uniform = members.held.shape.is_uniform();
+        let is_uniform = members.form.shape.is_uniform();
         if !state.waiting.is_empty() {
             let named = if is_uniform {
                 emitter.base(&members, 0)
@@ -48,7 +47,7 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
                 let value = emitter.operand(state, value, Class::B32);
                 let result = step.results[0].computed;
                 let values =
-                    emitter.lanes(&if result.loose { value } else { emitter.exact(value) });
+                    emitter.lanes(&if result.raw_nans { value } else { emitter.exact(value) });
                 let supplied = emitter.where_active(state, values, llvm.constant_like(values, 0));
                 match result.shape {
                     Shape::Varying => self
@@ -74,10 +73,9 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
     ) -> [Val<'c>; 2] {
         let (emitter, llvm) = (self.emitter, self.llvm);
         if let (Shape::Const(offset), Shape::Const(control)) =
-            (offset.held.shape, control.held.shape)
+            (offset.form.shape, control.form.shape)
         {
-            let source =
-                |lane: usize| source_lane(mode, lane as i32, offset as i32, control as i32);
+            let source = |lane: usize| mode.source_lane(lane as i32, offset as i32, control as i32);
             let picked = llvm
                 .pick(values, (0..WARP_SIZE).map(|lane| source(lane).map_or(lane, usize::from)));
             return [

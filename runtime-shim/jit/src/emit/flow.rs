@@ -1,14 +1,16 @@
 //! Block versions and the edges between them.
 
+use std::mem::offset_of;
+
 use cleave_ptx::ir::{Class, Operand, WARP_SIZE};
-use cleave_vm::versions::frame::START;
-use cleave_vm::versions::plan::{Exit, Flow, Lanes, Test, Version};
+use cleave_vm::jit::frame::{Callbacks, START};
+use cleave_vm::jit::plan::{Event, Exit, Flow, Lanes, Test, Version, VersionId};
 use inkwell::IntPredicate;
 use inkwell::values::PhiValue;
 
 use super::Emitter;
 use super::llvm::{Label, Val, built};
-use super::step::BlockEmitter;
+use super::ops::BlockEmitter;
 use super::value::{Hint, State};
 
 /// A version's first LLVM block.
@@ -21,22 +23,24 @@ pub struct Target<'c, 'p> {
 }
 
 impl<'c, 'p> Emitter<'c, 'p> {
-    pub fn declare(&self, index: usize, version: &'p Version) -> Target<'c, 'p> {
-        let label = self.llvm.label(&format!("version{index}.{}", version.block));
+    pub fn declare(&self, id: VersionId, version: &'p Version) -> Target<'c, 'p> {
+        let label = self.llvm.label(&format!("{id}.{}", version.block));
         self.llvm.within(label, || {
             let mut phis = Vec::new();
             let mut phi = |ty| {
                 phis.push(self.llvm.phi(ty));
                 phis[phis.len() - 1].as_basic_value()
             };
-            let mut state = self.state_at_home(&version.context, |_| phi(self.llvm.int(32)));
+            let mut state = self.state_at_home(&version.assumptions, |_| phi(self.llvm.int(32)));
             let mut carried = Vec::new();
-            for (&reg, &held) in version.context.registers.iter().filter(|(_, held)| !held.stored) {
-                let types = self.part_types(self.program[reg].class, held.shape);
-                carried.push((reg, held, types.into_iter().map(&mut phi).collect()));
+            for (&reg, &form) in
+                version.assumptions.registers.iter().filter(|(_, form)| !form.stored)
+            {
+                let types = self.part_types(self.program[reg].class, form.shape);
+                carried.push((reg, form, types.into_iter().map(&mut phi).collect()));
             }
-            for (reg, held, parts) in carried {
-                state.registers.insert(reg, self.unpacked(self.program[reg].class, held, parts));
+            for (reg, form, parts) in carried {
+                state.registers.insert(reg, self.unpacked(self.program[reg].class, form, parts));
             }
             Target { version, label, phis, state }
         })
@@ -52,10 +56,10 @@ impl<'c, 'p> Emitter<'c, 'p> {
             self.targets.iter().enumerate().filter(|(_, target)| target.version.is_entry)
         {
             let label = llvm.label("enter");
-            llvm.within(label, || self.goto(&self.load_state(&target.version.context), target));
+            llvm.within(label, || self.goto(&self.load_state(&target.version.assumptions), target));
             cases.push(case(index + 1, label));
         }
-        let entry = llvm.load(llvm.int(32), self.gang.entry(llvm));
+        let entry = llvm.load(llvm.int(32), self.warps.entry(llvm));
         built(llvm.builder.build_switch(entry.into_int_value(), impossible, &cases));
         llvm.within(impossible, || built(llvm.builder.build_unreachable()));
 
@@ -63,7 +67,7 @@ impl<'c, 'p> Emitter<'c, 'p> {
         let (whole_warps, rest) =
             (self.layout.threads() / WARP_SIZE as u32, self.layout.threads() % WARP_SIZE as u32);
         let active = (rest != 0).then(|| {
-            let is_whole = llvm.compare(IntPredicate::ULT, self.gang.warp, u64::from(whole_warps));
+            let is_whole = llvm.compare(IntPredicate::ULT, self.warps.warp, u64::from(whole_warps));
             llvm.select(is_whole, llvm.constant(32, u64::MAX), (1 << rest) - 1)
         });
         self.flow(
@@ -76,8 +80,8 @@ impl<'c, 'p> Emitter<'c, 'p> {
     pub fn version(&self, target: &Target<'c, 'p>) {
         let llvm = &self.llvm;
         llvm.place(target.label);
-        let cost = target.version.steps.len() as u64 + 1;
-        llvm.store(self.gang.fuel, llvm.sub(llvm.load(llvm.int(64), self.gang.fuel), cost));
+        let cost = target.version.ops.len() as u64 + 1;
+        llvm.store(self.warps.fuel, llvm.sub(llvm.load(llvm.int(64), self.warps.fuel), cost));
         let state = BlockEmitter::new(self, target.version, target.state.clone()).emit();
         self.flow(state, &target.version.flow, None);
     }
@@ -85,16 +89,33 @@ impl<'c, 'p> Emitter<'c, 'p> {
     /// `split` is the lanes that take the block's branch and those that do not.
     fn flow(&self, mut state: State<'c>, flow: &Flow, split: Option<[Val<'c>; 2]>) {
         let llvm = &self.llvm;
+        let mask_of = |state: &State<'c>, lanes: Lanes| match (lanes, split) {
+            (Lanes::None, _) => llvm.constant(32, 0),
+            (Lanes::Taken, Some([taken, _])) => taken,
+            (Lanes::NotTaken, Some([_, others])) => others,
+            _ => self.active_mask(state),
+        };
         match flow {
+            Flow::Report(event, then) => {
+                match *event {
+                    Event::Branch(block, taken) => {
+                        let block = llvm.constant(32, block.0.into());
+                        let args = [block, self.active_mask(&state), mask_of(&state, taken)];
+                        self.warps.call(llvm, offset_of!(Callbacks, report_branch), &args)
+                    }
+                    Event::Exit(lanes) => self.warps.call(
+                        llvm,
+                        offset_of!(Callbacks, report_exit),
+                        &[mask_of(&state, lanes)],
+                    ),
+                };
+                self.flow(state, then, split);
+            }
             Flow::Branch { condition, all_or_none, some } => {
                 self.branch(state, *condition, all_or_none.as_deref(), some.as_deref());
             }
             Flow::Park { block, lanes, then } => {
-                let parked = match (lanes, split) {
-                    (Lanes::Taken, Some([taken, _])) => taken,
-                    (Lanes::NotTaken, Some([_, others])) => others,
-                    _ => self.active_mask(&state),
-                };
+                let parked = mask_of(&state, *lanes);
                 let all = state.waiting.get(block).map_or(parked, |&there| llvm.or(there, parked));
                 state.waiting.insert(*block, all);
                 self.flow(state, then, split);
@@ -120,18 +141,18 @@ impl<'c, 'p> Emitter<'c, 'p> {
             Flow::Barrier(index) => {
                 self.store_state(
                     &self.entering(state, *index),
-                    &self.targets[*index].version.context,
+                    &self.targets[*index].version.assumptions,
                 );
-                self.gang.wait(llvm, index + 1);
+                self.warps.wait(llvm, index.index() + 1);
             }
             Flow::Leave(exit) | Flow::Detour(exit, _) => self.leave(&state, exit),
-            Flow::Finish => self.gang.finish(llvm),
+            Flow::Finish => self.warps.finish(llvm),
         }
     }
 
     /// Drops the registers that are dead on this edge. The version may hold them, for lanes that
     /// wait only when it is entered by another edge, and in a shape that stale values do not have.
-    fn entering(&self, mut state: State<'c>, version: usize) -> State<'c> {
+    fn entering(&self, mut state: State<'c>, version: VersionId) -> State<'c> {
         let blocks = || state.waiting.keys().chain([&self.targets[version].version.block]);
         state.registers.retain(|reg, _| {
             blocks().any(|&block| self.program[block].live_in.binary_search(reg).is_ok())
@@ -145,11 +166,11 @@ impl<'c, 'p> Emitter<'c, 'p> {
             Test::Full => llvm.compare(IntPredicate::EQ, self.active_mask(state), u64::MAX),
             Test::Alone => llvm.is_zero(self.waiting_mask(state)),
             Test::HasFuel => {
-                llvm.compare(IntPredicate::SGT, llvm.load(llvm.int(64), self.gang.fuel), 0)
+                llvm.compare(IntPredicate::SGT, llvm.load(llvm.int(64), self.warps.fuel), 0)
             }
             Test::MayPoll => {
-                let left = llvm.sub(llvm.load(llvm.int(32), self.gang.polls), 1);
-                llvm.store(self.gang.polls, left);
+                let left = llvm.sub(llvm.load(llvm.int(32), self.warps.polls), 1);
+                llvm.store(self.warps.polls, left);
                 llvm.not(llvm.is_zero(left))
             }
         }
@@ -210,13 +231,13 @@ impl<'c, 'p> Emitter<'c, 'p> {
     }
 
     fn goto(&self, state: &State<'c>, target: &Target<'c, 'p>) {
-        let context = &target.version.context;
+        let assumptions = &target.version.assumptions;
         let mut values: Vec<Val> =
-            self.masks_for(state, context).into_iter().map(|(_, mask)| mask).collect();
-        for (&reg, &held) in &context.registers {
-            match held.stored {
-                true => self.store_home(state, reg, held),
-                false => values.extend(self.packed(state, reg, held)),
+            self.masks_for(state, assumptions).into_iter().map(|(_, mask)| mask).collect();
+        for (&reg, &form) in &assumptions.registers {
+            match form.stored {
+                true => self.store_home(state, reg, form),
+                false => values.extend(self.packed(state, reg, form)),
             }
         }
         target.phis.iter().zip(values).for_each(|(&phi, value)| self.llvm.feed(phi, value));
@@ -224,8 +245,8 @@ impl<'c, 'p> Emitter<'c, 'p> {
     }
 
     pub fn leave(&self, state: &State<'c>, exit: &Exit) {
-        self.store_state(state, &exit.context);
-        self.gang.leave(&self.llvm, self.exit_numbers[&std::ptr::from_ref(exit)]);
+        self.store_state(state, &exit.assumptions);
+        self.warps.leave(&self.llvm, self.exit_numbers[&std::ptr::from_ref(exit)]);
     }
 }
 

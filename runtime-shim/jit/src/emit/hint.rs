@@ -1,10 +1,10 @@
 //! Finds cheaper forms of varying values. LLVM drops whichever form goes unused.
 
 use cleave_ptx::ir::{Class, Condition, Operator, Type};
-use cleave_vm::versions::plan::Shape;
+use cleave_vm::jit::plan::Shape;
 
 use super::llvm::Val;
-use super::step::BlockEmitter;
+use super::ops::BlockEmitter;
 use super::value::{Hint, Indexed, Value};
 
 /// A larger scale could overflow the bounds check's arithmetic.
@@ -16,11 +16,11 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
         match operator {
             Operator::Move => args[0].hint,
             Operator::Neg | Operator::Abs => {
-                let loose = match args[0].hint {
-                    Some(Hint::Loose(loose)) => loose,
+                let raw_nans = match args[0].hint {
+                    Some(Hint::RawNans(raw_nans)) => raw_nans,
                     _ => emitter.lanes(&args[0]),
                 };
-                Some(Hint::Loose(emitter.apply(operator, ty, &[loose])))
+                Some(Hint::RawNans(emitter.apply(operator, ty, &[raw_nans])))
             }
             _ if ty.is_float() => None,
             Operator::Compare(condition) => self.compare_ends(condition, ty, args),
@@ -54,7 +54,7 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
                 .filter(|scale| (1..=MAX_SCALE).contains(scale))?;
             Some(Indexed { base: llvm.mul(indexed.base, factor), scale: scale as u32, ..indexed })
         };
-        match (operator, other.held.shape) {
+        match (operator, other.form.shape) {
             (Operator::Mul, Shape::Const(factor)) => scaled(factor),
             (Operator::Shl, Shape::Const(amount)) => scaled(1u64.unbounded_shl(amount as u32)),
             (Operator::Add | Operator::Sub, shape) if shape.is_uniform() => {
@@ -71,10 +71,10 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
     /// An affine value that does not wrap lies between its ends, so they can decide a comparison.
     fn compare_ends(&self, condition: Condition, ty: Type, args: &[Value<'c>]) -> Option<Hint<'c>> {
         let (emitter, llvm) = (self.emitter, self.llvm);
-        let side = args.iter().position(|arg| !arg.held.shape.is_uniform())?;
+        let side = args.iter().position(|arg| !arg.form.shape.is_uniform())?;
         let (affine, bound) = (&args[side], &args[1 - side]);
-        let (stride, row_step) = affine.held.shape.steps()?;
-        if !bound.held.shape.is_uniform() || affine.held.loose || bound.held.loose {
+        let (stride, row_step) = affine.form.shape.strides()?;
+        if !bound.form.shape.is_uniform() || affine.form.raw_nans || bound.form.raw_nans {
             return None;
         }
         let (bound, (least, greatest)) =
@@ -107,7 +107,7 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
             if let Some(Hint::Verdict { all, none }) = arg.hint {
                 return Some((all, none));
             }
-            let holds = arg.held.shape.is_uniform().then(|| self.emitter.base(arg, 0))?;
+            let holds = arg.form.shape.is_uniform().then(|| self.emitter.base(arg, 0))?;
             Some((holds, llvm.not(holds)))
         };
         let [a, b] = args else { return None };
@@ -115,7 +115,7 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
         let (all, none) = match operator {
             Operator::And => (llvm.and(all_a, all_b), llvm.or(none_a, none_b)),
             Operator::Or => (llvm.or(all_a, all_b), llvm.and(none_a, none_b)),
-            Operator::Xor if b.held.shape == Shape::Const(1) => (none_a, all_a),
+            Operator::Xor if b.form.shape == Shape::Const(1) => (none_a, all_a),
             _ => return None,
         };
         Some(Hint::Verdict { all, none })

@@ -351,6 +351,16 @@ impl<'c, 'm> Llvm<'c, 'm> {
         built(builder.build_alloca(ty, "")).into()
     }
 
+    /// The same for some 64-bit words, which are zero when the function starts.
+    pub fn zeroed_words(&self, count: usize) -> Val<'c> {
+        let (ty, builder) = (self.vector(self.int(64), count), self.context.create_builder());
+        let variable = self.variable(ty);
+        let next = variable.as_instruction_value().and_then(|made| made.get_next_instruction());
+        builder.position_before(&next.expect("the entry block has been ended"));
+        built(builder.build_store(variable.into_pointer_value(), ty.const_zero()));
+        variable
+    }
+
     /// Room for 64 bits in each lane, until [`Llvm::release_scratch`].
     pub fn scratch(&self) -> Val<'c> {
         let (index, mut buffers) = (self.scratch_taken.get(), self.scratch.borrow_mut());

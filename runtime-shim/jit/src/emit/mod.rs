@@ -7,27 +7,29 @@ mod address;
 mod atomic;
 mod collective;
 mod flow;
-mod gang;
 mod hint;
 mod llvm;
 mod operator;
-mod step;
+mod ops;
+mod tiles;
 mod transfer;
 mod value;
+mod warp_loop;
+mod window;
 
 use std::collections::HashMap;
 
 use cleave_ptx::ir::Program;
-use cleave_vm::versions::frame::{FUNCTION_NAME, Scalars};
-use cleave_vm::versions::plan::{Exit, Layout, Plan};
+use cleave_vm::jit::frame::{FUNCTION_NAME, Scalars};
+use cleave_vm::jit::plan::{Exit, Layout, Plan};
 use inkwell::AddressSpace;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
 use inkwell::module::Module;
 
 use flow::Target;
-use gang::Gang;
 use llvm::Llvm;
+use warp_loop::WarpLoop;
 
 /// What all of the function's parts share.
 struct Emitter<'c, 'p> {
@@ -35,7 +37,7 @@ struct Emitter<'c, 'p> {
     program: &'p Program,
     layout: &'p Layout,
     scalars: Scalars,
-    gang: Gang<'c>,
+    warps: WarpLoop<'c>,
     targets: Vec<Target<'c, 'p>>,
     exit_numbers: HashMap<*const Exit, usize>,
     /// Whether the processor converts between vectors of floats and of 64-bit integers.
@@ -57,24 +59,20 @@ pub fn emit<'c>(context: &'c Context, module: &Module<'c>, program: &Program, pl
 
     let llvm = Llvm::new(context, module, function);
     let scalars = Scalars::new(program, plan);
-    let gang = Gang::new(&llvm, function.get_params()[0], program, &scalars);
+    let warps = WarpLoop::new(&llvm, function.get_params()[0], program, &scalars);
     let exit_numbers = plan.exits().into_iter().map(std::ptr::from_ref).zip(0..).collect();
     let mut emitter = Emitter {
         llvm,
         program,
         layout: &plan.layout,
         scalars,
-        gang,
+        warps,
         targets: Vec::new(),
         exit_numbers,
-        converts_long_vectors: is_x86_feature_detected!("avx512dq"),
+        converts_long_vectors: cleave_base::x86_64::converts_long_vectors(),
     };
-    emitter.targets = plan
-        .versions
-        .iter()
-        .enumerate()
-        .map(|(index, version)| emitter.declare(index, version))
-        .collect();
+    emitter.targets =
+        plan.numbered_versions().map(|(index, version)| emitter.declare(index, version)).collect();
     emitter.dispatch(&plan.start);
     emitter.targets.iter().for_each(|target| emitter.version(target));
 }

@@ -1,7 +1,7 @@
 //! The pure operators, on scalars or on vectors. None of them may produce poison, since lanes that
 //! are not active hold anything.
 
-use cleave_ptx::ir::{Condition, Operator, Rounding, Type, WARP_SIZE};
+use cleave_ptx::ir::{Condition, Field, Operator, Rounding, Type, WARP_SIZE};
 use inkwell::values::InstructionOpcode::{self, *};
 use inkwell::{FloatPredicate, IntPredicate};
 
@@ -154,6 +154,9 @@ impl<'c> Emitter<'c, '_> {
             Operator::LeadingZeros => llvm.resize(llvm.count_zeros("ctlz", a), 32, false),
             Operator::BitReverse => llvm.call("bitreverse", args),
             Operator::Permute => self.permute(a, b, args[2]),
+            Operator::Dot(dot) => dot.factors().fold(args[2], |sum, [left, right]| {
+                llvm.add(sum, llvm.mul(self.field(a, left), self.field(b, right)))
+            }),
             other => unreachable!("the plan leaves {other:?} to the interpreter"),
         }
     }
@@ -175,6 +178,11 @@ impl<'c> Emitter<'c, '_> {
             _ => llvm.binary(if signed { SDiv } else { UDiv }, dividend, safe),
         };
         if signed { llvm.select(negates, llvm.mul(quotient, u64::MAX), quotient) } else { quotient }
+    }
+
+    fn field(&self, word: Val<'c>, Field { position, length, signed }: Field) -> Val<'c> {
+        let bits = self.llvm.resize(self.llvm.lshr(word, u64::from(position)), length, false);
+        self.llvm.resize(bits, 32, signed)
     }
 
     fn permute(&self, low: Val<'c>, high: Val<'c>, selectors: Val<'c>) -> Val<'c> {

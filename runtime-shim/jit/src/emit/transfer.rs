@@ -1,15 +1,15 @@
 //! Loads and stores, each in the cheapest way that its addresses allow.
 
 use cleave_ptx::ir::{Access, Operand, Order, Space, WARP_SIZE};
-use cleave_vm::versions::plan::{Addressing, Shape};
+use cleave_vm::jit::plan::{Addressing, Shape};
 use inkwell::AtomicOrdering;
 use inkwell::values::InstructionOpcode;
 
 use super::address::Addresses;
-use super::gang::SLOT_SIZE;
 use super::llvm::{Ty, Val, bits_of, built};
-use super::step::BlockEmitter;
+use super::ops::BlockEmitter;
 use super::value::Indexed;
+use super::warp_loop::SLOT_SIZE;
 
 /// Up to this stride in elements, loading the gaps too and dropping them beats a gather.
 const WIDEST_SKIP: i64 = 4;
@@ -90,7 +90,7 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
         self.keep_order(access, addressing);
     }
 
-    /// Stops LLVM from moving or merging an access that other threads may watch. On x86 the
+    /// Stops LLVM from moving or merging an access that other threads may watch. The
     /// processor itself gives loads acquire and stores release order.
     pub fn keep_order(&self, access: &Access, addressing: Addressing) {
         if access.order != Order::Weak && addressing.space == Space::Global {
@@ -143,7 +143,7 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
         match self.run_mask(run, bases.len()).filter(|_| bases.len() > 1) {
             Some(mask) => self.llvm.select(
                 self.llvm.is_zero(mask),
-                self.emitter.gang.harmless(self.llvm),
+                self.emitter.warps.harmless(self.llvm),
                 bases[run],
             ),
             None => bases[run],
@@ -252,7 +252,7 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
         }
     }
 
-    fn all_pointers(&self, addresses: &Addresses<'c>) -> Val<'c> {
+    pub fn all_pointers(&self, addresses: &Addresses<'c>) -> Val<'c> {
         let llvm = self.llvm;
         match *addresses {
             Addresses::Runs { ref bases, stride } => {

@@ -3,20 +3,19 @@
 use std::collections::BTreeMap;
 
 use cleave_ptx::ir::{BlockId, Class, Operand, Reg, WARP_SIZE};
-use cleave_vm::versions::frame::Scalars;
-use cleave_vm::versions::plan::{Context, Held, Shape, canonical};
-use cleave_vm::versions::position;
+use cleave_vm::jit::frame::Scalars;
+use cleave_vm::jit::plan::{Assumptions, Representation, Shape, canonical};
 use inkwell::FloatPredicate;
 
 use super::Emitter;
-use super::gang::SLOT_SIZE;
 use super::llvm::{Ty, Val, bits_of};
+use super::warp_loop::SLOT_SIZE;
 
-/// A register's value. Floats are held as integers, and a varying predicate as 32 `i1`s.
+/// A register's value. Floats are form as integers, and a varying predicate as 32 `i1`s.
 #[derive(Clone)]
 pub struct Value<'c> {
     pub class: Class,
-    pub held: Held,
+    pub form: Representation,
     /// The bases, or the one vector. There are none for a constant or a value left at its home.
     pub parts: Vec<Val<'c>>,
     pub hint: Option<Hint<'c>>,
@@ -27,7 +26,7 @@ pub struct Value<'c> {
 pub enum Hint<'c> {
     Indexed(Indexed<'c>),
     /// The same, but with any NaNs.
-    Loose(Val<'c>),
+    RawNans(Val<'c>),
     /// Scalar conditions that suffice for a predicate to hold in all lanes, and in none.
     Verdict {
         all: Val<'c>,
@@ -54,8 +53,8 @@ pub struct State<'c> {
 }
 
 impl<'c> Value<'c> {
-    pub fn new(class: Class, held: Held, parts: Vec<Val<'c>>) -> Self {
-        Self { class, held, parts, hint: None }
+    pub fn new(class: Class, form: Representation, parts: Vec<Val<'c>>) -> Self {
+        Self { class, form, parts, hint: None }
     }
 }
 
@@ -63,7 +62,9 @@ impl<'c> Emitter<'c, '_> {
     pub fn operand(&self, state: &State<'c>, operand: Operand, class: Class) -> Value<'c> {
         match operand {
             Operand::Reg(reg) => self.loaded(reg, &state.registers[&reg]),
-            Operand::Imm(bits) => Value::new(class, Held::exact(Shape::Const(bits)), Vec::new()),
+            Operand::Imm(bits) => {
+                Value::new(class, Representation::exact(Shape::Const(bits)), Vec::new())
+            }
         }
     }
 
@@ -76,10 +77,10 @@ impl<'c> Emitter<'c, '_> {
         if !value.parts.is_empty() {
             return value.clone();
         }
-        let types = self.part_types(value.class, value.held.shape).into_iter().enumerate();
+        let types = self.part_types(value.class, value.form.shape).into_iter().enumerate();
         let parts =
-            types.map(|(index, ty)| self.llvm.load(ty, self.home(reg, value.held.shape, index)));
-        self.unpacked(value.class, value.held, parts.collect())
+            types.map(|(index, ty)| self.llvm.load(ty, self.home(reg, value.form.shape, index)));
+        self.unpacked(value.class, value.form, parts.collect())
     }
 
     /// The types of a value's parts in memory and between blocks.
@@ -92,19 +93,24 @@ impl<'c> Emitter<'c, '_> {
         }
     }
 
-    pub fn unpacked(&self, class: Class, held: Held, mut parts: Vec<Val<'c>>) -> Value<'c> {
+    pub fn unpacked(
+        &self,
+        class: Class,
+        form: Representation,
+        mut parts: Vec<Val<'c>>,
+    ) -> Value<'c> {
         for part in parts.iter_mut().filter(|_| class == Class::Pred) {
-            *part = if held.shape == Shape::Varying {
+            *part = if form.shape == Shape::Varying {
                 self.mask_lanes(*part)
             } else {
                 self.llvm.not(self.llvm.is_zero(*part))
             };
         }
-        Value::new(class, held, parts)
+        Value::new(class, form, parts)
     }
 
     /// The register's parts as [`Emitter::part_types`] lists them for `wanted`, which admits it.
-    pub fn packed(&self, state: &State<'c>, reg: Reg, wanted: Held) -> Vec<Val<'c>> {
+    pub fn packed(&self, state: &State<'c>, reg: Reg, wanted: Representation) -> Vec<Val<'c>> {
         let class = self.program[reg].class;
         let Some(value) = state.registers.get(&reg) else {
             // Only lanes that are not waiting on this way here would need it.
@@ -115,7 +121,7 @@ impl<'c> Emitter<'c, '_> {
                 .collect();
         };
         let value = self.loaded(reg, value);
-        let value = if wanted.loose { value } else { self.exact(value) };
+        let value = if wanted.raw_nans { value } else { self.exact(value) };
         match wanted.shape {
             Shape::Varying if class == Class::Pred => vec![self.mask(&value)],
             Shape::Varying => vec![self.lanes(&value)],
@@ -129,72 +135,80 @@ impl<'c> Emitter<'c, '_> {
     fn home(&self, reg: Reg, shape: Shape, part: usize) -> Val<'c> {
         match shape {
             Shape::Varying => {
-                self.llvm.offset(self.gang.registers, self.program[reg].slot as usize * SLOT_SIZE)
+                self.llvm.offset(self.warps.registers, self.program[reg].slot as usize * SLOT_SIZE)
             }
             _ => self.scalar_word(self.scalars.base(self.program, reg, part)),
         }
     }
 
     fn scalar_word(&self, index: usize) -> Val<'c> {
-        self.llvm.offset(self.gang.scalars, index * size_of::<u64>())
+        self.llvm.offset(self.warps.scalars, index * size_of::<u64>())
     }
 
     /// Makes the register's home for `wanted` hold it, unless it does already.
-    pub fn store_home(&self, state: &State<'c>, reg: Reg, wanted: Held) {
-        let is_home =
-            |held: Held| held.stored && held.shape == wanted.shape && (wanted.loose || !held.loose);
-        if state.registers.get(&reg).is_some_and(|value| !is_home(value.held)) {
+    pub fn store_home(&self, state: &State<'c>, reg: Reg, wanted: Representation) {
+        let is_home = |form: Representation| {
+            form.stored && form.shape == wanted.shape && (wanted.raw_nans || !form.raw_nans)
+        };
+        if state.registers.get(&reg).is_some_and(|value| !is_home(value.form)) {
             for (index, part) in self.packed(state, reg, wanted).into_iter().enumerate() {
                 self.llvm.store(self.home(reg, wanted.shape, index), part);
             }
         }
     }
 
-    /// Leaves all of the warp in memory, in the form that `context` describes.
-    pub fn store_state(&self, state: &State<'c>, context: &Context) {
-        context.registers.iter().for_each(|(&reg, &held)| self.store_home(state, reg, held));
-        for (word, mask) in self.masks_for(state, context) {
+    /// Leaves all of the warp in memory, in the form that `assumptions` describe.
+    pub fn store_state(&self, state: &State<'c>, assumptions: &Assumptions) {
+        assumptions.registers.iter().for_each(|(&reg, &form)| self.store_home(state, reg, form));
+        for (word, mask) in self.masks_for(state, assumptions) {
             self.llvm.store(self.scalar_word(word), mask);
         }
     }
 
-    /// The masks that `context` has, each with its word among the scalars.
-    pub fn masks_for(&self, state: &State<'c>, context: &Context) -> Vec<(usize, Val<'c>)> {
-        let waiting = context.waiting.iter().map(|block| state.waiting.get(block).copied());
+    /// The masks that `assumptions` have, each with its word among the scalars.
+    pub fn masks_for(&self, state: &State<'c>, assumptions: &Assumptions) -> Vec<(usize, Val<'c>)> {
+        let waiting = assumptions.waiting.iter().map(|block| state.waiting.get(block).copied());
         let waiting = waiting.map(|mask| mask.unwrap_or(self.llvm.constant(32, 0)));
-        let masks = (!context.full).then(|| self.active_mask(state)).into_iter().chain(waiting);
-        mask_words(context).zip(masks).collect()
+        let masks = (!assumptions.full).then(|| self.active_mask(state)).into_iter().chain(waiting);
+        mask_words(assumptions).zip(masks).collect()
     }
 
     /// A warp with every register at its home. `mask` gives the mask for a word of the scalars.
     pub fn state_at_home(
         &self,
-        context: &Context,
+        assumptions: &Assumptions,
         mask: impl FnMut(usize) -> Val<'c>,
     ) -> State<'c> {
-        let mut masks = mask_words(context).map(mask);
-        let active = if context.full { None } else { masks.next() };
-        let registers = context.registers.iter().map(|(&reg, &held)| {
-            (reg, Value::new(self.program[reg].class, Held { stored: true, ..held }, Vec::new()))
+        let mut masks = mask_words(assumptions).map(mask);
+        let active = if assumptions.full { None } else { masks.next() };
+        let registers = assumptions.registers.iter().map(|(&reg, &form)| {
+            (
+                reg,
+                Value::new(
+                    self.program[reg].class,
+                    Representation { stored: true, ..form },
+                    Vec::new(),
+                ),
+            )
         });
         State {
             registers: registers.collect(),
             active,
-            waiting: context.waiting.iter().copied().zip(masks).collect(),
+            waiting: assumptions.waiting.iter().copied().zip(masks).collect(),
         }
     }
 
-    pub fn load_state(&self, context: &Context) -> State<'c> {
-        self.state_at_home(context, |word| {
+    pub fn load_state(&self, assumptions: &Assumptions) -> State<'c> {
+        self.state_at_home(assumptions, |word| {
             self.llvm.load(self.llvm.int(32), self.scalar_word(word))
         })
     }
 
-    /// Replaces a loose value's NaNs by the canonical one.
+    /// Replaces a value's raw NaNs by the canonical one.
     pub fn exact(&self, mut value: Value<'c>) -> Value<'c> {
-        if std::mem::take(&mut value.held.loose) {
+        if std::mem::take(&mut value.form.raw_nans) {
             value.parts.iter_mut().for_each(|part| *part = self.canonical(*part));
-            (value.held.stored, value.hint) = (false, None);
+            (value.form.stored, value.hint) = (false, None);
         }
         value
     }
@@ -208,17 +222,17 @@ impl<'c> Emitter<'c, '_> {
 
     /// The value in the first lane of a row. It must not be varying.
     pub fn base(&self, value: &Value<'c>, row: usize) -> Val<'c> {
-        if let Shape::Const(bits) = value.held.shape {
+        if let Shape::Const(bits) = value.form.shape {
             return self.llvm.constant(value.class.bits(), bits);
         }
-        match position(self.layout, value.held.shape, row * self.layout.row_length) {
+        match self.layout.position(value.form.shape, row * self.layout.row_length) {
             (part, 0) => value.parts[part],
             (part, distance) => self.llvm.add(value.parts[part], distance),
         }
     }
 
     pub fn lanes(&self, value: &Value<'c>) -> Val<'c> {
-        let (llvm, shape) = (&self.llvm, value.held.shape);
+        let (llvm, shape) = (&self.llvm, value.form.shape);
         match shape {
             Shape::Varying => value.parts[0],
             Shape::Const(bits) => llvm.constants(value.class.bits(), [bits; WARP_SIZE]),
@@ -230,7 +244,7 @@ impl<'c> Emitter<'c, '_> {
                 if stride == 0 && row_step.unwrap_or(0) == 0 {
                     return bases;
                 }
-                let distances = (0..WARP_SIZE).map(|lane| position(self.layout, shape, lane).1);
+                let distances = (0..WARP_SIZE).map(|lane| self.layout.position(shape, lane).1);
                 llvm.add(bases, llvm.constants(value.class.bits(), distances))
             }
         }
@@ -238,7 +252,7 @@ impl<'c> Emitter<'c, '_> {
 
     /// A predicate as one bit for each lane.
     pub fn mask(&self, predicate: &Value<'c>) -> Val<'c> {
-        match predicate.held.shape {
+        match predicate.form.shape {
             Shape::Varying => self.lanes_mask(predicate.parts[0]),
             _ => self.llvm.resize(self.base(predicate, 0), 32, true),
         }
@@ -285,7 +299,7 @@ impl<'c> Emitter<'c, '_> {
     }
 }
 
-fn mask_words(context: &Context) -> impl Iterator<Item = usize> + use<> {
-    let waiting = (0..context.waiting.len()).map(Scalars::waiting_mask);
-    (!context.full).then_some(Scalars::ACTIVE_MASK).into_iter().chain(waiting)
+fn mask_words(assumptions: &Assumptions) -> impl Iterator<Item = usize> + use<> {
+    let waiting = (0..assumptions.waiting.len()).map(Scalars::waiting_mask);
+    (!assumptions.full).then_some(Scalars::ACTIVE_MASK).into_iter().chain(waiting)
 }

@@ -1,16 +1,74 @@
 //! Matrices that are spread over a warp's registers.
 
-use super::{Rounding, WARP_SIZE};
+use super::{Class, Narrow, Rounding, Tiny, Type, WARP_SIZE};
 
-/// `D = A × B + C`, where A is `m` by `k` and B is `k` by `n`.
+/// `D = A × B + C`. Each matrix lies packed in registers, as PTX has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Product {
+    pub dimensions: Dimensions,
+    /// Of A, B, C and D.
+    pub elements: [Element; 4],
+    pub term: Term,
+    /// Whether integer sums are clamped, or else wrap.
+    pub saturates: bool,
+}
+
+/// A is `m` by `k`, and B is `k` by `n`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Dimensions {
     pub m: u8,
     pub n: u8,
     pub k: u8,
     /// How many neighbouring elements of A or B a lane holds.
     pub run: u8,
-    pub term: Term,
+}
+
+/// The type of a matrix's elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Element {
+    Integer {
+        bits: u8,
+        signed: bool,
+    },
+    /// 32 single bits, which are handled as one element.
+    Bits,
+    Tiny(Tiny),
+    Narrow(Narrow),
+    /// An `f32` whose lowest [`Element::TF32_DROPPED_BITS`] are ignored.
+    Tensor,
+    Single,
+    Double,
+}
+
+impl Element {
+    pub const TF32_DROPPED_BITS: u32 = 13;
+
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::Integer { bits, .. } => bits.into(),
+            Self::Tiny(_) => 8,
+            Self::Narrow(_) => 16,
+            Self::Bits | Self::Tensor | Self::Single => 32,
+            Self::Double => 64,
+        }
+    }
+
+    pub fn in_register(self) -> u32 {
+        32u32.div_ceil(self.bits())
+    }
+
+    pub fn class(self) -> Class {
+        if self == Self::Double { Class::B64 } else { Class::B32 }
+    }
+
+    /// The type that products of these are summed in.
+    pub fn sum_type(self) -> Type {
+        match self {
+            Self::Integer { .. } | Self::Bits => Type::S32,
+            Self::Double => Type::F64,
+            _ => Type::F32,
+        }
+    }
 }
 
 /// What a pair of elements adds to a sum, and in which type.
@@ -39,6 +97,17 @@ pub struct Fragment {
 }
 
 impl Product {
+    /// How many registers A, B, C and D each take.
+    pub fn registers(self) -> [usize; 4] {
+        let [left, right, sums] = self.dimensions.fragments();
+        let fragments = [left, right, sums, sums];
+        std::array::from_fn(|at| {
+            fragments[at].elements() / self.elements[at].in_register() as usize
+        })
+    }
+}
+
+impl Dimensions {
     /// The fragments of A, of B transposed, and of C and D.
     pub fn fragments(self) -> [Fragment; 3] {
         let [m, n, k, run] = [self.m, self.n, self.k, self.run].map(usize::from);
@@ -76,5 +145,43 @@ impl Fragment {
     #[inline(always)]
     pub fn displacement(self, lane: usize) -> (usize, usize) {
         (lane / Self::LANES_IN_ROW, lane % Self::LANES_IN_ROW * self.run)
+    }
+}
+
+/// The 8×8 tiles of 16-bit elements that `ldmatrix` and `stmatrix` move, one for each register.
+///
+/// Each eight lanes give the addresses of one tile's rows, and so make accesses of
+/// [`Tiles::ROW_BYTES`]. The elements are then dealt out over the whole warp.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tiles {
+    pub count: usize,
+    pub transposed: bool,
+}
+
+/// Where one element of a tile is held.
+#[derive(Clone, Copy)]
+pub struct Holder {
+    pub register: usize,
+    pub lane: usize,
+    /// 0 for the lower 16 bits, and 1 for the upper.
+    pub half: usize,
+}
+
+impl Tiles {
+    pub const SIDE: usize = 8;
+    pub const ROW_BYTES: usize = 2 * Self::SIDE;
+
+    /// The lanes that give addresses, a bit each.
+    pub fn givers(self) -> u32 {
+        u32::MAX >> (WARP_SIZE - Self::SIDE * self.count)
+    }
+
+    /// The holder of an element of the row whose address `giver` gave.
+    #[inline]
+    pub fn holder(self, giver: usize, column: usize) -> Holder {
+        let row = giver % Self::SIDE;
+        let (row, column) = if self.transposed { (column, row) } else { (row, column) };
+        let lane = Fragment::LANES_IN_ROW * row + column / 2;
+        Holder { register: giver / Self::SIDE, lane, half: column % 2 }
     }
 }

@@ -1,13 +1,9 @@
 //! The micro-op IR: what the interpreter runs and the JIT compiles.
 //!
 //! A [`Program`] is one control-flow graph over registers that hold a value for each lane. It is
-//! not in SSA form, and no op is predicated. It keeps these invariants:
-//!
-//! - Blocks are in the order in which diverged lanes should run: the lanes at the lowest block go
-//!   first, and so meet the others as early as the graph allows.
-//! - A loop's blocks are contiguous. Only its last block, the latch, jumps backwards.
-//! - Every register is written before it is read.
+//! not in SSA form, and no op is predicated. `verify.rs` lists its invariants.
 
+mod id;
 mod matrix;
 mod op;
 mod operator;
@@ -15,11 +11,14 @@ mod print;
 
 use std::ops::{Index, Range};
 
+pub use id::*;
 pub use matrix::*;
 pub use op::*;
 pub use operator::*;
 
 pub const WARP_SIZE: usize = 32;
+/// A GPU's limit on a thread's local memory.
+pub const MAX_LOCAL_SIZE: u32 = 512 << 10;
 
 /// Where the other state spaces appear among generic addresses. Each window is 4 GiB long and lies
 /// above all host addresses.
@@ -29,9 +28,9 @@ pub mod window {
     pub const PARAM: u64 = 0x0100_0003 << 32;
     const FUNCTIONS: u64 = 0x0100_0004 << 32;
 
-    /// The value of a pointer to the module's function with this index. C++ needs it to be even.
-    pub const fn function(index: usize) -> u64 {
-        FUNCTIONS + 16 * index as u64
+    /// The value of a pointer to a function. C++ needs it to be even.
+    pub const fn function(id: super::FunctionId) -> u64 {
+        FUNCTIONS + 16 * id.0 as u64
     }
 }
 
@@ -46,35 +45,6 @@ pub mod mbarrier {
     /// The bytes still to be copied. It may go below zero, so no field lies above it.
     pub const TRANSACTIONS: u64 = 1 << 41;
 }
-
-macro_rules! index_type {
-    ($(#[$doc:meta])* $name:ident, $prefix:literal) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub struct $name(pub u32);
-
-        impl $name {
-            #[inline(always)]
-            pub fn index(self) -> usize {
-                self.0 as usize
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-                write!(f, concat!($prefix, "{}"), self.0)
-            }
-        }
-    };
-}
-
-index_type!(Reg, "r");
-index_type!(BlockId, "block");
-index_type!(
-    /// An index into [`Program::locations`].
-    LocationId,
-    "loc"
-);
 
 #[derive(Debug, Default)]
 pub struct Program {
@@ -162,7 +132,34 @@ pub struct LocalVariable {
     pub size: u32,
 }
 
+/// A point in a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place {
+    pub block: BlockId,
+    /// The next op; one past the last for the terminator.
+    pub index: usize,
+}
+
+impl From<BlockId> for Place {
+    fn from(block: BlockId) -> Self {
+        Self { block, index: 0 }
+    }
+}
+
 impl Program {
+    /// `None` for a terminator.
+    pub fn op_at(&self, place: Place) -> Option<&Op> {
+        self[place.block].instructions.get(place.index).map(|instruction| &instruction.op)
+    }
+
+    pub fn location_at(&self, place: Place) -> Option<LocationId> {
+        let block = &self[place.block];
+        block
+            .instructions
+            .get(place.index)
+            .map_or(block.location, |instruction| instruction.location)
+    }
+
     /// The registers live before the instruction at `index` of `block`, in order.
     pub fn live_before(&self, block: BlockId, index: usize) -> Vec<Reg> {
         let block = &self[block];
@@ -183,7 +180,7 @@ impl Index<BlockId> for Program {
 
     #[inline(always)]
     fn index(&self, id: BlockId) -> &Block {
-        &self.blocks[id.index()]
+        &self.blocks[id]
     }
 }
 
@@ -192,7 +189,7 @@ impl Index<Reg> for Program {
 
     #[inline(always)]
     fn index(&self, reg: Reg) -> &Register {
-        &self.registers[reg.index()]
+        &self.registers[reg]
     }
 }
 

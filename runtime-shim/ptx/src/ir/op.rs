@@ -1,6 +1,6 @@
 //! Micro-ops and terminators.
 
-use super::{BlockId, Narrow, Operator, Product, Reg, Type};
+use super::{BlockId, Narrow, Operator, Product, Reg, Tiles, Type, VariableId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {
@@ -40,6 +40,18 @@ pub enum Op {
         values: Vec<Operand>,
         access: Access,
     },
+    /// `ldmatrix`, from shared memory. The whole warp must have met before it.
+    LoadTiles {
+        dsts: Vec<Reg>,
+        access: Access,
+        transposed: bool,
+    },
+    /// `stmatrix`, likewise.
+    StoreTiles {
+        values: Vec<Operand>,
+        access: Access,
+        transposed: bool,
+    },
     /// Gives the old value. Only compare-and-swap uses the second argument, the new value.
     Atomic {
         operator: AtomicOp,
@@ -49,6 +61,7 @@ pub enum Op {
         args: [Operand; 2],
     },
     Fence(Scope),
+    CopyGroup(CopyGroup),
     /// Waits for the lanes in `members`, then combines `value` across them. A shuffle's source
     /// lane and clamp are in `args`. `flag` is the predicate of `shfl` and `match.all`.
     Collective {
@@ -59,9 +72,9 @@ pub enum Op {
         args: [Operand; 2],
         members: Operand,
     },
-    /// Anything else. The JIT leaves these to the interpreter.
-    Service {
-        service: Service,
+    /// Anything else. The JIT may leave these to the interpreter.
+    Intrinsic {
+        intrinsic: Intrinsic,
         dsts: Vec<Reg>,
         args: Vec<Operand>,
     },
@@ -87,8 +100,8 @@ pub enum Special {
     DynamicSharedOffset,
     /// How many threads voted true at the barrier just passed.
     BarrierVotes,
-    /// The 64-bit address of the module's global variable with this index.
-    Variable(u32),
+    /// The 64-bit address of one of the module's global variables.
+    Variable(VariableId),
     /// The 64-bit generic address of the module's constant bank.
     ConstantBank,
     /// The 64-bit address of a cooperative launch's scratch memory.
@@ -152,17 +165,36 @@ pub struct Access {
     pub width: u8,
     pub order: Order,
     pub scope: Scope,
+    /// Whether it is a side of an asynchronous copy, which a GPU may make as late as the wait.
+    pub is_async: bool,
 }
 
 impl Access {
     pub fn weak(space: Space, base: Operand, offset: i64, width: u8) -> Self {
-        Self { space, base, offset, width, order: Order::Weak, scope: Scope::Device }
+        Self {
+            space,
+            base,
+            offset,
+            width,
+            order: Order::Weak,
+            scope: Scope::Device,
+            is_async: false,
+        }
     }
 
     /// The type of a register that holds one element.
     pub fn element_type(&self) -> Type {
         if self.width == 8 { Type::U64 } else { Type::U32 }
     }
+}
+
+/// What a thread does with its asynchronous copies. `bulk` copies have groups of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum CopyGroup {
+    /// Makes a group of the copies that are in none.
+    Commit { bulk: bool },
+    /// Waits for all groups but the newest `pending`, perhaps only until their sources are read.
+    Wait { bulk: bool, pending: u32, only_reads: bool },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -219,8 +251,26 @@ pub enum Shuffle {
     Index,
 }
 
+impl Shuffle {
+    /// The lane that `lane` reads, if it is in range. `control` holds the clamp in bits 0 to 4, and
+    /// in bits 8 to 12 the mask that splits the warp into segments.
+    #[inline(always)]
+    pub fn source_lane(self, lane: i32, offset: i32, control: i32) -> Option<u8> {
+        let (offset, segment) = (offset & 31, (control >> 8) & 31);
+        let bound = (lane & segment) | (control & 31 & !segment);
+        let source = match self {
+            Self::Up => lane - offset,
+            Self::Down => lane + offset,
+            Self::Butterfly => lane ^ offset,
+            Self::Index => (lane & segment) | (offset & !segment),
+        };
+        let in_range = if self == Self::Up { source >= bound } else { source <= bound };
+        in_range.then_some(source as u8)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Service {
+pub enum Intrinsic {
     /// `vprintf(format, arguments) -> count`
     Print,
     /// `malloc(size) -> address`
@@ -241,7 +291,7 @@ pub enum Service {
     LocateInSurface { boundary: Boundary, length: u8 },
     /// The atomics of 128 bits, each value in two halves: `(address, first, second) -> old`.
     ExchangeWide { compares: bool, space: Space, order: Order, scope: Scope },
-    /// `(the elements of A, of B and of C) -> those of D`. It reads all lanes.
+    /// `(the registers of A, of B and of C) -> those of D`. It reads all lanes.
     MultiplyMatrices(Product),
 }
 
@@ -320,19 +370,19 @@ macro_rules! fields {
         match $op {
             Op::Compute { dst, args, .. } => (one, rest) = (Some(dst), args.$iter()),
             Op::Special { dst, .. } => one = Some(dst),
-            Op::Load { dsts, access } => (many, first) = (dsts.$iter(), Some($($borrow)+ access.base)),
-            Op::Store { values, access } => {
+            Op::Load { dsts, access } | Op::LoadTiles { dsts, access, .. } => (many, first) = (dsts.$iter(), Some($($borrow)+ access.base)),
+            Op::Store { values, access } | Op::StoreTiles { values, access, .. } => {
                 (first, rest) = (Some($($borrow)+ access.base), values.$iter());
             }
             Op::Atomic { dst, access, args, .. } => {
                 (one, first, rest) = (dst.$as_ref(), Some($($borrow)+ access.base), args.$iter());
             }
-            Op::Fence(_) => {}
+            Op::Fence(_) | Op::CopyGroup(_) => {}
             Op::Collective { dst, flag, value, args, members, .. } => {
                 (one, other) = (dst.$as_ref(), flag.$as_ref());
                 (first, second, rest) = (Some(value), Some(members), args.$iter());
             }
-            Op::Service { dsts, args, .. } => (many, rest) = (dsts.$iter(), args.$iter()),
+            Op::Intrinsic { dsts, args, .. } => (many, rest) = (dsts.$iter(), args.$iter()),
         }
         (one.into_iter().chain(other).chain(many), first.into_iter().chain(second).chain(rest))
     }};
@@ -371,9 +421,43 @@ impl Op {
     pub fn access(&self) -> Option<&Access> {
         match self {
             Self::Load { access, .. } | Self::Store { access, .. } => Some(access),
+            Self::LoadTiles { access, .. } | Self::StoreTiles { access, .. } => Some(access),
             Self::Atomic { access, .. } => Some(access),
             _ => None,
         }
+    }
+
+    pub fn tiles(&self) -> Option<Tiles> {
+        let (count, &transposed) = match self {
+            Self::LoadTiles { dsts, transposed, .. } => (dsts.len(), transposed),
+            Self::StoreTiles { values, transposed, .. } => (values.len(), transposed),
+            _ => return None,
+        };
+        Some(Tiles { count, transposed })
+    }
+
+    /// The lanes that make the op's access if they are active, a bit each.
+    pub fn accessing_lanes(&self) -> u32 {
+        self.tiles().map_or(u32::MAX, Tiles::givers)
+    }
+
+    /// What a store writes.
+    pub fn stored(&self) -> &[Operand] {
+        match self {
+            Self::Store { values, .. } | Self::StoreTiles { values, .. } => values,
+            _ => &[],
+        }
+    }
+
+    /// Where a byte of a lane's access comes from or goes to: which of the op's values, in which
+    /// lane, and which byte of it.
+    #[inline]
+    pub fn carrier(&self, lane: usize, byte: usize) -> (usize, usize, usize) {
+        if let Some(holder) = self.tiles().map(|tiles| tiles.holder(lane, byte / 2)) {
+            return (holder.register, holder.lane, 2 * holder.half + byte % 2);
+        }
+        let width = self.access().map_or(1, |access| access.width.into());
+        (byte / width, lane, byte % width)
     }
 
     /// How many bytes each lane reads or writes.
@@ -381,6 +465,7 @@ impl Op {
         let count = match self {
             Self::Load { dsts, .. } => dsts.len(),
             Self::Store { values, .. } => values.len(),
+            Self::LoadTiles { .. } | Self::StoreTiles { .. } => return Tiles::ROW_BYTES,
             _ => 1,
         };
         self.access().map_or(0, |access| usize::from(access.width) * count)
@@ -400,8 +485,8 @@ impl Op {
             Self::Load { access, .. } => access.order != Order::Weak,
             Self::Atomic { dst, .. } => dst.is_some(),
             Self::Fence(_) => true,
-            Self::Service { service, .. } => {
-                matches!(service, Service::Sleep | Service::ExchangeWide { .. })
+            Self::Intrinsic { intrinsic, .. } => {
+                matches!(intrinsic, Intrinsic::Sleep | Intrinsic::ExchangeWide { .. })
             }
             Self::Special { special, .. } => *special == Special::Nanoseconds,
             _ => false,

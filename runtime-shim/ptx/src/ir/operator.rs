@@ -90,6 +90,29 @@ impl Narrow {
     pub const NAN: u16 = 0x7fff;
 }
 
+/// The 8-bit floats. E4M3 has no infinity, and its NaN has all bits set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Tiny {
+    E4M3,
+    E5M2,
+}
+
+impl Tiny {
+    /// The fraction's bits, the exponent's bias and the greatest finite value.
+    pub fn parameters(self) -> (i32, i32, f64) {
+        match self {
+            Self::E4M3 => (3, 7, 448.0),
+            Self::E5M2 => (2, 15, 57344.0),
+        }
+    }
+
+    /// Scaled by this and shifted by that, a magnitude has the bits of an `f16`.
+    pub fn as_half(self) -> (f64, u64) {
+        let (fraction_bits, bias, _) = self.parameters();
+        (2f64.powi(bias - 15), 10 - fraction_bits as u64)
+    }
+}
+
 /// A comparison, as the set of outcomes for which it is true.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Condition(u8);
@@ -158,6 +181,8 @@ pub enum Operator {
     BitReverse,
     /// `prmt` in its default mode.
     Permute,
+    /// Adds to `c` the products of fields of `a` and `b`, in 32 bits.
+    Dot(Dot),
 
     /// Flips a float's sign bit.
     Neg,
@@ -174,6 +199,44 @@ pub enum Operator {
     FromHalf,
     /// Rounds an `F32` to the nearest `f16`, and gives its bits as a `U32`.
     ToHalf,
+}
+
+/// `dp4a`, with four terms, and `dp2a`, with two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Dot {
+    pub terms: u8,
+    /// The byte of `b` that the first term takes.
+    pub first_byte: u8,
+    pub signed: [bool; 2],
+}
+
+/// Some bits of a word, as a number.
+#[derive(Clone, Copy)]
+pub struct Field {
+    pub position: u32,
+    pub length: u32,
+    pub signed: bool,
+}
+
+impl Dot {
+    /// The fields of `a` and of `b` in each term.
+    pub fn factors(self) -> impl Iterator<Item = [Field; 2]> {
+        let (length, first_byte) = (32 / u32::from(self.terms), u32::from(self.first_byte));
+        (0..self.terms.into()).map(move |term: u32| {
+            [
+                Field { position: term * length, length, signed: self.signed[0] },
+                Field { position: (first_byte + term) * 8, length: 8, signed: self.signed[1] },
+            ]
+        })
+    }
+}
+
+impl Field {
+    #[inline(always)]
+    pub fn of(self, word: u32) -> u32 {
+        let (raised, unused) = (word << (32 - self.position - self.length), 32 - self.length);
+        if self.signed { (raised as i32 >> unused) as u32 } else { raised >> unused }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -209,7 +272,7 @@ impl Operator {
             | FlushSubnormal | RoundToIntegral(_) | FromHalf | ToHalf => 1,
             Compare(_) | Add | Sub | Mul | Div | Min | Max | MulHigh | Rem | And | Or | Xor
             | Shl | Shr => 2,
-            Select | Permute | Fma => 3,
+            Select | Permute | Dot(_) | Fma => 3,
         }
     }
 

@@ -22,6 +22,7 @@ impl Display for Op {
         if self.defs().next().is_some() {
             write!(f, "{} = ", list(self.defs()))?;
         }
+        let suffix = |transposed| if transposed { ".Transposed" } else { "" };
         let mut shown = usize::MAX;
         match self {
             Self::Compute { operator, ty, .. } => {
@@ -31,13 +32,17 @@ impl Display for Op {
             Self::Special { special, .. } => write!(f, "{special:?}")?,
             Self::Load { .. } => write!(f, "Load")?,
             Self::Store { .. } => write!(f, "Store")?,
+            Self::LoadTiles { transposed, .. } => write!(f, "LoadTiles{}", suffix(*transposed))?,
+            Self::StoreTiles { transposed, .. } => write!(f, "StoreTiles{}", suffix(*transposed))?,
+            Self::CopyGroup(group) => write!(f, "{group:?}")?,
             Self::Atomic { operator, ty, .. } => write!(f, "Atomic{operator:?}.{ty:?}")?,
             Self::Fence(scope) => write!(f, "Fence.{scope:?}")?,
             Self::Collective { kind, .. } => write!(f, "{kind:?}")?,
-            Self::Service { service, .. } => write!(f, "{service:?}")?,
+            Self::Intrinsic { intrinsic, .. } => write!(f, "{intrinsic:?}")?,
         }
         if let Some(access) = self.access() {
-            write!(f, ".{:?}.{}[{:+}]", access.space, access.width * 8, access.offset)?;
+            let manner = if access.is_async { ".Async" } else { "" };
+            write!(f, "{manner}.{:?}.{}[{:+}]", access.space, access.width * 8, access.offset)?;
         }
         write!(f, " {}", list(self.operands().take(shown)))
     }

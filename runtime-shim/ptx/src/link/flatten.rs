@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::liveness;
 use crate::ir::{
-    Access, Block, BlockId, Class, Condition, Instruction, LocalVariable, LocationId, Op, Operand,
-    Operator, Reg, Space, Terminator, Trap, Type,
+    Access, Block, BlockId, Class, Condition, FunctionId, Instruction, LocalVariable, LocationId,
+    Op, Operand, Operator, Program, Reg, Register, Space, Terminator, Trap, Type,
 };
 use crate::lower::{Body, Passed, Transfer, Unit};
 
@@ -19,19 +19,10 @@ const SMALL_CALLEE: usize = 100;
 const COPY_BUDGET: usize = 8000;
 const SAVED_REGISTER_SIZE: i64 = 8;
 
-#[derive(Default)]
-pub struct Flat {
-    pub blocks: Vec<Block>,
-    pub classes: Vec<Class>,
-    pub local_variables: Vec<LocalVariable>,
-    pub local_size: u32,
-    pub stack_grows: bool,
-}
-
 /// One copy of a function.
 #[derive(Clone, Copy)]
 struct Instance {
-    function: usize,
+    function: FunctionId,
     /// Sets up the frame. The function's own blocks follow it.
     entry: BlockId,
     /// Where its `ret` instructions go.
@@ -42,11 +33,11 @@ struct Instance {
 }
 
 struct Flattener<'a> {
-    bodies: &'a BTreeMap<usize, Body>,
-    facts: HashMap<usize, Facts>,
-    flat: Flat,
+    bodies: &'a BTreeMap<FunctionId, Body>,
+    facts: HashMap<FunctionId, Facts>,
+    flat: Program,
     /// The functions with a single copy, and the blocks that each returns to.
-    shared: BTreeMap<usize, (Instance, Vec<BlockId>)>,
+    shared: BTreeMap<FunctionId, (Instance, Vec<BlockId>)>,
     unfilled: Vec<Instance>,
 }
 
@@ -59,17 +50,17 @@ struct Facts {
     stack_size: u32,
 }
 
-pub fn flatten_calls(unit: &mut Unit) -> Flat {
+pub fn flatten_calls(unit: &mut Unit) -> Program {
     let facts = call_graph_facts(unit);
     for (index, body) in &mut unit.bodies {
         if facts[index].is_recursive {
             liveness::compute(&mut body.blocks, body.classes.len());
         }
     }
-    let flat = Flat {
+    let flat = Program {
         local_size: facts[&unit.kernel].stack_size,
         stack_grows: unit.bodies.iter().any(|(f, body)| body.uses_alloca || facts[f].is_recursive),
-        ..Flat::default()
+        ..Program::default()
     };
     let (shared, unfilled) = Default::default();
     let mut flattener = Flattener { bodies: &unit.bodies, facts, flat, shared, unfilled };
@@ -85,12 +76,12 @@ pub fn flatten_calls(unit: &mut Unit) -> Flat {
     flattener.flat
 }
 
-fn call_graph_facts(unit: &Unit) -> HashMap<usize, Facts> {
-    let mut sites: HashMap<usize, usize> = HashMap::new();
+fn call_graph_facts(unit: &Unit) -> HashMap<FunctionId, Facts> {
+    let mut sites: HashMap<FunctionId, usize> = HashMap::new();
     for callee in unit.bodies.values().flat_map(Body::callees) {
         *sites.entry(callee).or_default() += 1;
     }
-    let mut facts: HashMap<usize, Facts> = HashMap::new();
+    let mut facts: HashMap<FunctionId, Facts> = HashMap::new();
     // Callees come before their callers, but for those on a cycle.
     let mut visited = HashSet::new();
     let mut stack = vec![(unit.kernel, false)];
@@ -118,7 +109,7 @@ fn call_graph_facts(unit: &Unit) -> HashMap<usize, Facts> {
     facts
 }
 
-fn calls_itself(unit: &Unit, function: usize) -> bool {
+fn calls_itself(unit: &Unit, function: FunctionId) -> bool {
     let mut reached = HashSet::new();
     let mut stack = vec![function];
     while let Some(caller) = stack.pop() {
@@ -144,13 +135,13 @@ impl Instance {
 }
 
 impl Flattener<'_> {
-    fn instantiate(&mut self, function: usize) -> Instance {
+    fn instantiate(&mut self, function: FunctionId) -> Instance {
         let body = &self.bodies[&function];
         let entry = self.new_block();
         body.blocks.iter().for_each(|_| _ = self.new_block());
         let (exit, caller_number) = (self.new_block(), self.new_register(Class::B32));
-        let first_register = self.flat.classes.len() as u32;
-        self.flat.classes.extend(&body.classes);
+        let first_register = self.flat.registers.len() as u32;
+        body.classes.iter().for_each(|&class| _ = self.new_register(class));
         let instance = Instance { function, entry, exit, first_register, caller_number };
         for &LocalVariable { address, size } in &body.local_variables {
             self.flat.local_variables.push(LocalVariable { address: instance.reg(address), size });
@@ -168,7 +159,7 @@ impl Flattener<'_> {
 
         for (own, source) in (0..).map(BlockId).zip(&body.blocks) {
             let id = instance.block(own);
-            let block = &mut self.flat.blocks[id.index()];
+            let block = &mut self.flat.blocks[id];
             (block.terminator, block.location) = (source.terminator, source.location);
             block.instructions = source.instructions.clone();
             for instruction in &mut block.instructions {
@@ -197,10 +188,10 @@ impl Flattener<'_> {
         caller: Instance,
         from: BlockId,
         next: BlockId,
-        function: usize,
+        function: FunctionId,
         [arguments, results]: [&[Passed]; 2],
     ) {
-        let (at, back) = (self.flat.blocks[from.index()].location, self.new_block());
+        let (at, back) = (self.flat.blocks[from].location, self.new_block());
         let (callee, number) = self.copy_returning_to(function, back);
         let saved = self.registers_to_save(caller, next, function);
         let place = |index: usize| -SAVED_REGISTER_SIZE * (index as i64 + 1);
@@ -252,7 +243,7 @@ impl Flattener<'_> {
     }
 
     /// A copy of `function` that can return to `back`, and the caller number that makes it do so.
-    fn copy_returning_to(&mut self, function: usize, back: BlockId) -> (Instance, usize) {
+    fn copy_returning_to(&mut self, function: FunctionId, back: BlockId) -> (Instance, usize) {
         if !self.facts[&function].is_shared {
             let instance = self.instantiate(function);
             self.end(instance.exit, Terminator::Jump(back));
@@ -265,11 +256,11 @@ impl Flattener<'_> {
         (instance, returns.len() - 1)
     }
 
-    fn registers_to_save(&self, caller: Instance, next: BlockId, callee: usize) -> Vec<Reg> {
+    fn registers_to_save(&self, caller: Instance, next: BlockId, callee: FunctionId) -> Vec<Reg> {
         if !(self.facts[&caller.function].is_recursive && self.facts[&callee].is_recursive) {
             return Vec::new();
         }
-        let live = &self.bodies[&caller.function].blocks[next.index()].live_in;
+        let live = &self.bodies[&caller.function].blocks[next].live_in;
         let own = live.iter().copied().filter(|&reg| reg > Body::STACK_TOP);
         let own = own.chain([Body::FRAME, Body::STACK_TOP]);
         own.map(|reg| caller.reg(reg)).chain([caller.caller_number]).collect()
@@ -311,7 +302,7 @@ impl Flattener<'_> {
     }
 
     fn save(&mut self, block: BlockId, at: Option<LocationId>, mut reg: Reg, place: (Reg, i64)) {
-        if self.flat.classes[reg.index()] == Class::Pred {
+        if self.flat[reg].class == Class::Pred {
             let args = [Operand::Imm(1), Operand::ZERO, Operand::Reg(reg)];
             reg = self.new_register(Class::B32);
             self.push(block, at, Op::compute(Operator::Select, Type::U32, reg, &args));
@@ -321,7 +312,7 @@ impl Flattener<'_> {
     }
 
     fn restore(&mut self, block: BlockId, at: Option<LocationId>, reg: Reg, place: (Reg, i64)) {
-        if self.flat.classes[reg.index()] == Class::Pred {
+        if self.flat[reg].class == Class::Pred {
             let word = self.new_register(Class::B32);
             self.restore(block, at, word, place);
             let is_set = Operator::Compare(Condition::NE);
@@ -336,7 +327,7 @@ impl Flattener<'_> {
     }
 
     fn local(&self, value: Reg, (base, offset): (Reg, i64)) -> Access {
-        let width = self.flat.classes[value.index()].bits() as u8 / 8;
+        let width = self.flat[value].class.bits() as u8 / 8;
         Access::weak(Space::Local, Operand::Reg(base), offset, width)
     }
 
@@ -345,11 +336,11 @@ impl Flattener<'_> {
     }
 
     fn push(&mut self, block: BlockId, location: Option<LocationId>, op: Op) {
-        self.flat.blocks[block.index()].instructions.push(Instruction { op, location });
+        self.flat.blocks[block].instructions.push(Instruction { op, location });
     }
 
     fn end(&mut self, block: BlockId, terminator: Terminator) {
-        self.flat.blocks[block.index()].terminator = terminator;
+        self.flat.blocks[block].terminator = terminator;
     }
 
     fn new_block(&mut self) -> BlockId {
@@ -358,7 +349,7 @@ impl Flattener<'_> {
     }
 
     fn new_register(&mut self, class: Class) -> Reg {
-        self.flat.classes.push(class);
-        Reg(self.flat.classes.len() as u32 - 1)
+        self.flat.registers.push(Register { class, slot: 0 });
+        Reg(self.flat.registers.len() as u32 - 1)
     }
 }

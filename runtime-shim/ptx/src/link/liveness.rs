@@ -1,32 +1,32 @@
 //! Which registers are live on entry to each block.
 
 use super::predecessors;
-use crate::ir::{Block, Class, Instruction, Op, Operand, Operator, Reg};
+use crate::ir::{Block, BlockId, Instruction, Op, Operand, Operator, Program, Reg};
 
 /// Fills in every `live_in`, by walking back from each use. The time is in step with the result.
 pub fn compute(blocks: &mut [Block], registers: usize) {
     let mut writers = vec![Vec::new(); registers];
     let mut readers = vec![Vec::new(); registers];
-    for (index, block) in blocks.iter_mut().enumerate() {
+    for (id, block) in BlockId::all(blocks.len()).zip(&mut *blocks) {
         block.live_in.clear();
-        let mut read = |reg: Reg, writers: &[Vec<usize>]| {
-            if writers[reg.index()].last() != Some(&index) {
-                readers[reg.index()].push(index);
+        let mut read = |reg: Reg, writers: &[Vec<BlockId>]| {
+            if writers[reg].last() != Some(&id) {
+                readers[reg].push(id);
             }
         };
         for instruction in &block.instructions {
             instruction.op.uses().for_each(|reg| read(reg, &writers));
-            instruction.op.defs().for_each(|reg| writers[reg.index()].push(index));
+            instruction.op.defs().for_each(|reg| writers[reg].push(id));
         }
         block.terminator.uses().for_each(|reg| read(reg, &writers));
     }
 
     let predecessors = predecessors(blocks);
     for ((reg, mut pending), writers) in (0..).map(Reg).zip(readers).zip(writers) {
-        while let Some(index) = pending.pop() {
-            if blocks[index].live_in.last() != Some(&reg) {
-                blocks[index].live_in.push(reg);
-                let earlier = predecessors[index].iter();
+        while let Some(id) = pending.pop() {
+            if blocks[id].live_in.last() != Some(&reg) {
+                blocks[id].live_in.push(reg);
+                let earlier = predecessors[id].iter();
                 pending.extend(earlier.filter(|block| writers.binary_search(block).is_err()));
             }
         }
@@ -35,10 +35,11 @@ pub fn compute(blocks: &mut [Block], registers: usize) {
 
 /// Zeroes the registers that some path reads before writing, so that no result depends on what an
 /// earlier block left behind.
-pub fn define_undefined(blocks: &mut [Block], classes: &[Class]) {
-    let zeroes = std::mem::take(&mut blocks[0].live_in).into_iter().map(|reg| Instruction {
-        op: Op::compute(Operator::Move, classes[reg.index()].unsigned(), reg, &[Operand::ZERO]),
-        location: None,
-    });
-    blocks[0].instructions.splice(..0, zeroes);
+pub fn define_undefined(Program { blocks, registers, .. }: &mut Program) {
+    let zeroes =
+        std::mem::take(&mut blocks[BlockId::ENTRY].live_in).into_iter().map(|reg| Instruction {
+            op: Op::compute(Operator::Move, registers[reg].class.unsigned(), reg, &[Operand::ZERO]),
+            location: None,
+        });
+    blocks[BlockId::ENTRY].instructions.splice(..0, zeroes);
 }

@@ -7,49 +7,60 @@ mod reuse;
 mod simplify;
 mod slots;
 
-use crate::ir::{Op, Operand, Operator, Program, Special, Type};
+use crate::ir::{Block, BlockId, Op, Operand, Operator, Program, Special, Type};
 use crate::lower::Unit;
+use crate::verify::{Stage, verify};
+use crate::{Error, Result};
 
-pub fn link(mut unit: Unit) -> Program {
+type Pass = fn(&mut Program);
+
+/// Each with the stage that holds after it.
+const PASSES: [(&str, Pass, Stage); 8] = [
+    ("place-dynamic-shared", place_dynamic_shared, Stage::Flat),
+    ("straighten", simplify::straighten, Stage::Flat),
+    ("order", order::order_for_reconvergence, Stage::Ordered),
+    ("reuse-results", reuse::reuse_results, Stage::Ordered),
+    ("remove-dead-code", simplify::remove_dead_code, Stage::Live),
+    ("mark-polling-loops", order::mark_polling_loops, Stage::Live),
+    ("define-undefined", liveness::define_undefined, Stage::Defined),
+    ("assign-slots", slots::assign_slots, Stage::Placed),
+];
+
+pub fn link(mut unit: Unit, verifies: bool) -> Result<Program> {
     let flat = flatten::flatten_calls(&mut unit);
-    let (mut blocks, classes) = (flat.blocks, flat.classes);
-    let dynamic_shared_offset = unit.shared_end.next_multiple_of(unit.dynamic_shared_alignment);
-    for instruction in blocks.iter_mut().flat_map(|block| &mut block.instructions) {
+    let mut program = Program {
+        shared_size: unit.declared_shared_size(),
+        dynamic_shared_offset: unit.shared_end.next_multiple_of(unit.dynamic_shared_alignment),
+        shared_variables: unit.shared_variables,
+        locations: unit.locations,
+        ..flat
+    };
+    let check = |program: &Program, pass, stage| match verifies {
+        true => verify(program, stage).map_err(|message| Error::Broken { pass, message }),
+        false => Ok(()),
+    };
+    check(&program, "flatten", Stage::Flat)?;
+    for (name, pass, stage) in PASSES {
+        pass(&mut program);
+        check(&program, name, stage)?;
+    }
+    Ok(program)
+}
+
+fn place_dynamic_shared(program: &mut Program) {
+    let offset = Operand::Imm(program.dynamic_shared_offset.into());
+    for instruction in program.blocks.iter_mut().flat_map(|block| &mut block.instructions) {
         if let Op::Special { dst, special: Special::DynamicSharedOffset } = instruction.op {
-            let offset = Operand::Imm(dynamic_shared_offset.into());
             instruction.op = Op::compute(Operator::Move, Type::U32, dst, &[offset]);
         }
     }
-
-    simplify::straighten(&mut blocks);
-    let mut blocks = order::order_for_reconvergence(blocks);
-    reuse::reuse_results(&mut blocks, classes.len());
-    simplify::remove_dead_code(&mut blocks, classes.len());
-    order::mark_polling_loops(&mut blocks);
-    liveness::define_undefined(&mut blocks, &classes);
-    let (registers, slots) = slots::assign_slots(&blocks, &classes);
-
-    Program {
-        blocks,
-        registers,
-        slots,
-        shared_size: unit.declared_shared_size(),
-        dynamic_shared_offset,
-        shared_variables: unit.shared_variables,
-        local_variables: flat.local_variables,
-        local_size: flat.local_size,
-        stack_grows: flat.stack_grows,
-        locations: unit.locations,
-    }
 }
 
-/// The indices of the blocks that lead to each block.
-fn predecessors(blocks: &[crate::ir::Block]) -> Vec<Vec<usize>> {
+/// The blocks that lead to each block.
+fn predecessors(blocks: &[Block]) -> Vec<Vec<BlockId>> {
     let mut predecessors = vec![Vec::new(); blocks.len()];
-    for (index, block) in blocks.iter().enumerate() {
-        for next in block.terminator.successors() {
-            predecessors[next.index()].push(index);
-        }
+    for (id, block) in BlockId::all(blocks.len()).zip(blocks) {
+        block.terminator.successors().for_each(|next| predecessors[next].push(id));
     }
     predecessors
 }

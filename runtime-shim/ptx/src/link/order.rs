@@ -5,41 +5,44 @@
 //! an iteration meet there before the next begins. Irreducible loops need no special care.
 
 use super::predecessors;
-use crate::ir::{Block, BlockId, Loop, Terminator};
+use crate::ir::{Block, BlockId, Loop, Program, Terminator};
 
 /// Drops unreachable blocks and renumbers the rest.
-pub fn order_for_reconvergence(blocks: Vec<Block>) -> Vec<Block> {
-    enum Step {
-        Region(Vec<usize>),
-        Place(usize),
+pub fn order_for_reconvergence(program: &mut Program) {
+    enum Pending {
+        Region(Vec<BlockId>),
+        Place(BlockId),
     }
-    let reachable = reverse_postorder(&blocks);
-    let mut graph = Graph::new(blocks, &reachable);
+    let reachable = reverse_postorder(&program.blocks);
+    let mut graph = Graph::new(std::mem::take(&mut program.blocks), &reachable);
     let mut order = Vec::new();
-    let mut steps = vec![Step::Region(reachable)];
-    while let Some(step) = steps.pop() {
-        match step {
-            Step::Place(block) => order.push(block),
-            Step::Region(region) => {
+    let mut pending = vec![Pending::Region(reachable)];
+    while let Some(next) = pending.pop() {
+        match next {
+            Pending::Place(block) => order.push(block),
+            Pending::Region(region) => {
                 for component in graph.components(&region).into_iter().rev() {
                     if let Some(latch) = graph.add_latch(&component) {
-                        steps.extend([Step::Place(latch), Step::Region(component[1..].to_vec())]);
+                        pending.extend([
+                            Pending::Place(latch),
+                            Pending::Region(component[1..].to_vec()),
+                        ]);
                     }
-                    steps.push(Step::Place(component[0]));
+                    pending.push(Pending::Place(component[0]));
                 }
             }
         }
     }
-    renumber(graph.blocks, &order)
+    program.blocks = renumber(graph.blocks, &order);
 }
 
 /// The reachable blocks. Of two that are not ordered by an edge, the earlier one stays first.
-pub fn reverse_postorder(blocks: &[Block]) -> Vec<usize> {
+pub fn reverse_postorder(blocks: &[Block]) -> Vec<BlockId> {
     let (mut order, mut seen) = (Vec::new(), vec![false; blocks.len()]);
-    let mut stack = vec![0];
-    seen[0] = true;
+    let mut stack = vec![BlockId::ENTRY];
+    seen[BlockId::ENTRY] = true;
     while let Some(&block) = stack.last() {
-        let successors = blocks[block].terminator.successors().map(BlockId::index);
+        let successors = blocks[block].terminator.successors();
         match successors.filter(|&next| !seen[next]).max() {
             Some(next) => {
                 seen[next] = true;
@@ -54,7 +57,7 @@ pub fn reverse_postorder(blocks: &[Block]) -> Vec<usize> {
 
 struct Graph {
     blocks: Vec<Block>,
-    predecessors: Vec<Vec<usize>>,
+    predecessors: Vec<Vec<BlockId>>,
     /// Each block's place in reverse postorder.
     rank: Vec<usize>,
     /// Whether a block is in the region being split and in no component yet.
@@ -62,7 +65,7 @@ struct Graph {
 }
 
 impl Graph {
-    fn new(blocks: Vec<Block>, reachable: &[usize]) -> Self {
+    fn new(blocks: Vec<Block>, reachable: &[BlockId]) -> Self {
         let mut rank = vec![0; blocks.len()];
         for (place, &block) in reachable.iter().enumerate() {
             rank[block] = place;
@@ -72,7 +75,7 @@ impl Graph {
 
     /// The strongly connected components of a region, by Kosaraju's method: in topological order,
     /// and each, like the region, in reverse postorder.
-    fn components(&mut self, region: &[usize]) -> Vec<Vec<usize>> {
+    fn components(&mut self, region: &[BlockId]) -> Vec<Vec<BlockId>> {
         region.iter().for_each(|&block| self.open[block] = true);
         let mut components = Vec::new();
         for &root in region {
@@ -92,11 +95,11 @@ impl Graph {
     }
 
     /// Gives the component a latch, if it is a loop.
-    fn add_latch(&mut self, component: &[usize]) -> Option<usize> {
-        let (header, latch) = (BlockId(component[0] as u32), BlockId(self.blocks.len() as u32));
+    fn add_latch(&mut self, component: &[BlockId]) -> Option<BlockId> {
+        let (header, latch) = (component[0], BlockId::after(&self.blocks));
         let mut location = None;
-        for &index in component {
-            let block = &mut self.blocks[index];
+        for &id in component {
+            let block = &mut self.blocks[id];
             for next in block.terminator.successors_mut().into_iter().flatten() {
                 if *next == header {
                     (*next, location) = (latch, Some(block.location));
@@ -105,12 +108,12 @@ impl Graph {
         }
         self.blocks
             .push(Block { location: location?, ..Block::ending_in(Terminator::Jump(header)) });
-        self.blocks[header.index()].header = Some(Loop { latch, polls: false });
-        Some(latch.index())
+        self.blocks[header].header = Some(Loop { latch, polls: false });
+        Some(latch)
     }
 }
 
-fn renumber(blocks: Vec<Block>, order: &[usize]) -> Vec<Block> {
+fn renumber(blocks: Vec<Block>, order: &[BlockId]) -> Vec<Block> {
     let mut new_ids = vec![None; blocks.len()];
     for (id, &old) in (0..).map(BlockId).zip(order) {
         new_ids[old] = Some(id);
@@ -121,7 +124,7 @@ fn renumber(blocks: Vec<Block>, order: &[usize]) -> Vec<Block> {
     let rename = |(_, mut block): (BlockId, Block)| {
         let latch = block.header.as_mut().map(|header| &mut header.latch);
         for id in block.terminator.successors_mut().into_iter().chain([latch]).flatten() {
-            *id = new_ids[id.index()].expect("a reachable block leads only to reachable ones");
+            *id = new_ids[*id].expect("a reachable block leads only to reachable ones");
         }
         block
     };
@@ -129,16 +132,16 @@ fn renumber(blocks: Vec<Block>, order: &[usize]) -> Vec<Block> {
 }
 
 /// Marks the innermost loop around each op that polls.
-pub fn mark_polling_loops(blocks: &mut [Block]) {
-    let mut enclosing: Vec<usize> = Vec::new();
-    for index in 0..blocks.len() {
-        if blocks[index].header.is_some() {
-            enclosing.push(index);
+pub fn mark_polling_loops(Program { blocks, .. }: &mut Program) {
+    let mut enclosing: Vec<BlockId> = Vec::new();
+    for id in BlockId::all(blocks.len()) {
+        if blocks[id].header.is_some() {
+            enclosing.push(id);
         }
-        let polls = blocks[index].instructions.iter().any(|instruction| instruction.op.polls());
+        let polls = blocks[id].instructions.iter().any(|instruction| instruction.op.polls());
         if let Some(innermost) = enclosing.last().and_then(|&at| blocks[at].header.as_mut()) {
             innermost.polls |= polls;
-            if innermost.latch.index() == index {
+            if innermost.latch == id {
                 enclosing.pop();
             }
         }

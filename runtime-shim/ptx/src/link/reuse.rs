@@ -5,9 +5,10 @@
 
 use std::collections::HashMap;
 
-use crate::ir::{Block, Op, Operand, Operator, Reg, Type};
+use crate::ir::{Block, Op, Operand, Operator, Program, Reg, Type};
 
-pub fn reuse_results(blocks: &mut [Block], registers: usize) {
+pub fn reuse_results(program: &mut Program) {
+    let (registers, blocks) = (program.registers.len(), &mut program.blocks);
     let flushed = always_flushed(blocks, registers);
     // A fact about a register holds for as long as it keeps the generation that the fact names.
     let mut generations = vec![0u32; registers];
@@ -18,9 +19,8 @@ pub fn reuse_results(blocks: &mut [Block], registers: usize) {
             let op = &mut instruction.op;
             for operand in op.fields_mut().1 {
                 if let Operand::Reg(reg) = operand
-                    && let Some(&(source, generation)) =
-                        copies.get(&(*reg, generations[reg.index()]))
-                    && generations[source.index()] == generation
+                    && let Some(&(source, generation)) = copies.get(&(*reg, generations[*reg]))
+                    && generations[source] == generation
                 {
                     *reg = source;
                 }
@@ -29,19 +29,16 @@ pub fn reuse_results(blocks: &mut [Block], registers: usize) {
                 Op::Compute { operator, ty, dst, args: [Operand::Reg(arg), ..] }
                     if operator.arity() == 1 =>
                 {
-                    Some((dst, (operator, ty, arg, generations[arg.index()])))
+                    Some((dst, (operator, ty, arg, generations[arg])))
                 }
                 _ => None,
             };
-            op.defs().for_each(|reg| generations[reg.index()] += 1);
+            op.defs().for_each(|reg| generations[reg] += 1);
             let Some((dst, key @ (operator, ty, arg, generation))) = unary else { continue };
-            let own = (dst, generations[dst.index()]);
+            let own = (dst, generations[dst]);
             let is_copy = operator == Operator::Move
-                || (operator == Operator::FlushSubnormal && flushed[arg.index()] == Some(ty));
-            match results
-                .get(&key)
-                .filter(|(reg, generation)| generations[reg.index()] == *generation)
-            {
+                || (operator == Operator::FlushSubnormal && flushed[arg] == Some(ty));
+            match results.get(&key).filter(|(reg, generation)| generations[*reg] == *generation) {
                 _ if is_copy => copies.insert(own, (arg, generation)),
                 Some(&earlier) => copies.insert(own, earlier),
                 None => results.insert(key, own),
@@ -59,7 +56,7 @@ fn always_flushed(blocks: &[Block], registers: usize) -> Vec<Option<Type>> {
             _ => None,
         };
         for reg in instruction.op.defs() {
-            let known = &mut flushed[reg.index()];
+            let known = &mut flushed[reg];
             *known = Some(known.map_or(ty, |earlier| earlier.filter(|_| earlier == ty)));
         }
     }

@@ -3,47 +3,42 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::ir::{Block, BlockId, Class, Reg, Register};
+use crate::ir::{Block, BlockId, Program, Reg};
 
-/// Returns each register's place and the number of slots.
-///
 /// Two registers that share a slot are never live together, even in different lanes of a warp that
 /// runs its lowest block first. An op's results never share one with its operands.
-pub fn assign_slots(blocks: &[Block], classes: &[Class]) -> (Vec<Register>, u32) {
-    let mut intervals: Vec<(usize, usize, usize)> = live_intervals(blocks, classes.len())
-        .into_iter()
-        .enumerate()
+pub fn assign_slots(Program { blocks, registers, slots, .. }: &mut Program) {
+    let mut intervals: Vec<(usize, usize, Reg)> = Reg::all(registers.len())
+        .zip(live_intervals(blocks, registers.len()))
         .filter_map(|(reg, interval)| interval.map(|(start, end)| (start, end, reg)))
         .collect();
     intervals.sort_unstable();
 
-    let mut registers: Vec<_> = classes.iter().map(|&class| Register { class, slot: 0 }).collect();
     // Each class has slots of its own, so that a lane always owns the same bytes of a slot.
     let mut free: [Vec<u32>; 3] = Default::default();
-    let mut active: BinaryHeap<Reverse<(usize, usize)>> = BinaryHeap::new();
-    let mut slots = 0;
+    let mut active: BinaryHeap<Reverse<(usize, Reg)>> = BinaryHeap::new();
     for (start, end, reg) in intervals {
         while let Some(&Reverse((ended, old))) = active.peek()
             && ended < start
         {
-            free[classes[old] as usize].push(registers[old].slot);
+            free[registers[old].class as usize].push(registers[old].slot);
             active.pop();
         }
-        registers[reg].slot = free[classes[reg] as usize].pop().unwrap_or_else(|| {
-            let first = slots;
-            slots += classes[reg].bits().div_ceil(32);
+        let class = registers[reg].class;
+        registers[reg].slot = free[class as usize].pop().unwrap_or_else(|| {
+            let first = *slots;
+            *slots += class.bits().div_ceil(32);
             first
         });
         active.push(Reverse((end, reg)));
     }
-    (registers, slots)
 }
 
 /// The first and last position at which each register is live, counting ops in block order.
 fn live_intervals(blocks: &[Block], registers: usize) -> Vec<Option<(usize, usize)>> {
     let mut intervals = vec![None; registers];
     let mut touch = |reg: Reg, at: usize| {
-        let (start, end) = intervals[reg.index()].get_or_insert((at, at));
+        let (start, end) = intervals[reg].get_or_insert((at, at));
         (*start, *end) = (at.min(*start), at.max(*end));
     };
     let mut position = 0;
@@ -61,7 +56,7 @@ fn live_intervals(blocks: &[Block], registers: usize) -> Vec<Option<(usize, usiz
         for next in block.terminator.successors() {
             // Lanes that leave a loop keep their values while the others run all of it again.
             let left = loops.iter().find(|&&(latch, _)| latch < next);
-            for &reg in &blocks[next.index()].live_in {
+            for &reg in &blocks[next].live_in {
                 touch(reg, position);
                 left.inspect(|&&(_, start)| touch(reg, start));
             }

@@ -1,13 +1,15 @@
 //! Asynchronous copies, and the barriers in shared memory that track them.
 //!
-//! A copy is made as soon as it is issued, so waiting for one has nothing to do.
+//! A copy is made as soon as it is issued, so its groups and waits matter only to tools.
 
 use super::atomic::take_operator;
 use super::memory::{take_access, take_space};
 use super::{Builder, Failure, Instr, Lowered, invalid};
 use crate::ir::Operator::{Add, And, Mul, Shl, Xor};
 use crate::ir::Type::{U32, U64};
-use crate::ir::{Access, AtomicOp, Class, Condition, Op, Operand, Order, Scope, Space, mbarrier};
+use crate::ir::{
+    Access, AtomicOp, Class, Condition, CopyGroup, Op, Operand, Order, Scope, Space, mbarrier,
+};
 use crate::scalar::Scalar;
 use crate::syntax::Operand as Syntax;
 
@@ -18,9 +20,11 @@ pub fn copy(b: &mut Builder, instr: &mut Instr) -> Lowered {
     if instr.has("tensor") {
         return Err(Failure::Unsupported);
     }
-    let has_no_effect = ["commit_group", "wait_group", "wait_all", "prefetch"];
-    if has_no_effect.iter().any(|name| instr.has(name)) {
+    if instr.has("prefetch") {
         return instr.ignore_modifiers();
+    }
+    if ["commit_group", "wait_group", "wait_all"].iter().any(|name| instr.has(name)) {
+        return group(b, instr);
     }
     if instr.take("mbarrier") && instr.take("arrive") {
         // Without `.noinc` the arrival is first added to the count, and so changes nothing.
@@ -34,7 +38,7 @@ pub fn copy(b: &mut Builder, instr: &mut Instr) -> Lowered {
     let [to, from] = [0, 1].map(|index| {
         let space = take_space(b, instr);
         let (space, base, offset) = b.address(instr.operand(index)?, space)?;
-        Ok(Access::weak(space, base, offset, 4))
+        Ok(Access { is_async: true, ..Access::weak(space, base, offset, 4) })
     });
     let ends @ [Access { space: Space::Shared | Space::Global, .. }, _] = [to?, from?] else {
         return Err(Failure::Unsupported);
@@ -49,6 +53,22 @@ pub fn copy(b: &mut Builder, instr: &mut Instr) -> Lowered {
         4 => copy_and_pad(b, ends, size as usize / 4, instr.operand(3)?),
         _ => transfer(b, ends, size as usize / 4),
     }
+}
+
+fn group(b: &mut Builder, instr: &mut Instr) -> Lowered {
+    let (bulk, waits_for_all) = (instr.take("bulk"), instr.take("wait_all"));
+    if waits_for_all || instr.take("commit_group") {
+        b.emit(Op::CopyGroup(CopyGroup::Commit { bulk }));
+    }
+    let pending = match instr.all_operands() {
+        [] if waits_for_all => 0,
+        [] if !instr.has("wait_group") => return Ok(()),
+        &[Syntax::Integer(pending @ 0..=0xffff_ffff)] if instr.take("wait_group") => pending as u32,
+        _ => return invalid("only a wait for groups takes an operand, which is a constant"),
+    };
+    let only_reads = bulk && instr.take("read");
+    b.emit(Op::CopyGroup(CopyGroup::Wait { bulk, pending, only_reads }));
+    Ok(())
 }
 
 /// Copies `count` elements.

@@ -2,7 +2,7 @@
 
 use super::memory::{take_access, take_elements, writable};
 use super::{Builder, Failure, Instr, Lowered, invalid};
-use crate::ir::{Access, AtomicOp, Class, Op, Operand, Order, Service};
+use crate::ir::{Access, AtomicOp, Class, Intrinsic, Op, Operand, Order};
 use crate::scalar::{Kind, Scalar};
 
 pub const ATOMIC_OPS: [(&str, AtomicOp); 10] = [
@@ -80,5 +80,9 @@ fn exchange_wide(
     };
     args.insert(0, b.effective_address(access));
     let Access { space, order, scope, .. } = access;
-    Ok(b.service(Service::ExchangeWide { compares, space, order, scope }, &[Class::B64; 2], args))
+    Ok(b.intrinsic(
+        Intrinsic::ExchangeWide { compares, space, order, scope },
+        &[Class::B64; 2],
+        args,
+    ))
 }

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::mem;
 
 use super::depot;
-use super::scope::{Scopes, Symbol};
-use super::{Body, FRAME_ALIGNMENT, Failure, Instr, Lowered, Transfer, Unit, lowering};
+use super::symbols::{Scopes, Symbol};
+use super::{Body, Failure, Instr, Lowered, Transfer, Unit, lowering};
 use crate::ir::{
-    Block, BlockId, Class, Condition, Instruction, LocalVariable, Location, LocationId, Op,
-    Operand, Operator, Reg, Rounding, Service, Special, Terminator, Type,
+    Block, BlockId, Class, Condition, Instruction, Intrinsic, LocalVariable, Location, LocationId,
+    Op, Operand, Operator, Reg, Rounding, Special, Terminator, Type,
 };
+use crate::module::FRAME_ALIGNMENT;
 use crate::scalar::Scalar;
 use crate::syntax::{self, SourcePosition, Statement};
 use crate::{Error, Function, Module, Result};
@@ -111,7 +112,7 @@ impl<'a> Builder<'a> {
         let (before, then, otherwise) = (self.current, self.new_block(), self.new_block());
         self.end_and_continue(Terminator::Branch { condition, then, otherwise }, then);
         lower(self, &mut instr)?;
-        let guarded = &mut self.body.blocks[then.index()].instructions;
+        let guarded = &mut self.body.blocks[then].instructions;
         if self.current == then && guarded.iter().all(|each| each.op.is_pure()) {
             // Computing in all lanes and selecting is cheaper than diverging.
             let guarded = mem::take(guarded);
@@ -142,7 +143,7 @@ impl<'a> Builder<'a> {
             }
         }
         // The last op can write its results in place, which saves a move for most instructions.
-        let last = self.body.blocks[self.current.index()].instructions.last_mut();
+        let last = self.body.blocks[self.current].instructions.last_mut();
         for def in last.into_iter().flat_map(|last| last.op.fields_mut().0) {
             let temporary = Operand::Reg(*def);
             if self.temporaries.contains(def)
@@ -185,7 +186,7 @@ impl<'a> Builder<'a> {
     }
 
     fn block(&mut self) -> &mut Block {
-        &mut self.body.blocks[self.current.index()]
+        &mut self.body.blocks[self.current]
     }
 
     pub fn end_and_continue(&mut self, terminator: Terminator, next: BlockId) {
@@ -214,7 +215,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn class_of(&self, reg: Reg) -> Class {
-        self.body.classes[reg.index()]
+        self.body.classes[reg]
     }
 
     pub fn new_register(&mut self, class: Class) -> Reg {
@@ -275,15 +276,15 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Emits a service, whose results have the given classes.
-    pub fn service(
+    /// Emits an intrinsic, whose results have the given classes.
+    pub fn intrinsic(
         &mut self,
-        service: Service,
+        intrinsic: Intrinsic,
         results: &[Class],
         args: Vec<Operand>,
     ) -> Vec<Operand> {
         let dsts: Vec<Reg> = results.iter().map(|&class| self.temporary(class)).collect();
-        self.emit(Op::Service { service, dsts: dsts.clone(), args });
+        self.emit(Op::Intrinsic { intrinsic, dsts: dsts.clone(), args });
         dsts.into_iter().map(Operand::Reg).collect()
     }
 

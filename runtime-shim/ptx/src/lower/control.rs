@@ -1,21 +1,22 @@
 //! Branches, calls and the ways out of a function.
 
-use super::scope::Symbol;
+use super::symbols::Symbol;
 use super::{Body, Builder, Failure, Instr, Lowered, Passed, Transfer, invalid};
 use crate::ir::{
-    Access, BlockId, Class, Condition, Op, Operand, Service, Space, Terminator, Trap, Type, window,
+    Access, BlockId, Class, Condition, FunctionId, Intrinsic, Op, Operand, Space, Terminator, Trap,
+    Type, window,
 };
 use crate::scalar::Scalar;
 use crate::syntax::Operand as Syntax;
 
 /// The functions that the device provides, with the classes of their results and parameters.
-const SERVICES: [(&str, Service, &[Class], &[Class]); 4] = [
-    ("vprintf", Service::Print, &[Class::B32], &[Class::B64, Class::B64]),
-    ("malloc", Service::Allocate, &[Class::B64], &[Class::B64]),
-    ("free", Service::Free, &[], &[Class::B64]),
+const INTRINSICS: [(&str, Intrinsic, &[Class], &[Class]); 4] = [
+    ("vprintf", Intrinsic::Print, &[Class::B32], &[Class::B64, Class::B64]),
+    ("malloc", Intrinsic::Allocate, &[Class::B64], &[Class::B64]),
+    ("free", Intrinsic::Free, &[], &[Class::B64]),
     (
         "__assertfail",
-        Service::FailAssertion,
+        Intrinsic::FailAssertion,
         &[],
         &[Class::B64, Class::B64, Class::B32, Class::B64],
     ),
@@ -83,7 +84,7 @@ pub fn leave(b: &mut Builder, instr: &mut Instr) -> Lowered {
 pub fn sleep(b: &mut Builder, instr: &mut Instr) -> Lowered {
     instr.require(&[("u32", ())])?;
     let args = vec![b.read(instr.operand(0)?, Scalar::U32)?];
-    b.service(Service::Sleep, &[], args);
+    b.intrinsic(Intrinsic::Sleep, &[], args);
     Ok(())
 }
 
@@ -107,8 +108,8 @@ pub fn call(b: &mut Builder, instr: &mut Instr) -> Lowered {
         };
         site.variables.push((offset, size));
     }
-    if let Some(service) = SERVICES.iter().find(|service| service.0 == *name) {
-        return call_service(b, service, &site);
+    if let Some(intrinsic) = INTRINSICS.iter().find(|intrinsic| intrinsic.0 == *name) {
+        return call_service(b, intrinsic, &site);
     }
 
     let next = b.new_block();
@@ -139,7 +140,7 @@ fn leading_list<'o, 's>(operands: &'o [Syntax<'s>]) -> (&'o [Syntax<'s>], &'o [S
 
 impl Site {
     /// The call to `callee`, if it takes what this site passes.
-    fn transfer_to(&self, b: &Builder, callee: usize) -> Option<Transfer> {
+    fn transfer_to(&self, b: &Builder, callee: FunctionId) -> Option<Transfer> {
         let function = &b.module.functions[callee];
         let parameters = &function.signature.parameters;
         if function.is_kernel
@@ -163,7 +164,7 @@ impl Site {
 
 fn call_service(
     b: &mut Builder,
-    &(_, service, results, parameters): &(&str, Service, &[Class], &[Class]),
+    &(_, intrinsic, results, parameters): &(&str, Intrinsic, &[Class], &[Class]),
     site: &Site,
 ) -> Lowered {
     let (result_variables, argument_variables) = site.variables.split_at(site.results);
@@ -177,7 +178,7 @@ fn call_service(
     for (&(offset, _), &class) in argument_variables.iter().zip(parameters) {
         args.extend(b.load(in_frame(offset, class), 1));
     }
-    let values = b.service(service, results, args);
+    let values = b.intrinsic(intrinsic, results, args);
     for ((&(offset, _), &class), value) in result_variables.iter().zip(results).zip(values) {
         b.emit(Op::Store { values: vec![value], access: in_frame(offset, class) });
     }

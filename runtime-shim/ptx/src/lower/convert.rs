@@ -1,11 +1,10 @@
 //! `cvt`.
 
 use super::half::Halves;
-use super::narrow::{TF32_DROPPED_BITS, Tiny};
 use super::{Builder, Failure, Instr, Lowered, float::literal};
 use crate::ir::Operator::{And, Convert, RoundToIntegral, Xor};
 use crate::ir::Type::{F32, F64, U32};
-use crate::ir::{Condition, Narrow, Operand, Rounding};
+use crate::ir::{Condition, Element, Narrow, Operand, Rounding, Tiny};
 use crate::scalar::{Kind, Scalar};
 
 const TINY_PAIRS: [(&str, Tiny); 2] = [("e4m3x2", Tiny::E4M3), ("e5m2x2", Tiny::E5M2)];
@@ -119,7 +118,7 @@ fn to_tf32(b: &mut Builder, instr: &mut Instr) -> Lowered {
     let [d, x] = instr.operands()?;
     let mut values = [b.read(x, Scalar::F32)?];
     clamp(b, instr, &mut values, 0x7f7f_e000);
-    let value = b.drop_bits(values[0], TF32_DROPPED_BITS, rounding);
+    let value = b.drop_bits(values[0], Element::TF32_DROPPED_BITS, rounding);
     b.write(d, Scalar::U32, value)
 }
 

@@ -1,11 +1,11 @@
 //! Moving matrices between memory and a warp's registers.
 
-use super::matrix::{self, Element, take_shape};
+use super::matrix::{self, register_type, take_dimensions, take_element};
 use super::memory::{take_access, writable};
 use super::{Builder, Failure, Instr, Lowered, invalid};
 use crate::ir::Operator::{Add, And, Mul, Permute, Shl, Shr};
 use crate::ir::Type::U32;
-use crate::ir::{Access, Fragment, Op, Operand, Space, Special, Term};
+use crate::ir::{Access, Class, Element, Fragment, Op, Operand, Space, Special};
 use crate::scalar::Scalar;
 
 pub fn wmma(b: &mut Builder, instr: &mut Instr) -> Lowered {
@@ -17,7 +17,7 @@ pub fn wmma(b: &mut Builder, instr: &mut Instr) -> Lowered {
         true => (Stored::take(b, instr, 1)?, instr.operand(0)?),
         false => (Stored::take(b, instr, 0)?, instr.operand(1)?),
     };
-    let (scalar, count) = (stored.element.register_type(), b.elements(registers)?.len());
+    let (scalar, count) = (register_type(stored.element), b.elements(registers)?.len());
     let accesses = stored.accesses(b);
     let bits = 8 * u32::from(stored.start.width);
     let in_register = (scalar.bits / bits) as usize;
@@ -57,12 +57,12 @@ struct Stored {
 
 impl Stored {
     fn take(b: &mut Builder, instr: &mut Instr, address: usize) -> Lowered<Self> {
-        let element = Element::take(instr).ok_or(Failure::Unsupported)?;
+        let element = take_element(instr).ok_or(Failure::Unsupported)?;
         let matrix = instr.require(&[("a", 0), ("b", 1), ("c", 2), ("d", 2)])?;
-        let fragment = take_shape(instr, element, Term::Single)?.fragments()[matrix];
+        let fragment = take_dimensions(instr, element)?.fragments()[matrix];
         // B's fragment is that of its transpose.
         let by_rows = instr.require(&[("row", true), ("col", false)])? != (matrix == 1);
-        let bits = if by_rows { element.register_type().bits } else { element.bits() };
+        let bits = if by_rows { register_type(element).bits } else { element.bits() };
         if bits < 8 || !fragment.has_whole_tiles() || fragment.run < element.in_register() as usize
         {
             return Err(Failure::Unsupported);
@@ -123,7 +123,7 @@ fn take_tile(instr: &mut Instr) -> Lowered<bool> {
 
 /// `ldmatrix` and `stmatrix`. Each eight lanes give the addresses of one tile's rows.
 pub fn transfer_tiles(b: &mut Builder, instr: &mut Instr) -> Lowered {
-    let (transposes, is_load) = (take_tile(instr)?, instr.opcode() == "ldmatrix");
+    let (transposed, is_load) = (take_tile(instr)?, instr.opcode() == "ldmatrix");
     let count = instr.require(&[("x1", 1), ("x2", 2), ("x4", 4)])?;
     let [registers, address] = instr.operands()?;
     let (registers, address) = if is_load { (registers, address) } else { (address, registers) };
@@ -131,29 +131,21 @@ pub fn transfer_tiles(b: &mut Builder, instr: &mut Instr) -> Lowered {
     // A generic address is in shared memory, and its lower half is the offset there.
     let address = b.effective_address(given);
     let address = b.resize(given.space.address_type(), U32, address);
-    let (row, place) = row_and_place(b);
-    let offset = b.op_imm(Shl, U32, place, 2);
-    let mut words =
-        if is_load { vec![Operand::ZERO; count] } else { b.read_vector(registers, Scalar::U32)? };
-    if words.len() != count {
+    let access = Access::weak(Space::Shared, address, 0, 4);
+    if is_load {
+        b.converge_warp();
+        let dsts: Vec<_> = (0..count).map(|_| b.temporary(Class::B32)).collect();
+        let words: Vec<_> = dsts.iter().copied().map(Operand::Reg).collect();
+        b.emit(Op::LoadTiles { dsts, access, transposed });
+        return b.write_vector(registers, Scalar::U32, &words);
+    }
+    let values = b.read_vector(registers, Scalar::U32)?;
+    if values.len() != count {
         return invalid(format!("expected {count} registers"));
     }
-    for (tile, word) in (0..).zip(&mut words) {
-        let giver = b.op_imm(Add, U32, row, 8 * tile);
-        let row = Access::weak(Space::Shared, b.read_lane(address, giver), 0, 4);
-        b.check_alignment(row, Fragment::LANES_IN_ROW)?;
-        let access = b.displaced(row, offset);
-        if is_load {
-            *word = b.load(access, 1)[0];
-        }
-        if transposes {
-            *word = transpose(b, *word);
-        }
-        if !is_load {
-            b.emit(Op::Store { values: vec![*word], access });
-        }
-    }
-    if is_load { b.write_vector(registers, Scalar::U32, &words) } else { Ok(()) }
+    b.converge_warp();
+    b.emit(Op::StoreTiles { values, access, transposed });
+    Ok(())
 }
 
 /// `movmatrix`.

@@ -2,7 +2,7 @@
 
 use super::{Builder, Failure, Instr, Lowered};
 use crate::ir::Operator::{self, Add, Max, Min, Mul, MulHigh, Or, Shr, Sub};
-use crate::ir::{Condition, Operand, Type};
+use crate::ir::{Condition, Dot, Operand, Type};
 use crate::scalar::Scalar;
 
 pub fn add_sub(b: &mut Builder, instr: &mut Instr) -> Lowered {
@@ -156,16 +156,10 @@ pub fn dot_product(b: &mut Builder, instr: &mut Instr) -> Lowered {
         "dp4a" => (4, 0),
         _ => (2, instr.require(&[("lo", 0), ("hi", 2)])?),
     };
-    let (left_signed, right_signed) = (instr.integer()?.is_signed(), instr.integer()?.is_signed());
+    let signed = [instr.integer()?.is_signed(), instr.integer()?.is_signed()];
     let [d, x, y, z] = instr.operands()?;
-    let [x, y, mut sum] = b.read_all([x, y, z], Scalar::U32)?;
-    let length = 32 / terms;
-    for term in 0..terms {
-        let left = b.field(x, term * length, length, left_signed);
-        let right = b.field(y, (first_byte + term) * 8, 8, right_signed);
-        let product = b.op(Mul, Type::U32, &[left, right]);
-        sum = b.op(Add, Type::U32, &[sum, product]);
-    }
+    let args = b.read_all([x, y, z], Scalar::U32)?;
+    let sum = b.op(Operator::Dot(Dot { terms, first_byte, signed }), Type::U32, &args);
     b.write(d, Scalar::U32, sum)
 }
 

@@ -1,8 +1,9 @@
 //! Loads, stores and address conversion.
 
-use super::{Body, Builder, FRAME_ALIGNMENT, Instr, Lowered, invalid};
+use super::{Body, Builder, Instr, Lowered, invalid};
 use crate::ir::Operator::{Add, And, Sub};
 use crate::ir::{Access, Condition, Op, Operand, Order, Scope, Space, Special, Type, window};
+use crate::module::FRAME_ALIGNMENT;
 use crate::scalar::Scalar;
 use crate::syntax::Operand as Syntax;
 
@@ -38,7 +39,7 @@ pub fn take_access(
     instr.ignore_cache_hints();
     let (space, base, offset) = b.address(address, space)?;
     let (order, scope) = (order.unwrap_or(Order::Weak), instr.scope().unwrap_or(Scope::Device));
-    Ok(Access { space, base, offset, width: scalar.bytes() as u8, order, scope })
+    Ok(Access { space, base, offset, width: scalar.bytes() as u8, order, scope, is_async: false })
 }
 
 /// Takes the type and the vector length, and lists the operand's elements.

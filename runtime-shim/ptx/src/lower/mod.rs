@@ -26,22 +26,22 @@ mod narrow;
 mod operands;
 mod scope;
 mod special;
+mod symbols;
 mod sync;
 mod texture;
 mod video;
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::ir::{Block, BlockId, Class, LocalVariable, Location, Reg, SharedVariable};
+use crate::ir::{
+    Block, BlockId, Class, FunctionId, LocalVariable, Location, MAX_LOCAL_SIZE, Reg,
+    SharedVariable, VariableId,
+};
 use crate::syntax::Declaration;
 use crate::{Error, Module, Result};
 use builder::Builder;
 use instr::Instr;
 
-/// The least alignment of a frame, and the alignment of each parameter in it.
-pub const FRAME_ALIGNMENT: u32 = 16;
-/// A GPU's limit on a thread's local memory.
-pub const MAX_FRAME_SIZE: u32 = 512 << 10;
 /// Far above any GPU's limit, which the launch checks; this one only keeps offsets small.
 const MAX_SHARED_SIZE: u64 = 1 << 30;
 
@@ -165,9 +165,8 @@ fn invalid<T>(message: impl Into<String>) -> Lowered<T> {
 /// A kernel and the functions that it reaches, not yet linked.
 #[derive(Default)]
 pub struct Unit {
-    pub kernel: usize,
-    /// By index in the module.
-    pub bodies: BTreeMap<usize, Body>,
+    pub kernel: FunctionId,
+    pub bodies: BTreeMap<FunctionId, Body>,
     pub shared_variables: Vec<SharedVariable>,
     pub shared_size: u32,
     /// The first free shared address.
@@ -178,7 +177,7 @@ pub struct Unit {
     /// Micro-ops and blocks so far, with the copies that calls will need.
     size: usize,
     /// Where each module-level shared variable was placed.
-    shared_offsets: HashMap<usize, u32>,
+    shared_offsets: HashMap<VariableId, u32>,
 }
 
 /// One function, with registers and blocks of its own.
@@ -203,7 +202,7 @@ impl Body {
 }
 
 pub enum Transfer {
-    Call { callee: usize, arguments: Vec<Passed>, results: Vec<Passed> },
+    Call { callee: FunctionId, arguments: Vec<Passed>, results: Vec<Passed> },
     Return,
 }
 
@@ -223,7 +222,7 @@ pub struct Passed {
     pub size: u32,
 }
 
-pub fn lower_reachable(module: &Module, kernel: usize) -> Result<Unit> {
+pub fn lower_reachable(module: &Module, kernel: FunctionId) -> Result<Unit> {
     let mut unit = Unit { kernel, dynamic_shared_alignment: 16, ..Unit::default() };
     let mut wanted = vec![kernel];
     while let Some(index) = wanted.pop() {
@@ -242,7 +241,7 @@ pub fn lower_reachable(module: &Module, kernel: usize) -> Result<Unit> {
 }
 
 impl Body {
-    pub fn callees(&self) -> impl Iterator<Item = usize> {
+    pub fn callees(&self) -> impl Iterator<Item = FunctionId> {
         self.transfers.values().filter_map(|transfer| match transfer {
             Transfer::Call { callee, .. } => Some(*callee),
             Transfer::Return => None,
@@ -254,7 +253,7 @@ impl Body {
         let alignment = declared.alignment.max(4);
         let offset = u64::from(self.frame_size).next_multiple_of(alignment.into());
         let end = offset.saturating_add(declared.size());
-        if end.max(alignment.into()) > MAX_FRAME_SIZE.into() {
+        if end.max(alignment.into()) > MAX_LOCAL_SIZE.into() {
             return invalid("too much local memory");
         }
         self.frame_size = (end as u32).next_multiple_of(4);

@@ -4,34 +4,9 @@ use super::Builder;
 use super::float::literal;
 use crate::ir::Operator::{Abs, Add, And, Convert, FromHalf, Max, Mul, Or, Shl, Shr, Sub, ToHalf};
 use crate::ir::Type::{F32, F64, Pred, S32, U32};
-use crate::ir::{Condition, Narrow, Operand, Rounding, Type};
+use crate::ir::{Condition, Narrow, Operand, Rounding, Tiny, Type};
 
-/// How many of an `f32`'s fraction bits a `tf32` lacks.
-pub const TF32_DROPPED_BITS: u32 = 13;
 const SIGN_16: u64 = 0x8000;
-
-/// The 8-bit formats.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Tiny {
-    E4M3,
-    E5M2,
-}
-
-impl Tiny {
-    /// The fraction's bits, the exponent's bias and the greatest finite value.
-    fn parameters(self) -> (i32, i32, f64) {
-        match self {
-            Self::E4M3 => (3, 7, 448.0),
-            Self::E5M2 => (2, 15, 57344.0),
-        }
-    }
-
-    /// Scaled by this and shifted by that, a magnitude has the bits of an `f16`.
-    fn as_half(self) -> (f64, u64) {
-        let (fraction_bits, bias, _) = self.parameters();
-        (2f64.powi(bias - 15), 10 - fraction_bits as u64)
-    }
-}
 
 impl Builder<'_> {
     /// The `f32` that the lowest 16 bits stand for.

@@ -1,6 +1,6 @@
 //! Reads and writes an instruction's operands as values of a given type.
 
-use super::scope::Symbol;
+use super::symbols::Symbol;
 use super::{Body, Builder, Lowered, invalid};
 use crate::ir::{Class, Operand, Operator, Reg, Space, Special, Type, window};
 use crate::module::constant_bits;

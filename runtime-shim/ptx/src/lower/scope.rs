@@ -1,70 +1,12 @@
-//! What the names in a function stand for.
+//! Declaring names, and looking them up.
 
-use std::collections::HashMap;
-
+use super::symbols::{Scope, Symbol};
 use super::{Builder, Failure, Lowered, invalid};
-use crate::ir::{BlockId, Reg, Special};
+use crate::ir::{Special, VariableId};
 use crate::module::Named;
 use crate::scalar::{Kind, Scalar};
 use crate::syntax::{Declaration, Statement};
-use crate::{Error, Function, Result, VariableSpace};
-
-#[derive(Clone, Debug)]
-pub enum Symbol<'a> {
-    Register(Reg),
-    /// A `.v2` or `.v4` register, or the two halves of a `.b128` one.
-    Vector(Vec<Reg>),
-    /// A local variable, or a parameter of a device function or a call.
-    InFrame {
-        offset: u32,
-        size: u32,
-    },
-    KernelParameter(u32),
-    Shared(u32),
-    Constant(u64),
-    /// A variable whose address is known only when the kernel is linked or launched.
-    Late(Special),
-    Function(usize),
-    Label(BlockId),
-    BranchTargets(&'a [&'a str]),
-}
-
-#[derive(Default)]
-struct Scope<'a> {
-    symbols: HashMap<String, Symbol<'a>>,
-    /// `%r<10>` by its prefix. Each register is made when it is first named.
-    numbered: HashMap<&'a str, &'a Declaration<'a>>,
-}
-
-pub struct Scopes<'a>(Vec<Scope<'a>>);
-
-impl<'a> Scopes<'a> {
-    pub fn for_parameters(function: &Function) -> Self {
-        let symbols = function.signature.parameters.iter().map(|parameter| {
-            let symbol = match function.is_kernel {
-                true => Symbol::KernelParameter(parameter.offset),
-                false => Symbol::InFrame { offset: parameter.offset, size: parameter.size },
-            };
-            (parameter.name.clone(), symbol)
-        });
-        Self(vec![Scope { symbols: symbols.collect(), ..Scope::default() }])
-    }
-
-    pub fn leave(&mut self) {
-        self.0.pop();
-    }
-
-    pub fn label(&self, name: &str) -> Option<BlockId> {
-        self.0.iter().rev().find_map(|scope| match scope.symbols.get(name)? {
-            Symbol::Label(block) => Some(*block),
-            _ => None,
-        })
-    }
-
-    fn innermost(&mut self) -> &mut Scope<'a> {
-        self.0.last_mut().expect("the parameters' scope is never left")
-    }
-}
+use crate::{Error, Result, VariableSpace};
 
 impl<'a> Builder<'a> {
     /// Opens a scope and declares its labels, which may be used before they appear.
@@ -96,7 +38,7 @@ impl<'a> Builder<'a> {
                 declared.name,
                 declared.size(),
                 declared.alignment,
-                self.module.gap,
+                self.module.options.gap,
             )?),
             _ => {
                 let offset = self.body.place_local(declared)?;
@@ -147,10 +89,10 @@ impl<'a> Builder<'a> {
         self.lookup(name)?.ok_or_else(|| Failure::Invalid(format!("`{name}` is not defined")))
     }
 
-    fn module_variable(&mut self, index: usize) -> Lowered<Symbol<'a>> {
+    fn module_variable(&mut self, index: VariableId) -> Lowered<Symbol<'a>> {
         let (variable, unit) = (&self.module.variables[index], &mut *self.unit);
         Ok(match variable.space {
-            VariableSpace::Global => Symbol::Late(Special::Variable(index as u32)),
+            VariableSpace::Global => Symbol::Late(Special::Variable(index)),
             VariableSpace::Constant(offset) => Symbol::Constant(offset),
             VariableSpace::DynamicShared => {
                 unit.dynamic_shared_alignment =
@@ -163,7 +105,7 @@ impl<'a> Builder<'a> {
                         &variable.name,
                         variable.size,
                         variable.alignment,
-                        self.module.gap,
+                        self.module.options.gap,
                     )?;
                     unit.shared_offsets.insert(index, offset);
                 }

@@ -5,7 +5,8 @@ use super::memory::take_elements;
 use super::operands::pair;
 use super::{Builder, Failure, Instr, Lowered, invalid};
 use crate::ir::{
-    Access, Boundary, Class, Condition, Geometry, Lookup, Op, Operand, Order, Service, Space, Type,
+    Access, Boundary, Class, Condition, Geometry, Intrinsic, Lookup, Op, Operand, Order, Space,
+    Type,
 };
 use crate::scalar::Scalar;
 use crate::syntax::Operand as Syntax;
@@ -85,11 +86,11 @@ pub fn sample(b: &mut Builder, instr: &mut Instr) -> Lowered {
         }
     };
     let mut args = [&[place.handle, place.layer], &place.coordinates[..]].concat();
-    let mut service = Service::Sample(place.geometry, lookup);
+    let mut intrinsic = Intrinsic::Sample(place.geometry, lookup);
     // Offsets and depth comparisons would be further operands.
     match (lookup, &instr.all_operands()[2..]) {
         (Lookup::Base, []) if coordinate.is_integer() => {
-            (service, args) = (Service::FetchTexel, place.in_image());
+            (intrinsic, args) = (Intrinsic::FetchTexel, place.in_image());
         }
         _ if coordinate.is_integer() => return Err(Failure::Unsupported),
         (Lookup::Base | Lookup::Gather(_), []) => {}
@@ -101,7 +102,7 @@ pub fn sample(b: &mut Builder, instr: &mut Instr) -> Lowered {
         }
         _ => return Err(Failure::Unsupported),
     }
-    let texel = b.service(service, &[Class::B32; 4], args);
+    let texel = b.intrinsic(intrinsic, &[Class::B32; 4], args);
     let [results, is_resident] = pair(instr.operand(0)?);
     b.write_vector(results, channel, &texel)?;
     b.write(is_resident, Scalar::PRED, Operand::Imm(1))
@@ -117,7 +118,7 @@ pub fn query(b: &mut Builder, instr: &mut Instr) -> Lowered {
         false => Operand::ZERO,
     };
     let args = vec![b.read(handle, Scalar::U64)?, level];
-    let extent = b.service(Service::MeasureImage, &[Class::B32; 3], args);
+    let extent = b.intrinsic(Intrinsic::MeasureImage, &[Class::B32; 3], args);
     b.write(instr.operand(0)?, Scalar::U32, extent[axis])
 }
 
@@ -135,8 +136,8 @@ fn access_surface(
     let boundary = instr.require(&boundaries)?;
     let place = Place::read(b, instr, usize::from(instr.opcode() == "suld"), Scalar::S32)?;
     let width = scalar.bytes() as u8;
-    let service = Service::LocateInSurface { boundary, length: width * count as u8 };
-    let address = b.service(service, &[Class::B64], place.in_image())[0];
+    let intrinsic = Intrinsic::LocateInSurface { boundary, length: width * count as u8 };
+    let address = b.intrinsic(intrinsic, &[Class::B64], place.in_image())[0];
     let is_inside = b.compare(Condition::NE, Type::U64, address, Operand::ZERO);
     b.only_if(is_inside, |b| {
         b.emit(emit(Access::weak(Space::Global, address, 0, width)));

@@ -18,6 +18,7 @@ pub struct Declaration<'a> {
     pub length: u64,
     /// The count in `%r<10>`.
     pub numbered: Option<u32>,
+    pub is_managed: bool,
     pub initializer: Vec<Initializer<'a>>,
 }
 
@@ -45,7 +46,7 @@ impl<'a> Parser<'a> {
     pub fn declaration(&mut self) -> Result<Declaration<'a>> {
         let line = self.line();
         let space = self.eat_dotted()?.ok_or_else(|| self.expected("a state space"))?;
-        let (mut scalar, mut vector, mut alignment) = (None, 1, 1u32);
+        let (mut scalar, mut vector, mut alignment, mut is_managed) = (None, 1, 1u32, false);
         while let Some(word) = self.eat_dotted()? {
             match word {
                 // After the type, `.ptr.align` describes what the parameter points at.
@@ -55,7 +56,7 @@ impl<'a> Parser<'a> {
                 "v4" => vector = 4,
                 "attribute" => {
                     self.expect(b'(')?;
-                    self.list(b')', Self::eat_dotted)?;
+                    is_managed |= self.list(b')', Self::eat_dotted)?.contains(&Some("managed"));
                 }
                 "ptr" | "global" | "shared" | "const" | "local" => {}
                 _ => {
@@ -79,6 +80,7 @@ impl<'a> Parser<'a> {
             alignment,
             length,
             numbered,
+            is_managed,
             initializer,
         };
         self.declarator(common)

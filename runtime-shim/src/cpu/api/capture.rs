@@ -1,164 +1,97 @@
 //! Beginning, ending and inspecting a stream capture.
 
-use super::graph::check_edge_data;
-use crate::abi::*;
-use crate::cpu::capture::{Capture, Position, THREAD_MODE, this_thread};
-use crate::cpu::graph::Graph;
-use crate::cpu::{Context, ensure, require};
+use cleave_core::{CaptureId, CaptureMode, CaptureStatus, GraphId, NodeId};
 
-pub fn begin(context: &mut Context, stream: Handle, mode: u32) -> Result {
-    open(context, stream, None, Vec::new(), mode)
+use super::graph::plain_dependencies;
+use crate::abi::*;
+use crate::cpu::call::ApiCall;
+
+const MODES: [(u32, CaptureMode); 3] = [
+    (cudaStreamCaptureModeGlobal, CaptureMode::Global),
+    (cudaStreamCaptureModeThreadLocal, CaptureMode::ThreadLocal),
+    (cudaStreamCaptureModeRelaxed, CaptureMode::Relaxed),
+];
+
+fn mode_of(wanted: u32) -> Result<CaptureMode> {
+    MODES
+        .iter()
+        .find_map(|&(number, mode)| (number == wanted).then_some(mode))
+        .ok_or(Error::InvalidValue)
+}
+
+pub fn begin(call: &mut ApiCall, stream: Handle, mode: u32) -> Result {
+    let stream = call.resolve(stream)?;
+    call.begin_capture(stream, None, mode_of(mode)?)
 }
 
 pub fn begin_to_graph(
-    context: &mut Context,
+    call: &mut ApiCall,
     stream: Handle,
-    graph: Handle,
-    dependencies: In<Handle>,
+    graph: GraphId,
+    dependencies: In<NodeId>,
     edges: In<EdgeData>,
     count: usize,
     mode: u32,
 ) -> Result {
-    check_edge_data(edges, count)?;
-    let dependencies = dependencies.slice(count)?;
-    context.graphs.check_dependencies(graph, dependencies)?;
-    open(context, stream, Some(graph), dependencies.to_vec(), mode)
+    // SAFETY: `count` is the length of both.
+    let dependencies = unsafe { plain_dependencies(dependencies, edges, count) }?;
+    let stream = call.resolve(stream)?;
+    call.begin_capture(stream, Some((graph, &dependencies)), mode_of(mode)?)
 }
 
-fn open(
-    context: &mut Context,
-    stream: Handle,
-    graph: Option<Handle>,
-    dependencies: Vec<Handle>,
-    mode: u32,
-) -> Result {
-    let origin = context.resolve(stream)?;
-    ensure(matches!(
-        mode,
-        cudaStreamCaptureModeGlobal
-            | cudaStreamCaptureModeThreadLocal
-            | cudaStreamCaptureModeRelaxed
-    ))?;
-    require(origin != cudaStreamLegacy, Error::StreamCaptureUnsupported)?;
-    require(!context.is_capturing(origin)?, Error::IllegalState)?;
-    let owns_graph = graph.is_none();
-    let graph = graph.unwrap_or_else(|| context.graphs.graphs.add(Graph::default()));
-    let capture = context.captures.add(Capture {
-        graph,
-        owns_graph,
-        origin,
-        mode,
-        thread: this_thread(),
-        invalidated: false,
-        plain_edges: Vec::new(),
-    });
-    context.stream(origin)?.capture = Some(Position { capture, dependencies });
-    Ok(())
+pub fn end(call: &mut ApiCall, stream: Handle, graph: Out<GraphId>) -> Result {
+    graph.set_optional(GraphId(0));
+    let stream = call.resolve(stream)?;
+    call.end_capture(stream).map(|captured| graph.set_optional(captured))
 }
 
-pub fn end(context: &mut Context, stream: Handle, graph: Out<Handle>) -> Result {
-    graph.set_optional(0);
-    let stream = context.resolve(stream)?;
-    let position = context.stream(stream)?.capture.clone().ok_or(Error::IllegalState)?;
-    let Capture { origin, mode, thread, invalidated, .. } =
-        *context.captures.find(position.capture)?;
-    if origin != stream {
-        return context.invalidate(position.capture, Error::StreamCaptureUnmatched);
-    }
-    require(
-        mode == cudaStreamCaptureModeRelaxed || thread == this_thread(),
-        Error::StreamCaptureWrongThread,
-    )?;
-
-    let joined = context.graphs.ancestors(&position.dependencies);
-    let positions = context.streams.table.values().filter_map(|stream| stream.capture.as_ref());
-    let all_joined = positions
-        .filter(|other| other.capture == position.capture)
-        .flat_map(|other| &other.dependencies)
-        .all(|node| joined.contains(node));
-    let outcome = require(!invalidated, Error::StreamCaptureInvalidated)
-        .and(require(all_joined, Error::StreamCaptureUnjoined));
-    let captured = close(context, position.capture, outcome.is_err())?;
-    outcome.map(|()| graph.set_optional(captured))
-}
-
-/// Takes every stream out of the capture, and returns its graph.
-pub fn close(context: &mut Context, capture: Handle, discard: bool) -> Result<Handle> {
-    for stream in context.streams.table.values_mut() {
-        stream.capture.take_if(|position| position.capture == capture);
-    }
-    let Capture { graph, owns_graph, .. } = context.captures.take(capture)?;
-    if discard && owns_graph {
-        context.graphs.destroy(graph)?;
-    }
-    Ok(graph)
-}
-
-fn status(context: &mut Context, stream: Handle) -> Result<u32> {
-    let stream = context.resolve(stream)?;
-    require(context.capture_that_blocks(stream).is_none(), Error::StreamCaptureImplicit)?;
-    Ok(match &context.streams.table[&stream].capture {
-        None => cudaStreamCaptureStatusNone,
-        Some(position) if context.captures.find(position.capture)?.invalidated => {
-            cudaStreamCaptureStatusInvalidated
-        }
-        Some(_) => cudaStreamCaptureStatusActive,
-    })
-}
-
-pub fn is_capturing(context: &mut Context, stream: Handle, result: Out<u32>) -> Result {
-    result.set(status(context, stream)?)
+pub fn is_capturing(call: &mut ApiCall, stream: Handle, status: Out<u32>) -> Result {
+    info(call, stream, status, Out::NULL, Out::NULL, Out::NULL, Out::NULL, Out::NULL)
 }
 
 pub fn info(
-    context: &mut Context,
+    call: &mut ApiCall,
     stream: Handle,
-    result: Out<u32>,
-    id: Out<u64>,
-    graph: Out<Handle>,
-    dependencies: Out<*const Handle>,
+    status: Out<u32>,
+    id: Out<CaptureId>,
+    graph: Out<GraphId>,
+    dependencies: Out<*const NodeId>,
     edges: Out<*const EdgeData>,
     count: Out<usize>,
 ) -> Result {
-    let status = status(context, stream)?;
-    if status == cudaStreamCaptureStatusActive {
-        let position = context.position(stream)?;
-        let (capture, length) = (position.capture, position.dependencies.len());
-        id.set_optional(capture);
-        dependencies.set_optional(position.dependencies.as_ptr());
-        count.set_optional(length);
-        let capture = context.captures.find_mut(capture)?;
-        capture.plain_edges.resize(length, 0);
-        edges.set_optional(capture.plain_edges.as_ptr());
-        graph.set_optional(capture.graph);
-    }
-    result.set(status)
+    let stream = call.resolve(stream)?;
+    status.set(match call.capture_status(stream)? {
+        CaptureStatus::None => cudaStreamCaptureStatusNone,
+        CaptureStatus::Invalidated => cudaStreamCaptureStatusInvalidated,
+        CaptureStatus::Active => {
+            let (position, capture) = call.capture_of(stream)?;
+            id.set_optional(position.capture);
+            graph.set_optional(capture.graph);
+            dependencies.set_optional(position.dependencies.as_ptr());
+            count.set_optional(position.dependencies.len());
+            capture.scratch.resize(position.dependencies.len(), 0);
+            edges.set_optional(capture.scratch.as_ptr());
+            cudaStreamCaptureStatusActive
+        }
+    })
 }
 
 pub fn update_dependencies(
-    context: &mut Context,
+    call: &mut ApiCall,
     stream: Handle,
-    dependencies: In<Handle>,
+    dependencies: In<NodeId>,
     edges: In<EdgeData>,
     count: usize,
     flags: u32,
 ) -> Result {
     ensure(flags <= cudaStreamSetCaptureDependencies)?;
-    check_edge_data(edges, count)?;
-    let (dependencies, capture) = (dependencies.slice(count)?, context.position(stream)?.capture);
-    context.graphs.check_dependencies(context.captures.find(capture)?.graph, dependencies)?;
-    let position = context.position(stream)?;
-    if flags == cudaStreamSetCaptureDependencies {
-        // The program may have passed the very array that `info` gave it.
-        position.dependencies = dependencies.to_vec();
-    } else {
-        position.depend_on(&Vec::from(dependencies));
-    }
-    Ok(())
+    // SAFETY: `count` is the length of both.
+    let dependencies = unsafe { plain_dependencies(dependencies, edges, count) }?;
+    let stream = call.resolve(stream)?;
+    call.update_capture(stream, dependencies, flags == cudaStreamSetCaptureDependencies)
 }
 
-pub fn exchange_mode(_: &mut Context, mode: Out<u32>) -> Result {
-    let wanted = mode.get()?;
-    ensure(wanted <= cudaStreamCaptureModeRelaxed)?;
-    mode.set(THREAD_MODE.replace(wanted))
+pub fn exchange_mode(_: &mut ApiCall, mode: Out<u32>) -> Result {
+    let old = mode_of(mode.get()?)?.exchange();
+    MODES.iter().filter(|(_, known)| *known == old).try_for_each(|&(number, _)| mode.set(number))
 }

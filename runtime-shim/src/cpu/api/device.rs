@@ -1,202 +1,170 @@
 //! Device management. There is one device, number 0.
 
-use std::ffi::{CStr, c_char};
-use std::mem;
+use std::ffi::CStr;
+
+use cleave_core::limits::PRIORITIES;
 
 use crate::abi::*;
-use crate::cpu::context::State;
-use crate::cpu::{Context, LAST_ERROR, ensure, require};
+use crate::cpu::books::books;
+use crate::cpu::call::ApiCall;
+use crate::cpu::last_error::LAST_ERROR;
+use crate::cpu::registry::registry;
 
-/// Lower is more urgent.
-pub const PRIORITIES: std::ops::RangeInclusive<i32> = -5..=0;
-const MAX_STACK_SIZE: u64 = 512 << 10;
 const PCI_BUS_ID: &CStr = c"0000:00:00.0";
 
-/// Only the stack size changes how kernels run; the rest is kept to be read back.
-pub struct Settings {
-    pub stack_size: u32,
-    printf_buffer_size: u64,
-    pending_launches: u64,
-    fetch_granularity: u64,
-    flags: u32,
-    cache_preference: u32,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            stack_size: 1024,
-            printf_buffer_size: 1 << 20,
-            pending_launches: 2048,
-            fetch_granularity: 64,
-            flags: 0,
-            cache_preference: 0,
-        }
-    }
-}
+/// The limits that change nothing here: each with its default, and the most that it may be.
+const IDLE_LIMITS: [(u32, u64, u64); 4] = [
+    (cudaLimitPrintfFifoSize, 1 << 20, u64::MAX),
+    (cudaLimitDevRuntimePendingLaunchCount, 2048, u64::MAX),
+    (cudaLimitMaxL2FetchGranularity, 64, 128),
+    (cudaLimitPersistingL2CacheSize, 0, 0),
+];
 
 pub fn check(device: i32) -> Result {
     require(device == 0, Error::InvalidDevice)
 }
 
-fn describe(context: &Context) -> cudaDeviceProp {
-    cudaDeviceProp::new(context.runtime.device.capabilities() as u32, context.memory().capacity())
+fn describe(call: &ApiCall) -> cudaDeviceProp {
+    cudaDeviceProp::new(call.multiprocessors(), call.memory().capacity())
 }
 
-pub fn count(_: &mut Context, count: Out<i32>) -> Result {
+pub fn count(_: &mut ApiCall, count: Out<i32>) -> Result {
     count.set(1)
 }
 
-pub fn get(_: &mut Context, device: Out<i32>) -> Result {
+pub fn get(_: &mut ApiCall, device: Out<i32>) -> Result {
     device.set(0)
 }
 
-pub fn set(_: &mut Context, device: i32) -> Result {
+pub fn set(_: &mut ApiCall, device: i32) -> Result {
     check(device)
 }
 
-pub fn choose(_: &mut Context, device: Out<i32>, wanted: Address) -> Result {
+pub fn choose(_: &mut ApiCall, device: Out<i32>, wanted: Address) -> Result {
     ensure(wanted != 0)?;
     device.set(0)
 }
 
-pub fn set_valid(_: &mut Context, devices: In<i32>, count: i32) -> Result {
+pub fn set_valid(_: &mut ApiCall, devices: In<i32>, count: i32) -> Result {
     let count =
         usize::try_from(count).ok().filter(|&count| count <= 1).ok_or(Error::InvalidValue)?;
-    devices.slice(count)?.iter().copied().try_for_each(check)
+    // SAFETY: `count` is its length.
+    unsafe { devices.slice(count) }?.iter().copied().try_for_each(check)
 }
 
-pub fn init(context: &mut Context, device: i32, device_flags: u32, flags: u32) -> Result {
+pub fn init(call: &mut ApiCall, device: i32, device_flags: u32, flags: u32) -> Result {
     check(device)?;
     ensure(flags <= cudaInitDeviceFlagsAreValid)?;
-    if flags == cudaInitDeviceFlagsAreValid { set_flags(context, device_flags) } else { Ok(()) }
+    if flags == cudaInitDeviceFlagsAreValid { set_flags(call, device_flags) } else { Ok(()) }
 }
 
-pub fn properties(context: &mut Context, properties: Out<cudaDeviceProp>, device: i32) -> Result {
+pub fn properties(call: &mut ApiCall, properties: Out<cudaDeviceProp>, device: i32) -> Result {
     check(device)?;
-    properties.set(describe(context))
+    properties.set(describe(call))
 }
 
-pub fn attribute(context: &mut Context, value: Out<u32>, attribute: u32, device: i32) -> Result {
+pub fn attribute(call: &mut ApiCall, value: Out<u32>, attribute: u32, device: i32) -> Result {
     check(device)?;
-    value.set(describe(context).attribute(attribute).ok_or(Error::InvalidValue)?)
+    value.set(describe(call).attribute(attribute).ok_or(Error::InvalidValue)?)
 }
 
-pub fn set_flags(context: &mut Context, flags: u32) -> Result {
+pub fn set_flags(_: &mut ApiCall, flags: u32) -> Result {
     ensure(flags & !cudaDeviceMask == 0 && (flags & cudaDeviceScheduleMask).count_ones() <= 1)?;
-    context.settings.flags = flags;
+    books().device_flags = flags;
     Ok(())
 }
 
-pub fn get_flags(context: &mut Context, flags: Out<u32>) -> Result {
-    flags.set(context.settings.flags | cudaDeviceMapHost)
+pub fn get_flags(_: &mut ApiCall, flags: Out<u32>) -> Result {
+    flags.set(books().device_flags | cudaDeviceMapHost)
 }
 
-pub fn synchronize(context: &mut Context) -> Result {
-    context.forbid_captures(|_| true)?;
-    context.synchronize()
+pub fn synchronize(call: &mut ApiCall) -> Result {
+    call.synchronize()
 }
 
-pub fn reset(context: &mut Context) -> Result {
-    // A fault is what a reset is for, and not a reason to fail.
-    let _ = context.synchronize();
-    let (runtime, memory) = (context.runtime, context.memory());
-    context.views.keys().for_each(|&view| runtime.services.textures.remove(view));
-    let mut modules = mem::take(&mut context.modules);
-    **context = State::default();
-    modules.unload_all();
-    memory.checker().inspect(|checker| checker.report_leaks());
-    for allocation in memory.allocations() {
-        memory.free(allocation.address, &[allocation.kind]);
-    }
-    memory.set_heap_limit(None);
-    runtime.clear_fault();
+pub fn reset(call: &mut ApiCall) -> Result {
+    call.reset();
+    *books() = Default::default();
     LAST_ERROR.set(Status::SUCCESS);
-    context.modules = modules;
-    context.modules.binaries.values_mut().try_for_each(|binary| binary.load_managed(memory))
+    registry().start_over(call)
 }
 
-pub fn set_limit(context: &mut Context, limit: u32, value: u64) -> Result {
+fn idle_limit(limit: u32) -> Result<(u32, u64, u64)> {
+    IDLE_LIMITS.into_iter().find(|(known, ..)| *known == limit).ok_or(Error::UnsupportedLimit)
+}
+
+pub fn set_limit(call: &mut ApiCall, limit: u32, value: u64) -> Result {
     match limit {
-        cudaLimitStackSize => {
-            ensure(value <= MAX_STACK_SIZE)?;
-            context.settings.stack_size = value.next_multiple_of(16) as u32;
+        cudaLimitStackSize => call.set_stack_size(value),
+        cudaLimitMallocHeapSize => call.set_heap_limit(value),
+        _ => {
+            let (.., most) = idle_limit(limit)?;
+            ensure(value <= most).map(|()| _ = books().limits.insert(limit, value))
         }
-        cudaLimitMallocHeapSize => {
-            require(value <= context.memory().capacity(), Error::MemoryAllocation)?;
-            context.memory().set_heap_limit(Some(value));
-        }
-        cudaLimitPrintfFifoSize => context.settings.printf_buffer_size = value,
-        cudaLimitDevRuntimePendingLaunchCount => context.settings.pending_launches = value,
-        cudaLimitMaxL2FetchGranularity => {
-            ensure(value <= 128)?;
-            context.settings.fetch_granularity = value;
-        }
-        cudaLimitPersistingL2CacheSize => ensure(value <= LIMITS.persistingL2CacheMaxSize.into())?,
-        _ => return Err(Error::UnsupportedLimit),
     }
-    Ok(())
 }
 
-pub fn get_limit(context: &mut Context, value: Out<u64>, limit: u32) -> Result {
+pub fn get_limit(call: &mut ApiCall, value: Out<u64>, limit: u32) -> Result {
     value.set(match limit {
-        cudaLimitStackSize => context.settings.stack_size.into(),
-        cudaLimitMallocHeapSize => context.memory().heap_limit(),
-        cudaLimitPrintfFifoSize => context.settings.printf_buffer_size,
-        cudaLimitDevRuntimePendingLaunchCount => context.settings.pending_launches,
-        cudaLimitMaxL2FetchGranularity => context.settings.fetch_granularity,
-        cudaLimitPersistingL2CacheSize => LIMITS.persistingL2CacheMaxSize.into(),
-        _ => return Err(Error::UnsupportedLimit),
+        cudaLimitStackSize => call.stack_size().into(),
+        cudaLimitMallocHeapSize => call.memory().heap_limit(),
+        _ => {
+            let (_, default, _) = idle_limit(limit)?;
+            books().limits.get(&limit).copied().unwrap_or(default)
+        }
     })
 }
 
-pub fn set_cache_preference(context: &mut Context, preference: u32) -> Result {
+pub fn set_cache_preference(_: &mut ApiCall, preference: u32) -> Result {
     ensure(preference <= cudaFuncCachePreferEqual)?;
-    context.settings.cache_preference = preference;
+    books().cache_preference = preference;
     Ok(())
 }
 
-pub fn get_cache_preference(context: &mut Context, preference: Out<u32>) -> Result {
-    preference.set(context.settings.cache_preference)
+pub fn get_cache_preference(_: &mut ApiCall, preference: Out<u32>) -> Result {
+    preference.set(books().cache_preference)
 }
 
 /// The size of a bank has been fixed since compute capability 5.0.
-pub fn set_bank_size(_: &mut Context, size: u32) -> Result {
+pub fn set_bank_size(_: &mut ApiCall, size: u32) -> Result {
     ensure(size <= cudaSharedMemBankSizeEightByte)
 }
 
-pub fn get_bank_size(_: &mut Context, size: Out<u32>) -> Result {
+pub fn get_bank_size(_: &mut ApiCall, size: Out<u32>) -> Result {
     size.set(cudaSharedMemBankSizeFourByte)
 }
 
-pub fn priority_range(_: &mut Context, least: Out<i32>, greatest: Out<i32>) -> Result {
+pub fn priority_range(_: &mut ApiCall, least: Out<i32>, greatest: Out<i32>) -> Result {
     least.set_optional(*PRIORITIES.end());
     greatest.set_optional(*PRIORITIES.start());
     Ok(())
 }
 
-pub fn pci_bus_id(_: &mut Context, text: Out<u8>, length: i32, device: i32) -> Result {
+pub fn pci_bus_id(_: &mut ApiCall, text: Out<u8>, length: i32, device: i32) -> Result {
     check(device)?;
     ensure(length > 0)?;
-    text.set_all(PCI_BUS_ID.to_bytes().iter().copied().take(length as usize - 1).chain([0]))
+    // SAFETY: it has room for `length` bytes.
+    unsafe {
+        text.set_all(PCI_BUS_ID.to_bytes().iter().copied().take(length as usize - 1).chain([0]))
+    }
 }
 
-pub fn by_pci_bus_id(_: &mut Context, device: Out<i32>, id: In<c_char>) -> Result {
-    require(id.string()? == PCI_BUS_ID, Error::InvalidDevice)?;
+pub fn by_pci_bus_id(_: &mut ApiCall, device: Out<i32>, id: Text) -> Result {
+    require(id.get()? == PCI_BUS_ID, Error::InvalidDevice)?;
     device.set(0)
 }
 
 /// A device is not its own peer.
-pub fn can_access_peer(_: &mut Context, can: Out<i32>, device: i32, peer: i32) -> Result {
+pub fn can_access_peer(_: &mut ApiCall, can: Out<i32>, device: i32, peer: i32) -> Result {
     check(device).and(check(peer))?;
     can.set(0)
 }
 
-pub fn no_peer(_: &mut Context) -> Result {
+pub fn no_peer(_: &mut ApiCall) -> Result {
     Err(Error::InvalidDevice)
 }
 
 /// Serves the calls that only speak to a profiler or to the L2 cache.
-pub fn nothing_to_do(_: &mut Context) -> Result {
+pub fn nothing_to_do(_: &mut ApiCall) -> Result {
     Ok(())
 }

@@ -2,8 +2,11 @@
 
 use std::ffi::c_char;
 
+use cleave_core::Runtime;
+
 use crate::abi::*;
-use crate::cpu::{LAST_ERROR, Runtime, record};
+use crate::cpu::last_error::{LAST_ERROR, record};
+use crate::cpu::process;
 
 pub extern "C" fn take_last() -> Status {
     let last = peek_at_last();
@@ -13,7 +16,7 @@ pub extern "C" fn take_last() -> Status {
 
 pub extern "C" fn peek_at_last() -> Status {
     match LAST_ERROR.get() {
-        Status::SUCCESS => Runtime::get().and_then(Runtime::sticky_error).into(),
+        Status::SUCCESS => process::runtime().and_then(Runtime::sticky_error).into(),
         last => last,
     }
 }

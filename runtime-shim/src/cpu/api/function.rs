@@ -2,49 +2,28 @@
 
 use std::ffi::c_char;
 
+use cleave_core::{Function, limits};
+
 use crate::abi::*;
-use crate::cpu::module::LoadedFunction;
-use crate::cpu::{Context, ensure};
+use crate::cpu::call::ApiCall;
+use crate::cpu::registry::registry;
 
-/// The CPU device has no register file to run out of. This many never limit occupancy.
-const REGISTERS: u32 = LIMITS.regsPerMultiprocessor / LIMITS.maxThreadsPerMultiProcessor;
-/// Shared memory is handed out in units of this many bytes.
-const SHARED_GRANULE: u64 = 128;
-
-impl Context {
-    pub fn function(&mut self, stub: Address) -> Result<&mut LoadedFunction> {
-        let memory = self.memory();
-        self.modules.function(stub, memory)
-    }
+fn function(call: &mut ApiCall, stub: Address) -> Result<&mut Function> {
+    let kernel = registry().kernel(call, stub)?;
+    call.function(kernel)
 }
 
-impl LoadedFunction {
-    pub fn max_threads(&self) -> u32 {
-        let signature = self.kernel.signature();
-        let required = signature.required_threads.map(|threads| threads.iter().product());
-        required.or(signature.max_threads).unwrap_or(u32::MAX).min(LIMITS.maxThreadsPerBlock)
-    }
-
-    /// How many blocks fit on a multiprocessor of compute capability 9.0.
-    pub fn occupancy(&self, threads: u32, dynamic_shared: u64) -> u32 {
-        if threads > self.max_threads() || dynamic_shared > self.max_dynamic_shared.into() {
-            return 0;
-        }
-        let shared =
-            u64::from(self.static_shared) + dynamic_shared + LIMITS.reservedSharedMemPerBlock;
-        let by_shared = LIMITS.sharedMemPerMultiprocessor / shared.next_multiple_of(SHARED_GRANULE);
-        let by_threads =
-            LIMITS.maxThreadsPerMultiProcessor / threads.next_multiple_of(LIMITS.warpSize);
-        by_threads.min(by_shared as u32).min(LIMITS.maxBlocksPerMultiProcessor)
-    }
+/// For a C `int` that may not be negative.
+fn natural(number: i32) -> Result<u32> {
+    number.try_into().or(Err(Error::InvalidValue))
 }
 
 pub fn attributes(
-    context: &mut Context,
+    call: &mut ApiCall,
     attributes: Out<cudaFuncAttributes>,
     stub: Address,
 ) -> Result {
-    let function = context.function(stub)?;
+    let function = function(call, stub)?;
     let signature = function.kernel.signature();
     let [cluster_width, cluster_height, cluster_depth] = signature.cluster.unwrap_or_default();
     attributes.set(cudaFuncAttributes {
@@ -52,11 +31,11 @@ pub fn attributes(
         constSizeBytes: function.constant_size,
         localSizeBytes: function.local_size.into(),
         maxThreadsPerBlock: function.max_threads(),
-        numRegs: signature.max_registers.unwrap_or(REGISTERS).min(REGISTERS),
+        numRegs: function.registers(),
         ptxVersion: function.architecture,
-        binaryVersion: 10 * LIMITS.major + LIMITS.minor,
-        maxDynamicSharedSizeBytes: function.max_dynamic_shared,
-        preferredShmemCarveout: function.carveout,
+        binaryVersion: limits::ARCHITECTURE,
+        maxDynamicSharedSizeBytes: function.max_dynamic_shared(),
+        preferredShmemCarveout: function.carveout().map_or(-1, |percentage| percentage as i32),
         requiredClusterWidth: cluster_width,
         requiredClusterHeight: cluster_height,
         requiredClusterDepth: cluster_depth,
@@ -64,63 +43,58 @@ pub fn attributes(
     })
 }
 
-pub fn set_attribute(context: &mut Context, stub: Address, attribute: u32, value: i32) -> Result {
-    let function = context.function(stub)?;
+pub fn set_attribute(call: &mut ApiCall, stub: Address, attribute: u32, value: i32) -> Result {
+    let function = function(call, stub)?;
     match attribute {
         cudaFuncAttributeMaxDynamicSharedMemorySize => {
-            ensure(
-                value >= 0
-                    && value as u64 + u64::from(function.static_shared)
-                        <= LIMITS.sharedMemPerBlockOptin,
-            )?;
-            function.max_dynamic_shared = value as u32;
+            function.set_max_dynamic_shared(natural(value)?)
+        }
+        cudaFuncAttributePreferredSharedMemoryCarveout if value == -1 => {
+            function.set_carveout(None)
         }
         cudaFuncAttributePreferredSharedMemoryCarveout => {
-            ensure((-1..=100).contains(&value))?;
-            function.carveout = value;
+            function.set_carveout(Some(natural(value)?))
         }
         // These only matter to a launch in clusters, which is refused.
         cudaFuncAttributeNonPortableClusterSizeAllowed
-        | cudaFuncAttributeClusterSchedulingPolicyPreference => {}
-        _ => return Err(Error::InvalidValue),
+        | cudaFuncAttributeClusterSchedulingPolicyPreference => Ok(()),
+        _ => Err(Error::InvalidValue),
     }
-    Ok(())
 }
 
 pub fn set_attribute_for_device(
-    context: &mut Context,
+    call: &mut ApiCall,
     stub: Address,
     attribute: u32,
     value: i32,
     device: i32,
 ) -> Result {
     super::device::check(device)?;
-    set_attribute(context, stub, attribute, value)
+    set_attribute(call, stub, attribute, value)
 }
 
-pub fn set_cache_preference(context: &mut Context, stub: Address, preference: u32) -> Result {
-    context.modules.function_name(stub)?;
+pub fn set_cache_preference(_: &mut ApiCall, stub: Address, preference: u32) -> Result {
+    registry().function_name(stub)?;
     ensure(preference <= cudaFuncCachePreferEqual)
 }
 
-pub fn set_bank_size(context: &mut Context, stub: Address, size: u32) -> Result {
-    context.modules.function_name(stub)?;
-    super::device::set_bank_size(context, size)
+pub fn set_bank_size(call: &mut ApiCall, stub: Address, size: u32) -> Result {
+    registry().function_name(stub)?;
+    super::device::set_bank_size(call, size)
 }
 
-pub fn name(context: &mut Context, name: Out<*const c_char>, stub: Address) -> Result {
-    name.set(context.modules.function_name(stub)?.as_ptr())
+pub fn name(_: &mut ApiCall, name: Out<*const c_char>, stub: Address) -> Result {
+    name.set(registry().function_name(stub)?.as_ptr())
 }
 
 pub fn parameter(
-    context: &mut Context,
+    call: &mut ApiCall,
     stub: Address,
     index: usize,
     offset: Out<u64>,
     size: Out<u64>,
 ) -> Result {
-    let parameter = context
-        .function(stub)?
+    let parameter = function(call, stub)?
         .kernel
         .signature()
         .parameters
@@ -131,24 +105,24 @@ pub fn parameter(
 }
 
 /// A kernel's handle is the address of its stub.
-pub fn handle(context: &mut Context, handle: Out<Address>, stub: Address) -> Result {
-    context.modules.function_name(stub)?;
+pub fn handle(_: &mut ApiCall, handle: Out<Address>, stub: Address) -> Result {
+    registry().function_name(stub)?;
     handle.set(stub)
 }
 
 pub fn max_active_blocks(
-    context: &mut Context,
+    call: &mut ApiCall,
     blocks: Out<u32>,
     stub: Address,
     threads: i32,
     dynamic_shared: u64,
 ) -> Result {
     ensure(threads > 0)?;
-    blocks.set(context.function(stub)?.occupancy(threads as u32, dynamic_shared))
+    blocks.set(function(call, stub)?.occupancy(threads as u32, dynamic_shared))
 }
 
 pub fn max_active_blocks_with_flags(
-    context: &mut Context,
+    call: &mut ApiCall,
     blocks: Out<u32>,
     stub: Address,
     threads: i32,
@@ -156,19 +130,15 @@ pub fn max_active_blocks_with_flags(
     flags: u32,
 ) -> Result {
     ensure(flags <= cudaOccupancyDisableCachingOverride)?;
-    max_active_blocks(context, blocks, stub, threads, dynamic_shared)
+    max_active_blocks(call, blocks, stub, threads, dynamic_shared)
 }
 
 pub fn available_dynamic_shared(
-    context: &mut Context,
+    call: &mut ApiCall,
     size: Out<u64>,
     stub: Address,
     blocks: i32,
     threads: i32,
 ) -> Result {
-    let function = context.function(stub)?;
-    ensure(blocks > 0 && threads > 0 && function.occupancy(threads as u32, 0) >= blocks as u32)?;
-    let share = LIMITS.sharedMemPerMultiprocessor / blocks as u64 / SHARED_GRANULE * SHARED_GRANULE;
-    let spare = share - LIMITS.reservedSharedMemPerBlock - u64::from(function.static_shared);
-    size.set(spare.min(function.max_dynamic_shared.into()))
+    size.set(function(call, stub)?.spare_shared(natural(blocks)?, natural(threads)?)?)
 }

@@ -3,12 +3,12 @@
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 
-use cleave_vm::device::Device;
+use cleave_core::{EventId, KernelLaunch, Operation};
 
-use super::stream::clamp_priority;
 use crate::abi::*;
-use crate::cpu::operation::{KernelLaunch, Operation};
-use crate::cpu::{Context, ensure, record, refuse, require};
+use crate::cpu::call::ApiCall;
+use crate::cpu::last_error::record;
+use crate::cpu::registry::registry;
 
 /// What stands between the chevrons.
 type Configuration = (dim3, dim3, u64, Handle);
@@ -48,7 +48,7 @@ pub extern "C" fn pop_configuration(
 }
 
 pub fn kernel(
-    context: &mut Context,
+    call: &mut ApiCall,
     stub: Address,
     grid: dim3,
     block: dim3,
@@ -56,12 +56,12 @@ pub fn kernel(
     shared: u64,
     stream: Handle,
 ) -> Result {
-    let launch = KernelLaunch::new(context, stub, grid, block, shared, arguments)?;
-    context.enqueue(stream, Operation::Kernel(launch))
+    let launch = prepare(call, stub, grid, block, shared, arguments)?;
+    enqueue(call, stream, launch)
 }
 
 pub fn cooperative(
-    context: &mut Context,
+    call: &mut ApiCall,
     stub: Address,
     grid: dim3,
     block: dim3,
@@ -69,123 +69,86 @@ pub fn cooperative(
     shared: u64,
     stream: Handle,
 ) -> Result {
-    let mut launch = KernelLaunch::new(context, stub, grid, block, shared, arguments)?;
-    launch.set_attribute(&context.runtime.device, cudaLaunchAttributeCooperative, 1.into())?;
-    context.enqueue(stream, Operation::Kernel(launch))
+    let mut launch = prepare(call, stub, grid, block, shared, arguments)?;
+    launch.set_cooperative(true, call.multiprocessors())?;
+    enqueue(call, stream, launch)
 }
 
 pub fn extended(
-    context: &mut Context,
+    call: &mut ApiCall,
     configuration: In<cudaLaunchConfig_t>,
     stub: Address,
     arguments: Arguments,
 ) -> Result {
     let cudaLaunchConfig_t { gridDim, blockDim, dynamicSmemBytes, stream, attrs, numAttrs } =
         configuration.get()?;
-    let mut launch =
-        KernelLaunch::new(context, stub, gridDim, blockDim, dynamicSmemBytes, arguments)?;
+    let mut launch = prepare(call, stub, gridDim, blockDim, dynamicSmemBytes, arguments)?;
     let mut events = Vec::new();
-    for attribute in attrs.slice(numAttrs as usize)? {
+    // SAFETY: `numAttrs` is its length.
+    for attribute in unsafe { attrs.slice(numAttrs as usize) }? {
         match attribute.id {
             // These may fire as late as the kernel's end.
             cudaLaunchAttributeProgrammaticEvent | cudaLaunchAttributeLaunchCompletionEvent => {
-                events.push(attribute.val.handle())
+                events.push(EventId(attribute.val.handle()))
             }
-            id => launch.set_attribute(&context.runtime.device, id, attribute.val)?,
+            id => set_attribute(&mut launch, call.multiprocessors(), id, attribute.val)?,
         }
     }
-    context.enqueue(stream, Operation::Kernel(launch))?;
-    events.into_iter().try_for_each(|event| super::event::record(context, event, stream))
+    enqueue(call, stream, launch)?;
+    events.into_iter().try_for_each(|event| super::event::record(call, event, stream))
 }
 
-impl KernelLaunch {
-    /// Checks a launch against the device's and the kernel's limits, and copies its arguments.
-    pub fn new(
-        context: &mut Context,
-        stub: Address,
-        grid: dim3,
-        block: dim3,
-        shared: u64,
-        arguments: Arguments,
-    ) -> Result<Self> {
-        let (grid, block) = (grid.into(), block.into());
-        let within = |size: [u32; 3], limit: [u32; 3]| {
-            size.iter().zip(limit).all(|(size, limit)| (1..=limit).contains(size))
-        };
-        let function = context.function(stub)?;
-        require(
-            within(grid, LIMITS.maxGridSize) && within(block, LIMITS.maxThreadsDim),
-            Error::InvalidConfiguration,
-        )?;
-        let threads = block.iter().product();
-        require(threads <= LIMITS.maxThreadsPerBlock, Error::InvalidConfiguration)?;
-
-        let signature = function.kernel.signature();
-        let occupancy = function.occupancy(threads, shared);
-        ensure(
-            occupancy > 0 && signature.required_threads.is_none_or(|required| required == block),
-        )?;
-        refuse_clusters(signature.cluster.unwrap_or_default())?;
-
-        let mut parameters = vec![0; signature.parameter_size as usize];
-        for (parameter, argument) in
-            signature.parameters.iter().zip(arguments.slice(signature.parameters.len())?)
-        {
-            let bytes = argument.slice(parameter.size as usize)?;
-            parameters[parameter.offset as usize..][..bytes.len()].copy_from_slice(bytes);
-        }
-        Ok(Self {
-            stub,
-            kernel: function.kernel.clone(),
-            grid,
-            block,
-            dynamic_shared: shared as u32,
-            parameters,
-            occupancy,
-            cooperative: false,
-            priority: None,
-        })
-    }
-
-    pub fn set_attribute(
-        &mut self,
-        device: &Device,
-        id: u32,
-        value: cudaLaunchAttributeValue,
-    ) -> Result {
-        match id {
-            cudaLaunchAttributeCooperative => {
-                let blocks: u64 = self.grid.map(u64::from).iter().product();
-                let room = u64::from(self.occupancy) * device.capabilities() as u64;
-                require(value.integer() == 0 || blocks <= room, Error::CooperativeLaunchTooLarge)?;
-                self.cooperative = value.integer() != 0;
-            }
-            cudaLaunchAttributePriority => self.priority = Some(clamp_priority(value.integer())),
-            cudaLaunchAttributeClusterDimension => {
-                refuse_clusters([value.0[0], value.0[1], value.0[2]])?
-            }
-            cudaLaunchAttributeDeviceUpdatableKernelNode if value.integer() != 0 => {
-                return Err(refuse("updating a graph node from device code"));
-            }
-            // The others allow a GPU an optimisation, and never require it.
-            _ => {}
-        }
-        Ok(())
-    }
-
-    pub fn attribute(&self, id: u32) -> cudaLaunchAttributeValue {
-        match id {
-            cudaLaunchAttributeCooperative => i32::from(self.cooperative).into(),
-            cudaLaunchAttributePriority => self.priority.unwrap_or(0).into(),
-            _ => cudaLaunchAttributeValue::default(),
-        }
-    }
+fn enqueue(call: &mut ApiCall, stream: Handle, launch: KernelLaunch) -> Result {
+    let stream = call.resolve(stream)?;
+    call.enqueue(stream, Operation::Kernel(launch))
 }
 
-fn refuse_clusters(size: [u32; 3]) -> Result {
-    if size.iter().any(|&blocks| blocks > 1) {
-        Err(refuse("a launch in thread block clusters"))
-    } else {
+/// Checks a launch, and copies the arguments that the program gave for that kernel.
+pub(super) fn prepare(
+    call: &mut ApiCall,
+    stub: Address,
+    grid: dim3,
+    block: dim3,
+    shared: u64,
+    arguments: Arguments,
+) -> Result<KernelLaunch> {
+    let kernel = registry().kernel(call, stub)?;
+    let mut launch = call.prepare_launch(kernel, grid.into(), block.into(), shared)?;
+    launch.each_argument(|index, bytes| {
+        // SAFETY: there is a pointer for each parameter, to a value of that parameter's size.
+        bytes.copy_from_slice(unsafe { arguments.slice(index + 1)?[index].slice(bytes.len()) }?);
         Ok(())
+    })?;
+    Ok(launch)
+}
+
+pub(super) fn set_attribute(
+    launch: &mut KernelLaunch,
+    multiprocessors: u32,
+    id: u32,
+    value: cudaLaunchAttributeValue,
+) -> Result {
+    match id {
+        cudaLaunchAttributeCooperative => {
+            launch.set_cooperative(value.integer() != 0, multiprocessors)?
+        }
+        cudaLaunchAttributePriority => launch.set_priority(value.integer()),
+        cudaLaunchAttributeClusterDimension => {
+            launch.set_cluster([value.0[0], value.0[1], value.0[2]])?
+        }
+        cudaLaunchAttributeDeviceUpdatableKernelNode if value.integer() != 0 => {
+            return Err(Error::Lacks("updating a graph node from device code"));
+        }
+        // The others allow a GPU an optimisation, and never require it.
+        _ => {}
+    }
+    Ok(())
+}
+
+pub(super) fn attribute(launch: &KernelLaunch, id: u32) -> cudaLaunchAttributeValue {
+    match id {
+        cudaLaunchAttributeCooperative => i32::from(launch.is_cooperative()).into(),
+        cudaLaunchAttributePriority => launch.priority().unwrap_or(0).into(),
+        _ => cudaLaunchAttributeValue::default(),
     }
 }

@@ -1,88 +1,50 @@
-//! Advice about managed memory. Host and device share one memory here, so nothing ever moves, and
-//! advice is only checked and kept to be read back.
+//! Advice about managed memory.
 
-use std::ops::Range;
-
-use cleave_vm::memory::{Allocation, Kind};
+use cleave_core::{Advice, Location, StreamId};
 
 use crate::abi::*;
-use crate::cpu::{Context, ensure};
+use crate::cpu::call::ApiCall;
 
-pub struct Hint {
-    range: Range<Address>,
-    /// A `cudaMemRangeAttribute`, and for `AccessedBy` the processor that it is about.
-    subject: (u32, i32),
-    value: i32,
-}
-
-/// The managed allocation that holds the range.
-fn managed(context: &Context, address: Address, length: u64) -> Result<Allocation> {
-    let found = context
-        .allocation(address)
-        .filter(|found| found.kind == Kind::Managed && found.contains(address, length));
-    found.ok_or(Error::InvalidValue)
-}
-
-fn processor(location: cudaMemLocation) -> Result<i32> {
+fn location_of(location: cudaMemLocation) -> Result<Location> {
     match location.r#type {
-        cudaMemLocationTypeDevice => super::device::check(location.id).map(|()| location.id),
-        cudaMemLocationTypeHost..=cudaMemLocationTypeHostNumaCurrent => Ok(cudaCpuDeviceId),
+        cudaMemLocationTypeDevice => super::device::check(location.id).map(|()| Location::Device),
+        cudaMemLocationTypeHost..=cudaMemLocationTypeHostNumaCurrent => Ok(Location::Host),
         _ => Err(Error::InvalidValue),
     }
 }
 
-fn location_type(processor: i32) -> u32 {
-    match processor {
-        cudaInvalidDeviceId => cudaMemLocationTypeInvalid,
-        cudaCpuDeviceId => cudaMemLocationTypeHost,
-        _ => cudaMemLocationTypeDevice,
+fn describe(location: Option<Location>) -> cudaMemLocation {
+    match location {
+        Some(Location::Device) => cudaMemLocation { r#type: cudaMemLocationTypeDevice, id: 0 },
+        Some(Location::Host) => {
+            cudaMemLocation { r#type: cudaMemLocationTypeHost, id: cudaCpuDeviceId }
+        }
+        None => cudaMemLocation { r#type: cudaMemLocationTypeInvalid, id: cudaInvalidDeviceId },
     }
 }
 
-fn remember(
-    context: &mut Context,
-    address: Address,
-    length: u64,
-    subject: (u32, i32),
-    value: i32,
-) -> Result {
-    let allocation = managed(context, address, length)?.address;
-    let range = address..address + length;
-    let hints = context.hints.entry(allocation).or_default();
-    hints.retain(|old| {
-        old.subject != subject || old.range.start < range.start || old.range.end > range.end
-    });
-    hints.push(Hint { range, subject, value });
-    Ok(())
-}
-
 pub fn advise(
-    context: &mut Context,
+    call: &mut ApiCall,
     address: Address,
     length: u64,
     advice: u32,
     location: cudaMemLocation,
 ) -> Result {
-    let (subject, value) = match advice {
-        cudaMemAdviseSetReadMostly => ((cudaMemRangeAttributeReadMostly, 0), 1),
-        cudaMemAdviseUnsetReadMostly => ((cudaMemRangeAttributeReadMostly, 0), 0),
-        cudaMemAdviseSetPreferredLocation => {
-            ((cudaMemRangeAttributePreferredLocation, 0), processor(location)?)
-        }
-        cudaMemAdviseUnsetPreferredLocation => {
-            ((cudaMemRangeAttributePreferredLocation, 0), cudaInvalidDeviceId)
-        }
-        cudaMemAdviseSetAccessedBy => ((cudaMemRangeAttributeAccessedBy, processor(location)?), 1),
-        cudaMemAdviseUnsetAccessedBy => {
-            ((cudaMemRangeAttributeAccessedBy, processor(location)?), 0)
-        }
+    let (yes, location) = (Some(Location::Device), location_of(location));
+    let (advice, value) = match advice {
+        cudaMemAdviseSetReadMostly => (Advice::ReadMostly, yes),
+        cudaMemAdviseUnsetReadMostly => (Advice::ReadMostly, None),
+        cudaMemAdviseSetPreferredLocation => (Advice::PreferredLocation, Some(location?)),
+        cudaMemAdviseUnsetPreferredLocation => (Advice::PreferredLocation, None),
+        cudaMemAdviseSetAccessedBy => (Advice::AccessedBy(location?), yes),
+        cudaMemAdviseUnsetAccessedBy => (Advice::AccessedBy(location?), None),
         _ => return Err(Error::InvalidValue),
     };
-    remember(context, address, length, subject, value)
+    call.advise(address, length, advice, value)
 }
 
 pub fn prefetch(
-    context: &mut Context,
+    call: &mut ApiCall,
     address: Address,
     length: u64,
     location: cudaMemLocation,
@@ -90,76 +52,61 @@ pub fn prefetch(
     stream: Handle,
 ) -> Result {
     ensure(flags == 0)?;
-    context.resolve(stream)?;
-    remember(
-        context,
-        address,
-        length,
-        (cudaMemRangeAttributeLastPrefetchLocation, 0),
-        processor(location)?,
-    )
+    call.resolve(stream)?;
+    call.advise(address, length, Advice::LastPrefetch, Some(location_of(location)?))
 }
 
 pub fn attach(
-    context: &mut Context,
+    call: &mut ApiCall,
     stream: Handle,
     address: Address,
     length: u64,
     flags: u32,
 ) -> Result {
     ensure(matches!(flags, cudaMemAttachGlobal | cudaMemAttachHost | cudaMemAttachSingle))?;
-    ensure(context.resolve(stream)? != cudaStreamLegacy || flags != cudaMemAttachSingle)?;
-    let whole = managed(context, address, length)?;
+    ensure(call.resolve(stream)? != StreamId::LEGACY || flags != cudaMemAttachSingle)?;
+    let whole = call.managed(address, length)?;
     ensure(length == 0 || length == whole.size)
 }
 
 pub fn range_attribute(
-    context: &mut Context,
+    call: &mut ApiCall,
     data: Out<i32>,
     size: usize,
     attribute: u32,
     address: Address,
     length: u64,
 ) -> Result {
-    let allocation = managed(context, address, length)?.address;
-    let hints = context.hints.get(&allocation).map_or(&[][..], Vec::as_slice);
-    // The latest hint that touches the range decides, if it covers all of it.
-    let value = |subject| {
-        let touches =
-            |hint: &&Hint| hint.range.start < address + length && address < hint.range.end;
-        let latest = hints.iter().filter(touches).rfind(|hint| hint.subject == subject)?;
-        (latest.range.start <= address && address + length <= latest.range.end)
-            .then_some(latest.value)
-    };
-    ensure(
-        size == 4
-            || (attribute == cudaMemRangeAttributeAccessedBy && size > 0 && size.is_multiple_of(4)),
-    )?;
-    let [preferred, prefetched] =
-        [cudaMemRangeAttributePreferredLocation, cudaMemRangeAttributeLastPrefetchLocation]
-            .map(|location| value((location, 0)).unwrap_or(cudaInvalidDeviceId));
-    match attribute {
-        cudaMemRangeAttributeReadMostly => data.set(value((attribute, 0)).unwrap_or(0)),
+    let value = |advice| call.advice(address, length, advice);
+    let (preferred, prefetched) =
+        (describe(value(Advice::PreferredLocation)?), describe(value(Advice::LastPrefetch)?));
+    if attribute == cudaMemRangeAttributeAccessedBy {
+        ensure(size > 0 && size.is_multiple_of(4))?;
+        let advised = [Location::Device, Location::Host]
+            .into_iter()
+            .filter(|&location| matches!(value(Advice::AccessedBy(location)), Ok(Some(_))));
+        let ids =
+            advised.map(Some).chain(std::iter::repeat(None)).map(|location| describe(location).id);
+        // SAFETY: it has room for `size` bytes.
+        return unsafe { data.set_all(ids.take(size / 4)) };
+    }
+    ensure(size == 4)?;
+    data.set(match attribute {
+        cudaMemRangeAttributeReadMostly => value(Advice::ReadMostly)?.is_some().into(),
         cudaMemRangeAttributePreferredLocation | cudaMemRangeAttributePreferredLocationId => {
-            data.set(preferred)
+            preferred.id
         }
         cudaMemRangeAttributeLastPrefetchLocation | cudaMemRangeAttributeLastPrefetchLocationId => {
-            data.set(prefetched)
+            prefetched.id
         }
-        cudaMemRangeAttributePreferredLocationType => data.cast().set(location_type(preferred)),
-        cudaMemRangeAttributeLastPrefetchLocationType => data.cast().set(location_type(prefetched)),
-        cudaMemRangeAttributeAccessedBy => {
-            let advised = [0, cudaCpuDeviceId]
-                .into_iter()
-                .filter(|&processor| value((attribute, processor)) == Some(1));
-            data.set_all(advised.chain(std::iter::repeat(cudaInvalidDeviceId)).take(size / 4))
-        }
-        _ => Err(Error::InvalidValue),
-    }
+        cudaMemRangeAttributePreferredLocationType => preferred.r#type as i32,
+        cudaMemRangeAttributeLastPrefetchLocationType => prefetched.r#type as i32,
+        _ => return Err(Error::InvalidValue),
+    })
 }
 
 pub fn range_attributes(
-    context: &mut Context,
+    call: &mut ApiCall,
     data: In<Out<i32>>,
     sizes: In<usize>,
     attributes: In<u32>,
@@ -167,9 +114,10 @@ pub fn range_attributes(
     address: Address,
     length: u64,
 ) -> Result {
-    let mut queries =
-        data.slice(count)?.iter().zip(sizes.slice(count)?).zip(attributes.slice(count)?);
-    queries.try_for_each(|((&data, &size), &attribute)| {
-        range_attribute(context, data, size, attribute, address, length)
+    // SAFETY: `count` is the length of all three.
+    let (data, sizes, attributes) =
+        unsafe { (data.slice(count)?, sizes.slice(count)?, attributes.slice(count)?) };
+    (0..count).try_for_each(|at| {
+        range_attribute(call, data[at], sizes[at], attributes[at], address, length)
     })
 }

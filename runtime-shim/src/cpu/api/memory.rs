@@ -1,77 +1,25 @@
-//! Device, pinned, registered and managed allocations, and symbols.
+//! Device, pinned, registered, managed and shared allocations, and symbols.
 
-use cleave_vm::Variable;
-use cleave_vm::memory::{ALIGNMENT, Allocation, Kind};
+use cleave_vm::memory::{ALIGNMENT, Allocation, Kind, SharedHandle};
 
 use crate::abi::*;
-use crate::cpu::{Context, ensure, refuse, require};
+use crate::cpu::books::books;
+use crate::cpu::call::ApiCall;
+use crate::cpu::registry::registry;
 
-impl Context {
-    /// Allocating nothing gives a null pointer.
-    pub fn allocate(&mut self, size: u64, kind: Kind) -> Result<Address> {
-        if size == 0 {
-            return Ok(0);
-        }
-        let memory = self.memory();
-        let retry = || {
-            // Memory that `cudaFreeAsync` is about to give back may be enough.
-            let frees = self.pools.pending_frees();
-            self.wait(&frees).ok()?;
-            memory.allocate(size, kind)
-        };
-        memory.allocate(size, kind).or_else(retry).ok_or(Error::MemoryAllocation)
-    }
-
-    pub fn variable(&mut self, symbol: Address) -> Result<Variable> {
-        let memory = self.memory();
-        self.modules.variable(symbol, memory)
-    }
-
-    /// Work in flight may still use the memory, so freeing waits for the device, as on a GPU.
-    pub fn free_when_idle(&mut self, address: Address, kinds: &[Kind]) -> Result {
-        self.forbid_during_capture()?;
-        self.synchronize()?;
-        self.memory().free(address, kinds).ok_or_else(|| self.refuse_free(address))?;
-        self.host_flags.remove(&address);
-        self.hints.remove(&address);
-        Ok(())
-    }
-
-    /// What the program may know of the memory at `address`.
-    pub fn allocation(&self, address: Address) -> Option<Allocation> {
-        self.memory().find(address).map(|found| match found.kind {
-            Kind::Variable if self.modules.managed_at(found.address).is_some() => {
-                Allocation { kind: Kind::Managed, ..found }
-            }
-            _ => found,
-        })
-    }
-}
-
-fn allocate(
-    context: &mut Context,
-    pointer: Out<Address>,
-    size: u64,
-    kind: Kind,
-) -> Result<Address> {
+fn allocate(call: &mut ApiCall, pointer: Out<Address>, size: u64, kind: Kind) -> Result<Address> {
     pointer.set(0)?;
-    context.forbid_during_capture()?;
-    let address = context.allocate(size, kind)?;
+    let address = call.allocate(size, kind)?;
     pointer.set(address).map(|()| address)
 }
 
-pub fn malloc(context: &mut Context, pointer: Out<Address>, size: u64) -> Result {
-    allocate(context, pointer, size, Kind::Device).map(drop)
+pub fn malloc(call: &mut ApiCall, pointer: Out<Address>, size: u64) -> Result {
+    allocate(call, pointer, size, Kind::Device).map(drop)
 }
 
-pub fn malloc_managed(
-    context: &mut Context,
-    pointer: Out<Address>,
-    size: u64,
-    flags: u32,
-) -> Result {
+pub fn malloc_managed(call: &mut ApiCall, pointer: Out<Address>, size: u64, flags: u32) -> Result {
     ensure(matches!(flags, cudaMemAttachGlobal | cudaMemAttachHost))?;
-    allocate(context, pointer, size, Kind::Managed).map(drop)
+    allocate(call, pointer, size, Kind::Managed).map(drop)
 }
 
 /// The pitch and the size of rows that each start aligned.
@@ -81,7 +29,7 @@ fn pitched(width: u64, rows: Option<u64>) -> Result<(u64, u64)> {
 }
 
 pub fn malloc_pitch(
-    context: &mut Context,
+    call: &mut ApiCall,
     pointer: Out<Address>,
     pitch: Out<u64>,
     width: u64,
@@ -89,113 +37,94 @@ pub fn malloc_pitch(
 ) -> Result {
     let (row, size) = pitched(width, Some(height))?;
     pitch.set(row)?;
-    malloc(context, pointer, size)
+    malloc(call, pointer, size)
 }
 
-pub fn malloc_3d(
-    context: &mut Context,
-    pointer: Out<cudaPitchedPtr>,
-    extent: cudaExtent,
-) -> Result {
+pub fn malloc_3d(call: &mut ApiCall, pointer: Out<cudaPitchedPtr>, extent: cudaExtent) -> Result {
     let (pitch, size) = pitched(extent.width, extent.height.checked_mul(extent.depth))?;
-    let address = allocate(context, pointer.cast(), size, Kind::Device)?;
+    pointer.set(cudaPitchedPtr::default())?;
+    let address = call.allocate(size, Kind::Device)?;
     pointer.set(cudaPitchedPtr { ptr: address, pitch, xsize: extent.width, ysize: extent.height })
 }
 
-pub fn free(context: &mut Context, address: Address) -> Result {
-    if address == 0 {
-        return Ok(());
-    }
-    if context.pools.owns(address) || context.graphs.lent.contains_key(&address) {
-        context.forbid_during_capture()?;
-        context.synchronize()?;
-        return super::pool::free_now(context, address);
-    }
-    context.free_when_idle(address, &[Kind::Device, Kind::Managed])
+pub fn free(call: &mut ApiCall, address: Address) -> Result {
+    if address == 0 { Ok(()) } else { call.free(address) }
 }
 
-pub fn malloc_host(context: &mut Context, pointer: Out<Address>, size: u64) -> Result {
-    host_alloc(context, pointer, size, 0)
+pub fn malloc_host(call: &mut ApiCall, pointer: Out<Address>, size: u64) -> Result {
+    host_alloc(call, pointer, size, 0)
 }
 
-pub fn host_alloc(context: &mut Context, pointer: Out<Address>, size: u64, flags: u32) -> Result {
+pub fn host_alloc(call: &mut ApiCall, pointer: Out<Address>, size: u64, flags: u32) -> Result {
     ensure(
         flags & !(cudaHostAllocPortable | cudaHostAllocMapped | cudaHostAllocWriteCombined) == 0,
     )?;
-    let address = allocate(context, pointer, size, Kind::Pinned)?;
-    context.host_flags.insert(address, flags);
+    let address = allocate(call, pointer, size, Kind::Pinned)?;
+    books().host_flags.insert(address, flags);
     Ok(())
 }
 
-pub fn free_host(context: &mut Context, address: Address) -> Result {
-    if address == 0 { Ok(()) } else { context.free_when_idle(address, &[Kind::Pinned]) }
+pub fn free_host(call: &mut ApiCall, address: Address) -> Result {
+    if address != 0 {
+        call.free_pinned(address)?;
+        books().host_flags.remove(&address);
+    }
+    Ok(())
 }
 
-pub fn host_register(context: &mut Context, address: Address, size: u64, flags: u32) -> Result {
+pub fn host_register(call: &mut ApiCall, address: Address, size: u64, flags: u32) -> Result {
     ensure(address != 0 && size != 0 && flags < 2 * cudaHostRegisterReadOnly)?;
     if flags & (cudaHostRegisterIoMemory | cudaHostRegisterReadOnly) != 0 {
-        return Err(refuse("registering read-only or I/O memory"));
+        return Err(Error::Lacks("registering read-only or I/O memory"));
     }
-    ensure(!context.memory().arena().contains(address, 1) && is_mapped(address, size))?;
-    let memory = context.memory();
-    // SAFETY: the range is mapped, and the API's contract keeps it so until it is unregistered.
-    let is_new = unsafe { memory.register(address, size) };
-    require(is_new, Error::HostMemoryAlreadyRegistered)?;
-    context.host_flags.insert(address, flags);
+    // SAFETY: the API's contract keeps the range mapped until it is unregistered.
+    unsafe { call.register(address, size) }?;
+    books().host_flags.insert(address, flags);
     Ok(())
 }
 
-fn is_mapped(address: Address, size: u64) -> bool {
-    const PAGE: u64 = 4096;
-    let (start, length) = (address - address % PAGE, size.saturating_add(address % PAGE));
-    // SAFETY: with `MS_ASYNC` this does nothing but fail on a range with a hole.
-    address.checked_add(size).is_some()
-        && unsafe { libc::msync(start as *mut _, length as usize, libc::MS_ASYNC) } == 0
-}
-
-pub fn host_unregister(context: &mut Context, address: Address) -> Result {
+pub fn host_unregister(call: &mut ApiCall, address: Address) -> Result {
     ensure(address != 0)?;
-    let is_registered =
-        context.allocation(address).is_some_and(|found| found.kind == Kind::Registered);
-    require(is_registered, Error::HostMemoryNotRegistered)?;
-    context.free_when_idle(address, &[Kind::Registered])
+    call.unregister(address)?;
+    books().host_flags.remove(&address);
+    Ok(())
 }
 
-fn host_allocation(context: &Context, address: Address) -> Result<Allocation> {
-    let found = context
+fn host_allocation(call: &ApiCall, address: Address) -> Result<Allocation> {
+    let found = call
         .allocation(address)
         .filter(|found| matches!(found.kind, Kind::Pinned | Kind::Registered));
     found.ok_or(Error::InvalidValue)
 }
 
 pub fn host_device_pointer(
-    context: &mut Context,
+    call: &mut ApiCall,
     device: Out<Address>,
     host: Address,
     flags: u32,
 ) -> Result {
     ensure(flags == 0)?;
-    host_allocation(context, host)?;
+    host_allocation(call, host)?;
     device.set(host)
 }
 
-pub fn host_flags(context: &mut Context, flags: Out<u32>, host: Address) -> Result {
-    flags.set(context.host_flags[&host_allocation(context, host)?.address] | cudaHostAllocMapped)
+pub fn host_flags(call: &mut ApiCall, flags: Out<u32>, host: Address) -> Result {
+    flags.set(books().host_flags[&host_allocation(call, host)?.address] | cudaHostAllocMapped)
 }
 
-pub fn info(context: &mut Context, free: Out<u64>, total: Out<u64>) -> Result {
-    free.set_optional(context.memory().available());
-    total.set_optional(context.memory().capacity());
+pub fn info(call: &mut ApiCall, free: Out<u64>, total: Out<u64>) -> Result {
+    free.set_optional(call.memory().available());
+    total.set_optional(call.memory().capacity());
     Ok(())
 }
 
 pub fn pointer_attributes(
-    context: &mut Context,
+    call: &mut ApiCall,
     attributes: Out<cudaPointerAttributes>,
     address: Address,
 ) -> Result {
     let (memory_type, device, on_device, on_host) =
-        match context.allocation(address).map(|found| found.kind) {
+        match call.allocation(address).map(|found| found.kind) {
             None => (cudaMemoryTypeUnregistered, cudaInvalidDeviceId, 0, address),
             Some(Kind::Pinned | Kind::Registered) => (cudaMemoryTypeHost, 0, address, address),
             Some(Kind::Managed) => (cudaMemoryTypeManaged, 0, address, address),
@@ -210,10 +139,28 @@ pub fn pointer_attributes(
     })
 }
 
-pub fn symbol_address(context: &mut Context, address: Out<Address>, symbol: Address) -> Result {
-    address.set(context.variable(symbol)?.address)
+pub fn symbol_address(call: &mut ApiCall, address: Out<Address>, symbol: Address) -> Result {
+    address.set(registry().variable(call, symbol)?.address)
 }
 
-pub fn symbol_size(context: &mut Context, size: Out<u64>, symbol: Address) -> Result {
-    size.set(context.variable(symbol)?.size)
+pub fn symbol_size(call: &mut ApiCall, size: Out<u64>, symbol: Address) -> Result {
+    size.set(registry().variable(call, symbol)?.size)
+}
+
+pub fn share(call: &mut ApiCall, handle: Out<cudaIpcMemHandle_t>, address: Address) -> Result {
+    handle.require()?.set(cudaIpcMemHandle_t { reserved: call.export(address)?.to_bytes() })
+}
+
+pub fn open_shared(
+    call: &mut ApiCall,
+    pointer: Out<Address>,
+    handle: cudaIpcMemHandle_t,
+    flags: u32,
+) -> Result {
+    ensure(flags <= cudaIpcMemLazyEnablePeerAccess)?;
+    pointer.require()?.set(call.import(SharedHandle::from_bytes(handle.reserved))?)
+}
+
+pub fn close_shared(call: &mut ApiCall, address: Address) -> Result {
+    call.close_import(address)
 }

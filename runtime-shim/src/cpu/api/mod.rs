@@ -1,7 +1,7 @@
 //! A function for each export that the CPU device supports, in the order of the C arguments.
 
-// The signatures are NVIDIA's.
-#![allow(clippy::too_many_arguments)]
+// The signatures are NVIDIA's, and so are the names of fields.
+#![allow(clippy::too_many_arguments, non_snake_case)]
 
 pub mod array;
 pub mod capture;
@@ -20,4 +20,5 @@ pub mod pool;
 pub mod register;
 pub mod stream;
 pub mod texture;
+mod transfer;
 pub mod user_object;

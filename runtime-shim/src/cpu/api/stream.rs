@@ -1,73 +1,60 @@
 //! Stream management and callbacks.
 
-use cleave_vm::schedule::{Task, Work};
+use cleave_core::{Operation, StreamId};
 
-use super::device::PRIORITIES;
 use crate::abi::*;
-use crate::cpu::operation::Operation;
-use crate::cpu::runtime::error_for;
-use crate::cpu::stream::Stream;
-use crate::cpu::{Context, call_program, ensure, require};
+use crate::cpu::books::books;
+use crate::cpu::call::ApiCall;
+use crate::cpu::callback::{Callback, call_program};
 
-pub fn clamp_priority(priority: i32) -> i32 {
-    priority.clamp(*PRIORITIES.start(), *PRIORITIES.end())
+pub fn create(call: &mut ApiCall, stream: Out<StreamId>) -> Result {
+    create_with_priority(call, stream, 0, 0)
 }
 
-pub fn create(context: &mut Context, stream: Out<Handle>) -> Result {
-    create_with_priority(context, stream, 0, 0)
-}
-
-pub fn create_with_flags(context: &mut Context, stream: Out<Handle>, flags: u32) -> Result {
-    create_with_priority(context, stream, flags, 0)
+pub fn create_with_flags(call: &mut ApiCall, stream: Out<StreamId>, flags: u32) -> Result {
+    create_with_priority(call, stream, flags, 0)
 }
 
 pub fn create_with_priority(
-    context: &mut Context,
-    stream: Out<Handle>,
+    call: &mut ApiCall,
+    stream: Out<StreamId>,
     flags: u32,
     priority: i32,
 ) -> Result {
     ensure(flags <= cudaStreamNonBlocking)?;
-    stream.require()?.set(context.streams.table.add(Stream::new(flags, clamp_priority(priority))))
+    stream.require()?.set(call.create_stream(flags != cudaStreamNonBlocking, priority))
 }
 
-pub fn destroy(context: &mut Context, stream: Handle) -> Result {
-    require(stream != cudaStreamLegacy, Error::InvalidResourceHandle)?;
-    let began_here = context.captures.iter().find(|(_, capture)| capture.origin == stream);
-    if let Some((&capture, _)) = began_here {
-        let _ = super::capture::close(context, capture, true);
-    }
-    let device = &context.runtime.device;
-    context.streams.destroy(stream, device)
+pub fn destroy(call: &mut ApiCall, stream: StreamId) -> Result {
+    call.close_stream(stream)
 }
 
-pub fn synchronize(context: &mut Context, stream: Handle) -> Result {
-    let stream = context.uncaptured(stream)?;
-    let outstanding = context.streams.outstanding(stream);
-    context.wait(&outstanding)
+pub fn synchronize(call: &mut ApiCall, stream: Handle) -> Result {
+    let stream = call.resolve(stream)?;
+    call.synchronize_stream(stream)
 }
 
-pub fn query(context: &mut Context, stream: Handle) -> Result {
-    let stream = context.uncaptured(stream)?;
-    let outstanding = context.streams.outstanding(stream);
-    require(outstanding.iter().all(Task::is_finished), Error::NotReady)?;
-    context.wait(&outstanding)
+pub fn query(call: &mut ApiCall, stream: Handle) -> Result {
+    let stream = call.resolve(stream)?;
+    call.query_stream(stream)
 }
 
-pub fn flags(context: &mut Context, stream: Handle, flags: Out<u32>) -> Result {
-    flags.set(context.stream(stream)?.flags)
+pub fn flags(call: &mut ApiCall, stream: Handle, flags: Out<u32>) -> Result {
+    let stream = call.resolve(stream)?;
+    flags.set(if call.stream(stream)?.is_blocking() { 0 } else { cudaStreamNonBlocking })
 }
 
-pub fn priority(context: &mut Context, stream: Handle, priority: Out<i32>) -> Result {
-    priority.set(context.stream(stream)?.priority)
+pub fn priority(call: &mut ApiCall, stream: Handle, priority: Out<i32>) -> Result {
+    let stream = call.resolve(stream)?;
+    priority.set(call.stream(stream)?.priority())
 }
 
-pub fn id(context: &mut Context, stream: Handle, id: Out<u64>) -> Result {
-    id.set(context.resolve(stream)?)
+pub fn id(call: &mut ApiCall, stream: Handle, id: Out<StreamId>) -> Result {
+    id.set(call.resolve(stream)?)
 }
 
-pub fn device(context: &mut Context, stream: Handle, device: Out<i32>) -> Result {
-    context.resolve(stream)?;
+pub fn device(call: &mut ApiCall, stream: Handle, device: Out<i32>) -> Result {
+    call.resolve(stream)?;
     device.set(0)
 }
 
@@ -81,66 +68,68 @@ const HINTS: [u32; 5] = [
 ];
 
 pub fn get_attribute(
-    context: &mut Context,
+    call: &mut ApiCall,
     stream: Handle,
     id: u32,
     value: Out<cudaLaunchAttributeValue>,
 ) -> Result {
-    let stream = context.stream(stream)?;
-    value.set(match id {
-        cudaLaunchAttributePriority => stream.priority.into(),
-        _ if HINTS.contains(&id) => stream.attributes.get(&id).copied().unwrap_or_default(),
-        _ => return Err(Error::InvalidValue),
-    })
+    let stream = call.resolve(stream)?;
+    if id == cudaLaunchAttributePriority {
+        return value.set(call.stream(stream)?.priority().into());
+    }
+    ensure(HINTS.contains(&id))?;
+    value.set(
+        books()
+            .stream_hints
+            .get(&stream)
+            .and_then(|hints| hints.get(&id).copied())
+            .unwrap_or_default(),
+    )
 }
 
 pub fn set_attribute(
-    context: &mut Context,
+    call: &mut ApiCall,
     stream: Handle,
     id: u32,
     value: In<cudaLaunchAttributeValue>,
 ) -> Result {
-    let (stream, value) = (context.stream(stream)?, value.get()?);
-    match id {
-        cudaLaunchAttributePriority => stream.priority = clamp_priority(value.integer()),
-        _ if HINTS.contains(&id) => drop(stream.attributes.insert(id, value)),
-        _ => return Err(Error::InvalidValue),
+    let (stream, value) = (call.resolve(stream)?, value.get()?);
+    if id == cudaLaunchAttributePriority {
+        return call.set_stream_priority(stream, value.integer());
     }
+    ensure(HINTS.contains(&id))?;
+    books().stream_hints.entry(stream).or_default().insert(id, value);
     Ok(())
 }
 
-pub fn copy_attributes(context: &mut Context, to: Handle, from: Handle) -> Result {
-    let from = context.stream(from)?;
-    let copied = (from.priority, from.attributes.clone());
-    let to = context.stream(to)?;
-    (to.priority, to.attributes) = copied;
-    Ok(())
+pub fn copy_attributes(call: &mut ApiCall, to: Handle, from: Handle) -> Result {
+    let (to, from) = (call.resolve(to)?, call.resolve(from)?);
+    let hints = books().stream_hints.get(&from).cloned().unwrap_or_default();
+    books().stream_hints.insert(to, hints);
+    let priority = call.stream(from)?.priority();
+    call.set_stream_priority(to, priority)
 }
 
 pub fn launch_host_function(
-    context: &mut Context,
+    call: &mut ApiCall,
     stream: Handle,
     function: Option<cudaHostFn_t>,
     data: Address,
 ) -> Result {
-    context.enqueue(stream, Operation::Host(function.ok_or(Error::InvalidValue)?, data))
+    let (callback, stream) = (Callback::new(function, data)?, call.resolve(stream)?);
+    call.enqueue(stream, Operation::Host(callback))
 }
 
-/// Unlike a host function, a callback also runs after a fault, and is told of it.
 pub fn add_callback(
-    context: &mut Context,
+    call: &mut ApiCall,
     stream: Handle,
     callback: Option<cudaStreamCallback_t>,
     data: Address,
     flags: u32,
 ) -> Result {
     let callback = callback.filter(|_| flags == 0).ok_or(Error::InvalidValue)?;
-    let output = &context.runtime.output;
-    let work = Work::HostCall(Box::new(move |fault| {
-        output.flush();
-        call_program(|| {
-            callback(stream, fault.map_or(Status::SUCCESS, |fault| error_for(fault).into()), data)
-        });
-    }));
-    context.enqueue_work(stream, work).map(drop)
+    let resolved = call.resolve(stream)?;
+    call.enqueue_callback(resolved, move |outcome| {
+        call_program(|| callback(stream, outcome.into(), data))
+    })
 }

@@ -1,22 +1,31 @@
 //! A resident block: its memory, and the turns that its warps take.
 
+mod barrier;
+mod callbacks;
+mod handover;
+mod monitor;
+mod path;
+mod runnable;
 mod tier;
+mod warp;
 
 use std::fmt::Write;
 use std::time::Duration;
 
-use cleave_ptx::ir::{Location, WARP_SIZE};
+use cleave_ptx::ir::{Location, Place, WARP_SIZE};
 
-use crate::barrier::Barriers;
 use crate::fault::Triple;
-use crate::interpret::{Executor, LaneFault, Surroundings, location_at, nanoseconds};
+use crate::interpret::{Executor, LaneFault, Surroundings, nanoseconds};
+use crate::jit::frame::SLACK;
 use crate::lanes::{FULL, Mask, Registers, SLOT_SIZE, Slot, first, has, members};
 use crate::observe::BlockObserver;
 use crate::shuffle::Shuffle;
-use crate::versions::frame::SLACK;
-use crate::warp::{Pause, Place, State, Warp};
 use crate::{Fault, FaultKind, Grid};
+use barrier::Barriers;
+use path::State;
+pub use runnable::RunnableGrid;
 use tier::Tier;
+use warp::{Pause, Warp};
 
 /// Fuel for a millisecond or two. One unit is a micro-op across a warp.
 pub const QUANTUM: i64 = 200_000;
@@ -65,7 +74,7 @@ pub struct Block {
 }
 
 impl Block {
-    pub fn start(&mut self, grid: &Grid, index: u64) {
+    pub fn start(&mut self, grid: &RunnableGrid, index: u64) {
         if self.grid_id != grid.id {
             self.make_room(grid);
         }
@@ -84,7 +93,7 @@ impl Block {
         }
     }
 
-    fn make_room(&mut self, grid: &Grid) {
+    fn make_room(&mut self, grid: &RunnableGrid) {
         fn grow<T: Default>(buffer: &mut Vec<T>, length: usize) {
             buffer.resize_with(length.max(buffer.len()), T::default);
         }
@@ -257,5 +266,5 @@ fn local_slots(grid: &Grid) -> usize {
 }
 
 fn source_of(grid: &Grid, place: Place) -> Option<&Location> {
-    location_at(&grid.program, place).map(|id| &grid.program.locations[id.index()])
+    grid.program.location_at(place).map(|id| &grid.program.locations[id])
 }

@@ -1,20 +1,23 @@
 //! Runs a block's warps in compiled code, and takes them back when it cannot go on.
 
 use std::cell::Cell;
-use std::slice;
 use std::sync::Arc;
 
-use cleave_ptx::ir::{BlockId, Terminator};
+use cleave_ptx::ir::{Place, Terminator};
 
-use super::{Block, SHARED_SLACK, local_slots};
-use crate::barrier::Arrival;
-use crate::interpret::{Executor, Interrupt, LaneFault, Surroundings};
-use crate::lanes::{Mask, Registers, SLOT_SIZE, Slot, has, members};
-use crate::versions::frame::{Frame, IDLE, START};
-use crate::versions::plan::{Context, Reason};
-use crate::versions::profile::Seen;
-use crate::versions::{Code, Monitor, Specialisation};
-use crate::warp::{ITERATIONS_TO_JUDGE, Pause, Place, State, Warp};
+use super::barrier::Arrival;
+use super::callbacks::{CALLBACKS, Host};
+use super::monitor::Monitor;
+use super::path::State;
+use super::runnable::RunnableGrid;
+use super::warp::{ITERATIONS_TO_JUDGE, Pause};
+use super::{Block, SHARED_SLACK, handover};
+use crate::jit::frame::{Frame, IDLE, START};
+use crate::jit::plan::{Assumptions, Reason};
+use crate::jit::profile::Seen;
+use crate::jit::{Code, Specialisation};
+use crate::lanes::{Registers, SLOT_SIZE, has, members};
+use crate::memory::Window;
 use crate::{Fault, Grid};
 
 /// How many compiled micro-ops one unit of fuel buys.
@@ -38,14 +41,8 @@ pub struct Tier {
     index: u64,
     unreported_work: i64,
     samples: Cell<u32>,
-}
-
-/// What [`interpret_op`] needs besides the frame.
-struct Host<'a> {
-    grid: &'a Grid,
-    index: u64,
-    warps: &'a [Warp],
-    fault: Option<(Place, LaneFault)>,
+    /// The windows outside the arena that the grid has used.
+    windows: Vec<(Window, bool)>,
 }
 
 impl Tier {
@@ -111,7 +108,7 @@ impl Tier {
 
 impl Block {
     /// Points the frame at a new grid and at the block's buffers.
-    pub(super) fn prepare_tier(&mut self, grid: &Grid) {
+    pub(super) fn prepare_tier(&mut self, grid: &RunnableGrid) {
         let is_current = |tier: &Tier| {
             grid.specialisation.as_ref().is_some_and(|new| Arc::ptr_eq(new, &tier.specialisation))
         };
@@ -134,25 +131,30 @@ impl Block {
                 index,
                 unreported_work,
                 samples,
+                windows: Vec::new(),
             })
         });
         let image = &grid.kernel.image;
+        let window = grid.resources.memory.window();
         tier.index = 0;
+        tier.windows.clear();
         tier.frame = Frame {
             registers: self.registers.as_mut_ptr() as u64,
             local: self.local.as_mut_ptr() as u64,
             shared: self.shared[SHARED_SLACK..].as_mut_ptr() as u64,
             parameters: grid.parameters.as_ptr() as u64,
-            constants: image.constant_bank,
+            constants: image.constants,
+            constant_bank: image.constant_bank,
             variables: image.addresses.as_ptr() as u64,
-            window_base: grid.services.memory.window().base,
+            window_mask: window.mask,
+            window_base: window.base,
             local_limit: grid.local_limit.into(),
             shared_limit: grid.shared_limit.into(),
             constant_limit: image.constant_limit(),
             parameter_limit: (grid.parameters.len() * SLOT_SIZE) as u64,
             grid: grid.launch.grid,
             dynamic_shared: grid.launch.dynamic_shared,
-            interpret: Some(interpret_op),
+            callbacks: Some(&CALLBACKS),
             ..Frame::default()
         };
         tier.update(grid);
@@ -180,7 +182,7 @@ impl Block {
                 continue;
             };
             let version = &code.plan.versions[version as usize];
-            self.take_back(grid, &code, number, version.block.into(), &version.context);
+            self.take_back(grid, &code, number, version.block.into(), &version.assumptions);
             if !has(self.ready, number) {
                 let path = &mut self.warps[number].paths[0];
                 path.state = State::AtBarrier { arrival: Arrival::PLAIN, next: version.block };
@@ -195,14 +197,20 @@ impl Block {
         code: &Code,
         number: usize,
         place: Place,
-        context: &Context,
+        assumptions: &Assumptions,
     ) {
         let Some(tier) = &self.tier else { return };
         let (program, slots) = (&*grid.program, grid.program.slots as usize);
         let mut registers =
             Registers { program, slots: &mut self.registers[number * slots..][..slots] };
         let scalars = &tier.scalars[number * code.scalars.words..];
-        code.leave(place, context, scalars, &mut registers, &mut self.warps[number]);
+        self.warps[number].resume(handover::leave(
+            code,
+            place,
+            assumptions,
+            scalars,
+            &mut registers,
+        ));
         self.compiled &= !(1 << number);
     }
 
@@ -226,15 +234,18 @@ impl Block {
         first: usize,
         fuel: &mut i64,
     ) -> Result<Option<Pause>, Box<Fault>> {
-        let Some(Tier { code: Some(code), frame, specialisation, .. }) = self.tier.as_deref_mut()
+        let Some(Tier { code: Some(code), frame, specialisation, windows, .. }) =
+            self.tier.as_deref_mut()
         else {
             unreachable!("a warp is in compiled form only while there is code")
         };
-        let mut host = Host { grid, index: self.index, warps: &self.warps, fault: None };
+        let observer = self.observer.as_deref_mut();
+        let mut host =
+            Host { grid, index: self.index, warps: &self.warps, observer, windows, fault: None };
         let (sent, budget) = (self.ready & self.compiled, (*fuel).max(1).saturating_mul(SPEEDUP));
         (frame.warp, frame.ready, frame.arrived, frame.live) = (first as u32, sent, 0, self.live);
         (frame.fuel, frame.host) = (budget, &raw mut host as usize);
-        frame.window_length = grid.services.memory.window().length;
+        frame.window_length = grid.resources.memory.window().length;
         // SAFETY: the frame describes this block's buffers and this grid, and the code was compiled
         // for the grid's kernel and block shape.
         let exit = unsafe { (code.function)(frame) };
@@ -257,12 +268,11 @@ impl Block {
 
     fn take_exit(&mut self, grid: &Grid, code: &Code, number: usize, exit: usize) -> Option<Pause> {
         let exit = &code.exits[exit];
-        self.take_back(grid, code, number, exit.place, &exit.context);
+        self.take_back(grid, code, number, exit.place, &exit.assumptions);
         self.tier.as_mut()?.note_exit(exit.reason, exit.place);
         let warp = &mut self.warps[number];
         // Entering again at the very place would only take the same exit.
-        let is_at_entry =
-            exit.place.index == 0 && !code.entries[exit.place.block.index()].is_empty();
+        let is_at_entry = exit.place.index == 0 && !code.entries[exit.place.block].is_empty();
         warp.cooldown =
             if exit.reason == Reason::Polling { ITERATIONS_TO_JUDGE } else { is_at_entry.into() };
         if let (Reason::OutOfFuel, Terminator::Jump(header)) =
@@ -272,38 +282,4 @@ impl Block {
         }
         None
     }
-}
-
-/// See [`Interpret`](crate::versions::frame::Interpret).
-unsafe extern "C" fn interpret_op(
-    frame: *mut Frame,
-    block: u32,
-    index: u32,
-    active: Mask,
-    live: Mask,
-) -> bool {
-    // SAFETY: compiled code passes on the frame that `run_compiled` gave it, whose host is alive
-    // and otherwise unused until that code returns.
-    let (frame, host) = unsafe { (&*frame, &mut *((*frame).host as *mut Host)) };
-    let (grid, warp) = (host.grid, frame.warp as usize);
-    // SAFETY: the frame's buffers have these sizes, and nothing else uses them during the call.
-    let [slots, shared, local] = [
-        (frame.registers, warp, grid.program.slots as usize),
-        (frame.shared, 0, grid.shared_limit as usize / SLOT_SIZE),
-        (frame.local, warp, local_slots(grid)),
-    ]
-    .map(|(start, skipped, length)| unsafe {
-        slice::from_raw_parts_mut((start as *mut Slot).add(skipped * length), length)
-    });
-    let surroundings =
-        Surroundings { grid, block: host.index, warp, shared, local, observer: None };
-    let mut executor = Executor::new(Registers { program: &grid.program, slots }, surroundings);
-    executor.activate(active, live, host.warps[warp].votes);
-    let place = Place { block: BlockId(block), index: index as usize };
-    let result = executor.run_block(place, place.index + 1);
-    let finished = result.is_ok();
-    if let Err(Interrupt::Fault(fault)) = result {
-        host.fault = Some((place, fault));
-    }
-    finished
 }

@@ -1,14 +1,10 @@
 //! Atomic read-modify-writes.
 
-use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
-
 use cleave_ptx::ir::{Access, AtomicOp, Narrow, Operand, Reg, Type, WARP_SIZE, mbarrier};
-use portable_atomic::AtomicU128;
 
-use super::address::Located;
-use super::compute::Canonical;
 use super::{Executor, LaneFault, rounding};
-use crate::lanes::{Lanes, Value, first, has, mask_where, members};
+use crate::lanes::Canonical;
+use crate::lanes::{Lanes, Value, first, mask_where, members};
 use crate::observe::Effect;
 
 impl Executor<'_> {
@@ -21,19 +17,18 @@ impl Executor<'_> {
         args: [Operand; 2],
     ) -> Result<(), LaneFault> {
         let width = usize::from(access.width);
-        let located = self.locate(access, width, Effect::Update)?;
+        let located = self.locate(self.active, access, width, Effect::Update)?;
         let [first_args, second_args] = args.map(|arg| self.registers.read_raw(arg));
         let mut olds = [0; WARP_SIZE];
-        let mut remaining = located.lanes;
+        let mut remaining = located.lanes();
         while remaining != 0 {
             // The lanes with one address go together, as if one after another, in one update.
             let leader = first(remaining);
-            let group =
-                remaining & mask_where(|lane| located.pointers[lane] == located.pointers[leader]);
+            let group = remaining
+                & mask_where(|lane| located.pointers()[lane] == located.pointers()[leader]);
             remaining &= !group;
             // In global memory, and only there, adding `f32`s flushes subnormals.
-            let flushes =
-                ty == Type::F32 && operator == AtomicOp::Add && has(located.global, leader);
+            let flushes = ty == Type::F32 && operator == AtomicOp::Add && located.is_global(leader);
             let flush = |bits: u64| {
                 if flushes && f32::from_raw(bits).is_subnormal() { bits & (1 << 31) } else { bits }
             };
@@ -62,7 +57,7 @@ impl Executor<'_> {
     ) -> Result<(), LaneFault> {
         let located = self.locate_each(self.active, access, &args[0], 16, Effect::Update)?;
         let mut olds = [0u128; WARP_SIZE];
-        for lane in members(located.lanes) {
+        for lane in members(located.lanes()) {
             let [first, second] = [1, 3]
                 .map(|low| u128::from(args[low][lane]) | u128::from(args[low + 1][lane]) << 64);
             olds[lane] = located.update_wide(lane, |old| match compares {
@@ -77,44 +72,6 @@ impl Executor<'_> {
             self.note_polled(&located, &halves);
         }
         Ok(())
-    }
-}
-
-impl Located {
-    /// Replaces a lane's value of `width` bytes by `change(value)`, which may be tried many times.
-    #[inline(always)]
-    pub fn update(&self, lane: usize, width: usize, mut change: impl FnMut(u64) -> u64) {
-        if !has(self.global, lane) {
-            // Only the thread that runs this block can see it.
-            let mut bytes = [0; 8];
-            self.read(lane, &mut bytes[..width]);
-            return self.write(lane, &change(u64::from_le_bytes(bytes)).to_le_bytes()[..width]);
-        }
-        macro_rules! update {
-            ($atomic:ty) => {{
-                // SAFETY: the pointer is valid and aligned for `width` bytes.
-                let atomic = unsafe { <$atomic>::from_ptr(self.byte(lane, 0).cast()) };
-                _ = atomic.fetch_update(SeqCst, SeqCst, |old| Some(change(old.into()) as _));
-            }};
-        }
-        match width {
-            2 => update!(AtomicU16),
-            4 => update!(AtomicU32),
-            _ => update!(AtomicU64),
-        }
-    }
-
-    /// The same for 16 bytes. Returns the value that was replaced.
-    fn update_wide(&self, lane: usize, change: impl Fn(u128) -> u128) -> u128 {
-        if !has(self.global, lane) {
-            let mut bytes = [0; 16];
-            self.read(lane, &mut bytes);
-            self.write(lane, &change(u128::from_le_bytes(bytes)).to_le_bytes());
-            return u128::from_le_bytes(bytes);
-        }
-        // SAFETY: the pointer is valid and aligned for 16 bytes.
-        let atomic = unsafe { AtomicU128::from_ptr(self.byte(lane, 0).cast()) };
-        atomic.fetch_update(SeqCst, SeqCst, |old| Some(change(old))).unwrap_or_else(|old| old)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Shuffles, votes and the other ops that combine a warp's lanes.
 
-use cleave_ptx::ir::{Collective, Op, Operand, Shuffle, WARP_SIZE};
+use cleave_ptx::ir::{Collective, Op, Operand, WARP_SIZE};
 
 use super::Executor;
 use super::atomic::combine;
@@ -37,7 +37,7 @@ impl Executor<'_> {
                 let (offsets, clamps) =
                     (self.registers.read(args[0]), self.registers.read(args[1]));
                 let sources =
-                    each(|lane| source_lane(mode, lane as i32, offsets[lane], clamps[lane]));
+                    each(|lane| mode.source_lane(lane as i32, offsets[lane], clamps[lane]));
                 flags = mask_where(|lane| sources[lane].is_some());
                 // What a lane that is not there supplies is undefined; zero is the least harmful.
                 let supplied =
@@ -73,20 +73,4 @@ impl Executor<'_> {
             self.registers.write_predicate(flag, self.written, flags);
         }
     }
-}
-
-/// The lane that `lane` reads in a shuffle, if it is in range. `control` holds the clamp in bits 0
-/// to 4, and in bits 8 to 12 the mask that splits the warp into segments.
-#[inline(always)]
-pub fn source_lane(mode: Shuffle, lane: i32, offset: i32, control: i32) -> Option<u8> {
-    let (offset, segment) = (offset & 31, (control >> 8) & 31);
-    let bound = (lane & segment) | (control & 31 & !segment);
-    let source = match mode {
-        Shuffle::Up => lane - offset,
-        Shuffle::Down => lane + offset,
-        Shuffle::Butterfly => lane ^ offset,
-        Shuffle::Index => (lane & segment) | (offset & !segment),
-    };
-    let in_range = if mode == Shuffle::Up { source >= bound } else { source <= bound };
-    in_range.then_some(source as u8)
 }

@@ -1,110 +1,91 @@
 //! The pure operators. Each is a loop over all 32 lanes, written for the compiler to vectorise.
 
-use cleave_ptx::ir::{Condition, Narrow, Operand, Operator, Reg, Rounding, Type};
+use cleave_ptx::ir::{Condition, Dot, Narrow, Operand, Operator, Reg, Rounding, Type};
 
 use super::rounding;
-use crate::lanes::{Mask, Registers, Value, each, has, mask_where, members};
+use crate::lanes::{Canonical, Mask, Registers, Value, each, has, mask_where, members};
 
 /// One op's operands and result.
-struct Step<'r, 'a> {
+struct Computation<'r, 'a> {
     registers: &'r mut Registers<'a>,
     mask: Mask,
     dst: Reg,
     args: [Operand; 3],
 }
 
-/// Replaces any NaN by the one that the IR prescribes.
-pub trait Canonical {
-    fn canonical(self) -> Self;
-}
-
-impl Canonical for f32 {
-    #[inline(always)]
-    fn canonical(self) -> Self {
-        Self::from_bits(if self.is_nan() { Type::NAN_32 } else { self.to_bits() })
-    }
-}
-
-impl Canonical for f64 {
-    #[inline(always)]
-    fn canonical(self) -> Self {
-        Self::from_bits(if self.is_nan() { Type::NAN_64 } else { self.to_bits() })
-    }
-}
-
 macro_rules! integer {
-    ($step:ident, $operator:ident, $int:ty, $double:ty) => {
+    ($op:ident, $operator:ident, $int:ty, $double:ty) => {
         match $operator {
-            Operator::Compare(condition) => $step.compare::<$int>(condition),
+            Operator::Compare(condition) => $op.compare::<$int>(condition),
             Operator::Div => {
-                $step.active(|[a, b, _]: [$int; 3]| if b == 0 { !0 } else { a.wrapping_div(b) })
+                $op.active(|[a, b, _]: [$int; 3]| if b == 0 { !0 } else { a.wrapping_div(b) })
             }
             Operator::Rem => {
-                $step.active(|[a, b, _]: [$int; 3]| if b == 0 { a } else { a.wrapping_rem(b) })
+                $op.active(|[a, b, _]: [$int; 3]| if b == 0 { a } else { a.wrapping_rem(b) })
             }
-            Operator::Min => $step.binary(<$int>::min),
-            Operator::Max => $step.binary(<$int>::max),
-            Operator::MulHigh => $step.binary(|a: $int, b: $int| {
+            Operator::Min => $op.binary(<$int>::min),
+            Operator::Max => $op.binary(<$int>::max),
+            Operator::MulHigh => $op.binary(|a: $int, b: $int| {
                 ((<$double>::from(a) * <$double>::from(b)) >> <$int>::BITS) as $int
             }),
-            _ => $step.binary(<$int>::unbounded_shr),
+            _ => $op.binary(<$int>::unbounded_shr),
         }
     };
 }
 
 /// The operators that do not depend on a type's sign, or on whether it is a float.
 macro_rules! bitwise {
-    ($step:ident, $operator:ident, $bits:ty) => {
+    ($op:ident, $operator:ident, $bits:ty) => {
         match $operator {
-            Operator::Move => $step.unary(|a: $bits| a),
-            Operator::Select => $step.select::<$bits>(),
-            Operator::Add => $step.binary(<$bits>::wrapping_add),
-            Operator::Sub => $step.binary(<$bits>::wrapping_sub),
-            Operator::Mul => $step.binary(<$bits>::wrapping_mul),
-            Operator::And => $step.binary(|a: $bits, b: $bits| a & b),
-            Operator::Or => $step.binary(|a: $bits, b: $bits| a | b),
-            Operator::Xor => $step.binary(|a: $bits, b: $bits| a ^ b),
-            Operator::Shl => $step.binary(<$bits>::unbounded_shl),
-            Operator::PopCount => $step.unary(<$bits>::count_ones),
-            Operator::LeadingZeros => $step.unary(<$bits>::leading_zeros),
-            Operator::BitReverse => $step.unary(<$bits>::reverse_bits),
-            Operator::Neg => $step.unary(|a: $bits| a ^ !(<$bits>::MAX >> 1)),
-            Operator::Abs => $step.unary(|a: $bits| a & (<$bits>::MAX >> 1)),
+            Operator::Move => $op.unary(|a: $bits| a),
+            Operator::Select => $op.select::<$bits>(),
+            Operator::Add => $op.binary(<$bits>::wrapping_add),
+            Operator::Sub => $op.binary(<$bits>::wrapping_sub),
+            Operator::Mul => $op.binary(<$bits>::wrapping_mul),
+            Operator::And => $op.binary(|a: $bits, b: $bits| a & b),
+            Operator::Or => $op.binary(|a: $bits, b: $bits| a | b),
+            Operator::Xor => $op.binary(|a: $bits, b: $bits| a ^ b),
+            Operator::Shl => $op.binary(<$bits>::unbounded_shl),
+            Operator::PopCount => $op.unary(<$bits>::count_ones),
+            Operator::LeadingZeros => $op.unary(<$bits>::leading_zeros),
+            Operator::BitReverse => $op.unary(<$bits>::reverse_bits),
+            Operator::Neg => $op.unary(|a: $bits| a ^ !(<$bits>::MAX >> 1)),
+            Operator::Abs => $op.unary(|a: $bits| a & (<$bits>::MAX >> 1)),
             other => unreachable!("{other:?} is not an integer operator"),
         }
     };
 }
 
 macro_rules! float {
-    ($step:ident, $operator:ident, $ty:ident, $float:ty) => {{
+    ($op:ident, $operator:ident, $ty:ident, $float:ty) => {{
         // Joining the bits of equal values orders -0 below +0.
         let extreme = |a: $float, b: $float, a_wins: bool, joined: u64| {
             let chosen = if a_wins || b.is_nan() { a } else { b };
             if a == b { <$float>::from_raw(joined) } else { chosen.canonical() }
         };
         match $operator {
-            Operator::Compare(condition) => $step.compare::<$float>(condition),
-            Operator::Add => $step.binary(|a: $float, b: $float| (a + b).canonical()),
-            Operator::Sub => $step.binary(|a: $float, b: $float| (a - b).canonical()),
-            Operator::Mul => $step.binary(|a: $float, b: $float| (a * b).canonical()),
-            Operator::Div => $step.binary(|a: $float, b: $float| (a / b).canonical()),
-            Operator::Min => $step.binary(|a: $float, b| extreme(a, b, a < b, a.raw() | b.raw())),
-            Operator::Max => $step.binary(|a: $float, b| extreme(a, b, a > b, a.raw() & b.raw())),
-            Operator::Fma => $step.ternary(|a: $float, b, c| a.mul_add(b, c).canonical()),
+            Operator::Compare(condition) => $op.compare::<$float>(condition),
+            Operator::Add => $op.binary(|a: $float, b: $float| (a + b).canonical()),
+            Operator::Sub => $op.binary(|a: $float, b: $float| (a - b).canonical()),
+            Operator::Mul => $op.binary(|a: $float, b: $float| (a * b).canonical()),
+            Operator::Div => $op.binary(|a: $float, b: $float| (a / b).canonical()),
+            Operator::Min => $op.binary(|a: $float, b| extreme(a, b, a < b, a.raw() | b.raw())),
+            Operator::Max => $op.binary(|a: $float, b| extreme(a, b, a > b, a.raw() & b.raw())),
+            Operator::Fma => $op.ternary(|a: $float, b, c| a.mul_add(b, c).canonical()),
             // LLVM drops the choice of NaN from `a.sqrt().canonical()`.
-            Operator::Sqrt => $step.unary(|a: $float| {
+            Operator::Sqrt => $op.unary(|a: $float| {
                 if a >= 0.0 { a.abs().sqrt().copysign(a) } else { <$float>::NAN.canonical() }
             }),
-            Operator::FlushSubnormal => $step.unary(|a: $float| {
+            Operator::FlushSubnormal => $op.unary(|a: $float| {
                 if a.abs() < <$float>::MIN_POSITIVE { (0.0 as $float).copysign(a) } else { a }
             }),
             Operator::RoundToIntegral(rounding) => match rounding {
-                Rounding::Nearest => $step.unary(|a: $float| a.round_ties_even().canonical()),
-                Rounding::Zero => $step.unary(|a: $float| a.trunc().canonical()),
-                Rounding::Down => $step.unary(|a: $float| a.floor().canonical()),
-                Rounding::Up => $step.unary(|a: $float| a.ceil().canonical()),
+                Rounding::Nearest => $op.unary(|a: $float| a.round_ties_even().canonical()),
+                Rounding::Zero => $op.unary(|a: $float| a.trunc().canonical()),
+                Rounding::Down => $op.unary(|a: $float| a.floor().canonical()),
+                Rounding::Up => $op.unary(|a: $float| a.ceil().canonical()),
             },
-            Operator::Directed(arithmetic, mode) => $step.active(|args: [$float; 3]| {
+            Operator::Directed(arithmetic, mode) => $op.active(|args: [$float; 3]| {
                 let bits = rounding::directed(arithmetic, $ty, mode, args.map(Value::raw));
                 <$float>::from_raw(bits).canonical()
             }),
@@ -115,14 +96,14 @@ macro_rules! float {
 
 /// Conversions that Rust's `as` gets right: to integers, and to floats by rounding to nearest.
 macro_rules! cast {
-    ($step:ident, $to:ident, $from:ty) => {
+    ($op:ident, $to:ident, $from:ty) => {
         match $to {
-            Type::U32 => $step.unary(|a: $from| a as u32),
-            Type::S32 => $step.unary(|a: $from| a as i32),
-            Type::U64 => $step.unary(|a: $from| a as u64),
-            Type::S64 => $step.unary(|a: $from| a as i64),
-            Type::F32 => $step.unary(|a: $from| (a as f32).canonical()),
-            Type::F64 => $step.unary(|a: $from| (a as f64).canonical()),
+            Type::U32 => $op.unary(|a: $from| a as u32),
+            Type::S32 => $op.unary(|a: $from| a as i32),
+            Type::U64 => $op.unary(|a: $from| a as u64),
+            Type::S64 => $op.unary(|a: $from| a as i64),
+            Type::F32 => $op.unary(|a: $from| (a as f32).canonical()),
+            Type::F64 => $op.unary(|a: $from| (a as f64).canonical()),
             Type::Pred => unreachable!("nothing converts to a predicate"),
         }
     };
@@ -139,41 +120,42 @@ pub fn run(
     args: [Operand; 3],
 ) {
     use Operator::*;
-    let step = Step { registers, mask, dst, args };
+    let op = Computation { registers, mask, dst, args };
     let is_sign_blind = !matches!(operator, Compare(_) | Div | Rem | Min | Max | MulHigh | Shr);
     let is_arithmetic = ty.is_float() && !matches!(operator, Move | Select | Neg | Abs);
     match (operator, ty) {
-        (_, Type::Pred) => step.logic(operator),
-        (Convert(from, rounding), _) => convert(step, from, ty, rounding),
-        (FromHalf, _) => step.unary(|bits: u32| rounding::widen(Narrow::Half, bits as u16)),
-        (ToHalf, _) => step.unary(|a: f32| u32::from(rounding::narrow(Narrow::Half, a))),
-        (Permute, _) => step.ternary(permute),
-        (_, Type::F32) if is_arithmetic => float!(step, operator, ty, f32),
-        (_, Type::F64) if is_arithmetic => float!(step, operator, ty, f64),
-        (_, Type::S32) if !is_sign_blind => integer!(step, operator, i32, i64),
-        (_, Type::U32) if !is_sign_blind => integer!(step, operator, u32, u64),
-        (_, Type::S64) if !is_sign_blind => integer!(step, operator, i64, i128),
-        (_, Type::U64) if !is_sign_blind => integer!(step, operator, u64, u128),
-        (_, Type::U32 | Type::S32 | Type::F32) => bitwise!(step, operator, u32),
-        (_, Type::U64 | Type::S64 | Type::F64) => bitwise!(step, operator, u64),
+        (_, Type::Pred) => op.logic(operator),
+        (Convert(from, rounding), _) => convert(op, from, ty, rounding),
+        (FromHalf, _) => op.unary(|bits: u32| rounding::widen(Narrow::Half, bits as u16)),
+        (ToHalf, _) => op.unary(|a: f32| u32::from(rounding::narrow(Narrow::Half, a))),
+        (Dot(dot), _) => op.dot(dot),
+        (Permute, _) => op.ternary(permute),
+        (_, Type::F32) if is_arithmetic => float!(op, operator, ty, f32),
+        (_, Type::F64) if is_arithmetic => float!(op, operator, ty, f64),
+        (_, Type::S32) if !is_sign_blind => integer!(op, operator, i32, i64),
+        (_, Type::U32) if !is_sign_blind => integer!(op, operator, u32, u64),
+        (_, Type::S64) if !is_sign_blind => integer!(op, operator, i64, i128),
+        (_, Type::U64) if !is_sign_blind => integer!(op, operator, u64, u128),
+        (_, Type::U32 | Type::S32 | Type::F32) => bitwise!(op, operator, u32),
+        (_, Type::U64 | Type::S64 | Type::F64) => bitwise!(op, operator, u64),
     }
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
 #[allow(clippy::unnecessary_cast, reason = "the macro covers every pair of types")]
-fn convert(step: Step, from: Type, to: Type, rounding: Rounding) {
+fn convert(op: Computation, from: Type, to: Type, rounding: Rounding) {
     if to.is_float() && rounding != Rounding::Nearest {
-        let values = step.registers.read_raw(step.args[0]);
+        let values = op.registers.read_raw(op.args[0]);
         let converted = each(|lane| rounding::convert(from, to, rounding, values[lane]));
-        return step.registers.write_raw(step.dst, step.mask, converted);
+        return op.registers.write_raw(op.dst, op.mask, converted);
     }
     match from {
-        Type::U32 => cast!(step, to, u32),
-        Type::S32 => cast!(step, to, i32),
-        Type::U64 => cast!(step, to, u64),
-        Type::S64 => cast!(step, to, i64),
-        Type::F32 => cast!(step, to, f32),
-        Type::F64 => cast!(step, to, f64),
+        Type::U32 => cast!(op, to, u32),
+        Type::S32 => cast!(op, to, i32),
+        Type::U64 => cast!(op, to, u64),
+        Type::S64 => cast!(op, to, i64),
+        Type::F32 => cast!(op, to, f32),
+        Type::F64 => cast!(op, to, f64),
         Type::Pred => unreachable!("a predicate converts to nothing"),
     }
 }
@@ -190,7 +172,7 @@ fn permute(low: u32, high: u32, selectors: u32) -> u32 {
     result
 }
 
-impl Step<'_, '_> {
+impl Computation<'_, '_> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn unary<A: Value, R: Value>(self, f: impl Fn(A) -> R) {
         let a = self.registers.read(self.args[0]);
@@ -208,6 +190,18 @@ impl Step<'_, '_> {
         let (a, b) = (self.registers.read(self.args[0]), self.registers.read(self.args[1]));
         let c = self.registers.read(self.args[2]);
         self.registers.write(self.dst, self.mask, each(|lane| f(a[lane], b[lane], c[lane])));
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn dot(self, dot: Dot) {
+        let (a, b) = (self.registers.read(self.args[0]), self.registers.read(self.args[1]));
+        let mut sums = self.registers.read::<u32>(self.args[2]);
+        for [left, right] in dot.factors() {
+            sums = each(|lane| {
+                sums[lane].wrapping_add(left.of(a[lane]).wrapping_mul(right.of(b[lane])))
+            });
+        }
+        self.registers.write(self.dst, self.mask, sums);
     }
 
     /// For an operator too slow to run in lanes that do not need it.

@@ -89,7 +89,7 @@ impl Executor<'_> {
         let mut remaining = self.active;
         while remaining != 0 {
             let (lane, handle) = (first(remaining), handles[first(remaining)]);
-            let object = find(&self.around.grid.services.textures, handle)
+            let object = find(&self.around.grid.resources.textures, handle)
                 .ok_or(LaneFault { lane, kind: FaultKind::InvalidHandle(handle) })?;
             let group = remaining & mask_where(|other| handles[other] == handle);
             remaining &= !group;

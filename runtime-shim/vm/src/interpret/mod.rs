@@ -5,23 +5,24 @@ mod atomic;
 mod collective;
 mod compute;
 mod image;
+mod intrinsic;
+mod located;
 mod matrix;
 mod printf;
 mod rounding;
-mod service;
 mod special;
+mod tiles;
 mod transfer;
 
 use std::sync::atomic::{Ordering, fence};
 
-use cleave_ptx::ir::{BlockId, Collective, LocationId, Op, Program};
+use cleave_base::x86_64::vectorised;
+use cleave_ptx::ir::{BlockId, Collective, Op, Place};
 
 use crate::lanes::{FULL, Mask, Registers, Slot};
 use crate::memory::Window;
 use crate::observe::{BlockObserver, Site};
-use crate::warp::Place;
 use crate::{FaultKind, Grid};
-pub use collective::source_lane;
 pub use special::nanoseconds;
 
 /// What a warp's ops can reach, besides its registers.
@@ -80,7 +81,7 @@ impl From<LaneFault> for Interrupt {
 
 impl<'a> Executor<'a> {
     pub fn new(registers: Registers<'a>, around: Surroundings<'a>) -> Self {
-        let (window, place) = (around.grid.services.memory.window(), BlockId(0).into());
+        let (window, place) = (around.grid.resources.memory.window(), BlockId(0).into());
         Self {
             stepping: around.observer.as_ref().is_some_and(|observer| observer.follows_values()),
             registers,
@@ -104,22 +105,10 @@ impl<'a> Executor<'a> {
     /// Runs from `start` up to the op at `end` of its block, or to the op that interrupts.
     #[inline]
     pub fn run_block(&mut self, start: Place, end: usize) -> Result<(), Interrupt> {
-        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-            // SAFETY: the processor has the features.
-            unsafe { self.run_block_with_avx2(start, end) }
-        } else {
-            self.run_block_anywhere(start, end)
-        }
-    }
-
-    #[target_feature(enable = "avx2,fma")]
-    fn run_block_with_avx2(&mut self, start: Place, end: usize) -> Result<(), Interrupt> {
-        self.run_ops(start, end)
-    }
-
-    #[inline(never)]
-    fn run_block_anywhere(&mut self, start: Place, end: usize) -> Result<(), Interrupt> {
-        self.run_ops(start, end)
+        vectorised(
+            #[inline(always)]
+            || self.run_ops(start, end),
+        )
     }
 
     // What is hot is inlined here, so that it is compiled once for each instruction set. An
@@ -136,6 +125,13 @@ impl<'a> Executor<'a> {
                 &Op::Special { dst, special } => self.special(dst, special),
                 Op::Load { dsts, access } => self.load(dsts, access)?,
                 Op::Store { values, access } => self.store(values, access)?,
+                op @ Op::LoadTiles { dsts, access, .. } => self.load_tiles(op, dsts, access)?,
+                op @ Op::StoreTiles { access, .. } => self.store_tiles(op, access)?,
+                &Op::CopyGroup(group) => {
+                    self.notify(self.active, |observer, grid, site| {
+                        observer.copy_group(grid, site, group)
+                    });
+                }
                 &Op::Atomic { operator, ty, dst, ref access, args } => {
                     self.atomic(operator, ty, dst, access, args)?;
                 }
@@ -152,7 +148,9 @@ impl<'a> Executor<'a> {
                     }
                     self.collective(op, &self.registers.read_raw(value), self.active);
                 }
-                Op::Service { service, dsts, args } => self.service(*service, dsts, args)?,
+                Op::Intrinsic { intrinsic, dsts, args } => {
+                    self.intrinsic(*intrinsic, dsts, args)?
+                }
             }
             self.place.index += 1;
         }
@@ -189,9 +187,4 @@ impl<'a> Executor<'a> {
         let mixed = self.poll_digest.rotate_left(7) ^ address ^ values.rotate_left(32);
         self.poll_digest = mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1;
     }
-}
-
-pub fn location_at(program: &Program, place: Place) -> Option<LocationId> {
-    let block = &program[place.block];
-    block.instructions.get(place.index).map_or(block.location, |instruction| instruction.location)
 }

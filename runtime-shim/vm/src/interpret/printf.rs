@@ -37,7 +37,7 @@ impl Executor<'_> {
             }
         }
         let count = arguments.count;
-        self.around.grid.services.console.print(&text);
+        self.around.grid.resources.console.print(&text);
         Ok(count)
     }
 }

@@ -2,12 +2,12 @@
 
 use std::cmp::Ordering;
 
-use cleave_ptx::ir::{Arithmetic, Narrow, Rounding, Type};
+use cleave_ptx::ir::{Arithmetic, Narrow, Rounding, Tiny, Type};
 use half::{bf16, f16};
 use rustc_apfloat::ieee::{Double, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
 
-use super::compute::Canonical;
+use crate::lanes::Canonical;
 use crate::lanes::Value;
 
 /// The bits of the result; any NaN may stand for NaN.
@@ -59,9 +59,25 @@ pub fn convert(from: Type, to: Type, rounding: Rounding, bits: u64) -> u64 {
 #[inline(always)]
 pub fn widen(format: Narrow, bits: u16) -> f32 {
     match format {
-        Narrow::Half => f16::from_bits(bits).to_f32().canonical(),
+        // Without branches, so that a loop over lanes is vectorised.
+        Narrow::Half => {
+            let (sign, magnitude) = (u32::from(bits & 0x8000) << 16, u32::from(bits & 0x7fff));
+            let size = match magnitude {
+                ..0x400 => (magnitude as i32 as f32 / (1 << 24) as f32).to_bits(),
+                0x7c00.. => magnitude << 13 | f32::INFINITY.to_bits(),
+                _ => (magnitude << 13) + ((127 - 15) << 23),
+            };
+            f32::from_bits(sign | size).canonical()
+        }
         Narrow::BFloat => bf16::from_bits(bits).to_f32().canonical(),
     }
+}
+
+#[inline(always)]
+pub fn widen_tiny(format: Tiny, bits: u8) -> f32 {
+    let (scale, shift) = format.as_half();
+    let half = u16::from(bits & 0x80) << 8 | u16::from(bits & 0x7f) << shift;
+    if bits & 0x7f == 0x7f { f32::NAN } else { widen(Narrow::Half, half) * (1.0 / scale) as f32 }
 }
 
 /// Rounds to nearest.
@@ -134,4 +150,19 @@ fn correction(rounding: Rounding, excess: f64, is_negative: bool) -> Ordering {
         Rounding::Zero | Rounding::Down => Ordering::Less,
     };
     if excess.partial_cmp(&0.0) == Some(toward) { toward } else { Ordering::Equal }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_half_widens_as_the_half_crate_has_it() {
+        for bits in 0..=u16::MAX {
+            assert_eq!(
+                widen(Narrow::Half, bits).raw(),
+                f16::from_bits(bits).to_f32().canonical().raw()
+            );
+        }
+    }
 }

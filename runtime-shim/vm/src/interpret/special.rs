@@ -35,7 +35,7 @@ impl Executor<'_> {
             Special::DynamicSharedSize => launch.dynamic_shared.into(),
             Special::DynamicSharedOffset => grid.program.dynamic_shared_offset.into(),
             Special::BarrierVotes => self.votes.into(),
-            Special::Variable(index) => grid.kernel.image.addresses[index as usize],
+            Special::Variable(index) => grid.kernel.image.addresses[index],
             Special::ConstantBank => grid.kernel.image.constant_bank,
             Special::Workspace => launch.workspace,
         };

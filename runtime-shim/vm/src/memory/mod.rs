@@ -1,278 +1,260 @@
-//! The device's memory: one reserved arena, plus the host ranges that a program registers.
+//! The device's memory.
 //!
-//! A device pointer is a real host address. Device code may touch an address only if it lies in
-//! the [`Window`] or passes [`Memory::check`], so a wild pointer never reaches host data.
+//! Allocations lie in one arena, which is reserved whole and opened only as far as it is used. One
+//! that the host may touch is known by its real address. Any other is known by that address in the
+//! arena's *mirror*, where nothing is mapped: the host faults there, and the device clears one bit.
+//!
+//! Registered, [`mapped`] and [`shared`] memory lies outside the arena, each range behind a
+//! [`Window`] of its own. Device code reaches memory only through windows, so a wild pointer never
+//! finds host data.
 
+mod allocation;
 mod arena;
 mod free_list;
+mod ledger;
+mod mapped;
+mod shared;
+mod system;
 
-use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use crate::check::Checker;
+use cleave_base::x86_64::{HUGE_PAGE, PAGE};
+
+pub use allocation::{Allocation, Kind, MemoryObserver, Protection, Window};
 use arena::Arena;
-use free_list::FreeList;
+use ledger::{DEFAULT_HEAP_LIMIT, Entry, Home, Ledger};
+pub use mapped::{GRANULARITY, PhysicalMemory};
+pub use shared::SharedHandle;
+pub(crate) use system::memory_file;
 
 /// The alignment of every allocation outside the device heap; textures need this much.
 pub const ALIGNMENT: u64 = 512;
 const HEAP_ALIGNMENT: u64 = 16;
-const DEFAULT_HEAP_LIMIT: u64 = 8 << 20;
 /// A GPU maps memory in pages of this size, so a small overrun does not fault there either.
 const DEVICE_PAGE: u64 = 2 << 20;
+/// Smaller blocks keep their pages when freed, since programs tend to allocate them again.
+const DISCARD_THRESHOLD: u64 = 32 << 20;
 
-/// Under the checker, an allocation has its own size unused on both sides, within these limits.
+/// With gaps, an allocation has its own size unused on both sides, within these limits.
 const GUARD: [u64; 2] = [16 << 10, 4 << 20];
 const HEAP_GUARD: [u64; 2] = [64, 4 << 10];
-/// Under the checker, freed addresses are not used again until this many more bytes were freed.
+/// With gaps, freed addresses are not used again until this many more bytes were freed.
 const QUARANTINE: u64 = 1 << 30;
-
-/// What an allocation is for, which decides who may free it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    /// `cudaMalloc` and its pitched forms.
-    Device,
-    /// `cudaMallocAsync`.
-    Pooled,
-    /// `cudaMallocManaged`.
-    Managed,
-    /// `cudaHostAlloc`.
-    Pinned,
-    /// `cudaHostRegister`: the only kind that lies outside the arena.
-    Registered,
-    /// The texels of a CUDA array.
-    Array,
-    /// A module's `__device__`, `__constant__` or `__managed__` variable.
-    Variable,
-    /// `malloc` in device code.
-    Heap,
-}
-
-/// A live allocation, with the exact size that was asked for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Allocation {
-    pub address: u64,
-    pub size: u64,
-    pub kind: Kind,
-}
-
-impl Allocation {
-    pub fn end(&self) -> u64 {
-        self.address + self.size
-    }
-
-    pub fn contains(&self, address: u64, length: u64) -> bool {
-        Window { base: self.address, length: self.size }.contains(address, length)
-    }
-}
-
-/// A range that stays mapped for as long as its [`Memory`] lives.
-///
-/// The length is a multiple of 2 MiB, so a naturally aligned access is inside if its first byte is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(C)]
-pub struct Window {
-    pub base: u64,
-    pub length: u64,
-}
-
-impl Window {
-    #[inline]
-    pub fn contains(&self, address: u64, length: u64) -> bool {
-        let offset = address.wrapping_sub(self.base);
-        offset < self.length && length <= self.length - offset
-    }
-}
 
 pub struct Memory {
     arena: Arena,
     capacity: u64,
-    checker: Option<Arc<Checker>>,
+    observer: Option<Arc<dyn MemoryObserver>>,
     window_length: AtomicU64,
     ledger: RwLock<Ledger>,
 }
 
-struct Ledger {
-    allocations: BTreeMap<u64, Entry>,
-    free: FreeList,
-    /// Freed spans that are held back, oldest first, and their total length.
-    quarantine: (VecDeque<std::ops::Range<u64>>, u64),
-    used: u64,
-    heap_used: u64,
-    heap_limit: u64,
+/// An allocation that is freed when this is dropped, and in no other way.
+pub struct Lease {
+    memory: Arc<Memory>,
+    allocation: Allocation,
 }
 
-struct Entry {
-    allocation: Allocation,
-    /// The part of the arena that the allocation occupies, with its padding and guards.
-    span: std::ops::Range<u64>,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RegisterError {
+    /// The range is not all the program's own memory.
+    Invalid,
+    AlreadyRegistered,
 }
 
 impl Memory {
     /// Reserves address space for as much memory as the machine has.
-    pub fn new() -> io::Result<Self> {
-        Self::with_checker(None)
-    }
-
-    /// Like [`Memory::new`]. A checker is told of every allocation and free, and they are kept
-    /// apart in space and time, so that a stray access does not land in another allocation.
-    pub fn with_checker(checker: Option<Arc<Checker>>) -> io::Result<Self> {
-        let physical = arena::physical_memory();
+    pub fn new(observer: Option<Arc<dyn MemoryObserver>>) -> io::Result<Self> {
+        let physical = system::physical_memory();
         // Twice the capacity leaves room for fragmentation.
-        let arena = Arena::reserve(2 * physical, DEVICE_PAGE)?;
-        if checker.is_some() {
-            arena.use_small_pages();
-        }
-        let ledger = Ledger {
-            allocations: BTreeMap::new(),
-            free: FreeList::new(arena.range()),
-            quarantine: Default::default(),
-            used: 0,
-            heap_used: 0,
-            heap_limit: DEFAULT_HEAP_LIMIT,
-        };
-        Ok(Self {
-            capacity: physical.min(arena.range().end - arena.range().start),
+        let arena = Arena::reserve(2 * physical)?;
+        let memory = Self {
+            capacity: physical.min(arena.usable.end - arena.usable.start),
+            ledger: RwLock::new(Ledger::new(arena.usable.clone())),
             arena,
-            checker,
+            observer,
             window_length: AtomicU64::new(0),
-            ledger: RwLock::new(ledger),
-        })
+        };
+        memory.arena.reservation.prefer_huge_pages(memory.arena.usable.clone(), !memory.has_gaps());
+        Ok(memory)
     }
 
-    pub fn checker(&self) -> Option<&Arc<Checker>> {
-        self.checker.as_ref()
+    /// See [`MemoryObserver::wants_gaps`].
+    pub fn has_gaps(&self) -> bool {
+        self.observer.as_ref().is_some_and(|observer| observer.wants_gaps())
     }
 
-    /// The part of the arena in use now. Its base never changes. An old copy stays safe to use,
-    /// but misses later allocations: ask [`Memory::check`] before calling an address illegal.
+    /// The part of the arena in use now. Its length is a multiple of 2 MiB, and only that changes.
+    /// An old copy stays safe to use, but misses later allocations.
     #[inline]
     pub fn window(&self) -> Window {
-        Window {
-            base: self.arena.range().start,
-            length: self.window_length.load(Ordering::Acquire),
-        }
+        let (base, length) = (self.arena.usable.start, self.window_length.load(Ordering::Acquire));
+        Window { mask: !self.arena.mirror, base, length, host: base }
     }
 
-    /// Whether device code may touch these bytes.
-    pub fn check(&self, address: u64, length: u64) -> bool {
-        self.window().contains(address, length)
-            || self.find(address).is_some_and(|found| found.contains(address, length))
+    /// A window through which the device may read or write these bytes, if there is one.
+    pub fn window_around(&self, address: u64, length: u64, writes: bool) -> Option<Window> {
+        let holds = |window: &Window| window.contains(address, length);
+        let needed = if writes { Protection::ReadWrite } else { Protection::Read };
+        let outside = || self.read().outside_window(address, needed);
+        Some(self.window()).filter(holds).or_else(|| outside().filter(holds))
+    }
+
+    /// Where the bytes really are, for code that works on the device's behalf.
+    pub fn host_address(&self, address: u64, length: u64, writes: bool) -> Option<u64> {
+        self.window_around(address, length, writes)?.host_address(address, length)
+    }
+
+    /// Copies `bytes` to the device. Returns whether they may be written there.
+    pub fn store(&self, address: u64, bytes: &[u8]) -> bool {
+        let host = self.host_address(address, bytes.len() as u64, true);
+        // SAFETY: the window holds that many bytes.
+        host.map(|host| unsafe { (host as *mut u8).copy_from(bytes.as_ptr(), bytes.len()) })
+            .is_some()
+    }
+
+    pub fn load(&self, address: u64, length: usize) -> Option<Vec<u8>> {
+        let host = self.host_address(address, length as u64, false)?;
+        let mut bytes = vec![0; length];
+        // SAFETY: the window holds that many bytes.
+        unsafe { (host as *const u8).copy_to(bytes.as_mut_ptr(), length) };
+        Some(bytes)
     }
 
     /// Allocates `size` bytes of unspecified content; `None` means out of memory.
     pub fn allocate(&self, size: u64, kind: Kind) -> Option<u64> {
-        self.allocate_aligned(
-            size,
-            if kind == Kind::Heap { HEAP_ALIGNMENT } else { ALIGNMENT },
-            kind,
-        )
+        let alignment = if kind == Kind::Heap { HEAP_ALIGNMENT } else { ALIGNMENT };
+        self.place(size, alignment, kind, false).map(|allocation| allocation.address)
     }
 
-    /// Like [`Memory::allocate`], at a multiple of `alignment`, a power of two.
-    pub fn allocate_aligned(&self, size: u64, alignment: u64, kind: Kind) -> Option<u64> {
+    /// The same for the runtime's own use, at a multiple of `alignment`, a power of two.
+    pub fn lease(self: &Arc<Self>, size: u64, alignment: u64, kind: Kind) -> Option<Lease> {
+        let allocation = self.place(size, alignment.max(ALIGNMENT), kind, true)?;
+        Some(Lease { memory: self.clone(), allocation })
+    }
+
+    fn place(&self, size: u64, alignment: u64, kind: Kind, is_leased: bool) -> Option<Allocation> {
         let [least, most] = if kind == Kind::Heap { HEAP_GUARD } else { GUARD };
         let guard =
-            self.checker().map_or(0, |_| size.clamp(least, most).next_multiple_of(alignment));
+            if self.has_gaps() { size.clamp(least, most).next_multiple_of(alignment) } else { 0 };
         let length = size.max(1).checked_next_multiple_of(alignment)?.checked_add(2 * guard)?;
         let mut ledger = self.write();
         let heap_full =
             kind == Kind::Heap && size > ledger.heap_limit.saturating_sub(ledger.heap_used);
-        if heap_full || length > self.capacity - ledger.used {
+        if heap_full || length > self.capacity.saturating_sub(ledger.used) {
             return None;
         }
-        let start = ledger.free.take(length, alignment)?;
-        let allocation = Allocation { address: start + guard, size, kind };
-        ledger.used += length;
+        let span = ledger.take(length, alignment, kind.is_host_visible())?;
+        if self.fit_window(&mut ledger).is_err() {
+            ledger.give(span);
+            return None;
+        }
+        ledger.used += span.length();
         if kind == Kind::Heap {
             ledger.heap_used += size;
         }
-        ledger
-            .allocations
-            .insert(allocation.address, Entry { allocation, span: start..start + length });
-        self.fit_window(&ledger);
-        self.checker.iter().for_each(|checker| checker.allocated(allocation));
-        Some(allocation.address)
-    }
-
-    /// Opens a host range to device code. Fails if it overlaps the arena or another such range.
-    ///
-    /// # Safety
-    /// The range must stay mapped until it is freed.
-    pub unsafe fn register(&self, address: u64, size: u64) -> bool {
-        let Some(end) = address.checked_add(size) else { return false };
-        let arena = self.arena.range();
-        let mut ledger = self.write();
-        let below = ledger.allocations.range(..end).next_back();
-        if below.is_some_and(|(_, entry)| entry.allocation.end() > address)
-            || (address < arena.end && end > arena.start)
-        {
-            return false;
-        }
-        let allocation = Allocation { address, size, kind: Kind::Registered };
-        ledger.allocations.insert(address, Entry { allocation, span: 0..0 });
-        self.checker.iter().for_each(|checker| checker.allocated(allocation));
-        true
-    }
-
-    /// Frees the allocation that starts at `address`, if there is one and it is of one of `kinds`.
-    pub fn free(&self, address: u64, kinds: &[Kind]) -> Option<Allocation> {
-        let mut ledger = self.write();
-        if !kinds.contains(&ledger.allocations.get(&address)?.allocation.kind) {
-            return None;
-        }
-        let Entry { allocation, span } = ledger.allocations.remove(&address)?;
-        self.checker.iter().for_each(|checker| checker.freed(allocation));
-        if allocation.kind == Kind::Heap {
-            ledger.heap_used -= allocation.size;
-        }
-        if allocation.kind != Kind::Registered {
-            ledger.used -= span.end - span.start;
-            match self.checker {
-                Some(_) => self.quarantine(&mut ledger, span),
-                None => {
-                    self.arena.discard_if_large(span.clone());
-                    ledger.free.give(span);
-                }
-            }
-            self.fit_window(&ledger);
-        }
+        let mirror = if kind.is_host_visible() { 0 } else { self.arena.mirror };
+        let allocation = Allocation { address: (span.bytes.start + guard) | mirror, size, kind };
+        self.enter(&mut ledger, allocation, Home::Arena { span, is_leased, is_exported: false });
         Some(allocation)
     }
 
-    fn quarantine(&self, ledger: &mut Ledger, span: std::ops::Range<u64>) {
-        self.arena.discard(span.clone());
-        let (spans, length) = &mut ledger.quarantine;
-        while *length > QUARANTINE.min(self.capacity / 4)
-            && let Some(oldest) = spans.pop_front()
+    /// Opens a range of the program's memory to device code.
+    ///
+    /// # Safety
+    /// The range must stay mapped with that protection until it is freed and no kernel is running.
+    pub unsafe fn register(
+        &self,
+        address: u64,
+        size: u64,
+        protection: Protection,
+    ) -> Result<(), RegisterError> {
+        let range = address..address.checked_add(size).ok_or(RegisterError::Invalid)?;
+        if size == 0
+            || self.is_reserved(address)
+            || self.is_reserved(range.end - 1)
+            || !system::is_mapped(&range)
         {
-            *length -= oldest.end - oldest.start;
-            ledger.free.give(oldest);
+            return Err(RegisterError::Invalid);
         }
-        *length += span.end - span.start;
-        spans.push_back(span);
+        let mut ledger = self.write();
+        if ledger.overlaps(&range) {
+            return Err(RegisterError::AlreadyRegistered);
+        }
+        let allocation = Allocation { address, size, kind: Kind::Registered };
+        self.enter(&mut ledger, allocation, Home::Outside { host: address, protection });
+        Ok(())
+    }
+
+    /// Frees the allocation that starts at `address`, if there is one and it is of one of `kinds`.
+    /// Mapped and imported memory has calls of its own.
+    pub fn free(&self, address: u64, kinds: &[Kind]) -> Option<Allocation> {
+        let mut ledger = self.write();
+        let Entry { allocation, home } = ledger.entries.get(&address)?;
+        let is_owned = matches!(home, Home::Arena { is_leased: true, .. })
+            || matches!(allocation.kind, Kind::Mapped | Kind::Imported);
+        (kinds.contains(&allocation.kind) && !is_owned)
+            .then(|| self.remove(&mut ledger, address))?
+    }
+
+    /// Frees all that is not leased, and gives up every reserved range.
+    ///
+    /// # Safety
+    /// No work may be running.
+    pub unsafe fn reset(&self) {
+        let mut ledger = self.write();
+        let is_leased = |entry: &Entry| matches!(entry.home, Home::Arena { is_leased: true, .. });
+        let unleased = ledger.entries.iter().filter(|(_, entry)| !is_leased(entry));
+        for address in Vec::from_iter(unleased.map(|(&address, _)| address)) {
+            self.remove(&mut ledger, address);
+        }
+        ledger.reserved.clear();
+        ledger.heap_limit = DEFAULT_HEAP_LIMIT;
+    }
+
+    fn enter(&self, ledger: &mut Ledger, allocation: Allocation, home: Home) {
+        ledger.entries.insert(allocation.address, Entry { allocation, home });
+        self.observer.iter().for_each(|observer| observer.allocated(allocation));
+    }
+
+    fn remove(&self, ledger: &mut Ledger, address: u64) -> Option<Allocation> {
+        let Entry { allocation, home } = ledger.entries.remove(&address)?;
+        self.observer.iter().for_each(|observer| observer.freed(allocation));
+        let Home::Arena { span, is_exported, .. } = home else { return Some(allocation) };
+        ledger.used -= span.length();
+        if allocation.kind == Kind::Heap {
+            ledger.heap_used -= allocation.size;
+        }
+        if is_exported {
+            self.withdraw(ledger, &span.bytes);
+        }
+        let discard = |unit| {
+            system::inner(&span.bytes, unit).map(|pages| self.arena.reservation.discard(pages))
+        };
+        if self.has_gaps() {
+            discard(PAGE);
+            ledger.give_later(span, QUARANTINE.min(self.capacity / 4));
+        } else {
+            if span.length() >= DISCARD_THRESHOLD {
+                discard(HUGE_PAGE);
+            }
+            ledger.give(span);
+        }
+        self.fit_window(ledger).expect("a smaller window opens nothing");
+        Some(allocation)
     }
 
     /// The allocation that holds the byte at `address`.
     pub fn find(&self, address: u64) -> Option<Allocation> {
-        self.at_or_below(address).filter(|found| address < found.end())
+        self.read().find(address).map(|entry| entry.allocation)
     }
 
-    /// The allocation with the highest start not above `address`.
-    pub fn at_or_below(&self, address: u64) -> Option<Allocation> {
-        self.read().allocations.range(..=address).next_back().map(|(_, entry)| entry.allocation)
-    }
-
-    /// Every live allocation, by address.
-    pub fn allocations(&self) -> Vec<Allocation> {
-        self.read().allocations.values().map(|entry| entry.allocation).collect()
-    }
-
-    /// The whole reservation, allocated or not. No host object lies in it.
-    pub fn arena(&self) -> Window {
-        let range = self.arena.range();
-        Window { base: range.start, length: range.end - range.start }
+    /// Whether the address is the device's, allocated or not. No host object lies at one.
+    pub fn is_reserved(&self, address: u64) -> bool {
+        self.arena.reservation.range().contains(&address)
+            || self.read().reservation_at(address).is_some()
     }
 
     pub fn capacity(&self) -> u64 {
@@ -280,7 +262,7 @@ impl Memory {
     }
 
     pub fn available(&self) -> u64 {
-        self.capacity - self.read().used
+        self.capacity.saturating_sub(self.read().used)
     }
 
     /// How many bytes `malloc` in device code may hold at once.
@@ -288,13 +270,19 @@ impl Memory {
         self.read().heap_limit
     }
 
-    pub fn set_heap_limit(&self, limit: Option<u64>) {
-        self.write().heap_limit = limit.unwrap_or(DEFAULT_HEAP_LIMIT);
+    pub fn set_heap_limit(&self, limit: u64) {
+        self.write().heap_limit = limit;
     }
 
-    fn fit_window(&self, ledger: &Ledger) {
-        let length = ledger.free.high_water() - self.arena.range().start;
-        self.window_length.store(length.next_multiple_of(DEVICE_PAGE), Ordering::Release);
+    /// What has been opened stays open, for those who hold an old window.
+    fn fit_window(&self, ledger: &mut Ledger) -> io::Result<()> {
+        let end = ledger.high_water().next_multiple_of(DEVICE_PAGE);
+        if end > ledger.opened {
+            self.arena.reservation.open(ledger.opened..end)?;
+            ledger.opened = end;
+        }
+        self.window_length.store(end - self.arena.usable.start, Ordering::Release);
+        Ok(())
     }
 
     fn read(&self) -> RwLockReadGuard<'_, Ledger> {
@@ -306,53 +294,28 @@ impl Memory {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_window_follows_the_highest_allocation() {
-        let memory = Memory::new().unwrap();
-        let small = memory.allocate(100, Kind::Device).unwrap();
-        let large = memory.allocate(64 << 20, Kind::Device).unwrap();
-        assert!(memory.check(large + (64 << 20) - 4, 4));
-        assert!(!memory.check(large + (128 << 20), 4));
-        assert!(!memory.check(0, 1));
-        memory.free(large, &[Kind::Device]).unwrap();
-        assert_eq!(memory.window(), Window { base: small, length: DEVICE_PAGE });
+impl Lease {
+    pub fn allocation(&self) -> Allocation {
+        self.allocation
     }
 
-    #[test]
-    fn only_the_start_of_an_allocation_of_the_right_kind_is_freed() {
-        let memory = Memory::new().unwrap();
-        let address = memory.allocate(100, Kind::Pinned).unwrap();
-        assert_eq!(memory.find(address + 99).map(|found| found.size), Some(100));
-        assert_eq!(memory.find(address + 100), None);
-        assert_eq!(memory.free(address + 1, &[Kind::Pinned]), None);
-        assert_eq!(memory.free(address, &[Kind::Device]), None);
-        assert!(memory.free(address, &[Kind::Pinned]).is_some());
-        assert_eq!(memory.available(), memory.capacity());
+    pub fn address(&self) -> u64 {
+        self.allocation.address
     }
 
-    #[test]
-    fn running_out_is_not_fatal() {
-        let memory = Memory::new().unwrap();
-        assert_eq!(memory.allocate(u64::MAX, Kind::Device), None);
-        assert_eq!(memory.allocate(memory.capacity() + 1, Kind::Device), None);
-        assert!(memory.allocate(DEFAULT_HEAP_LIMIT, Kind::Heap).is_some());
-        assert_eq!(memory.allocate(1, Kind::Heap), None);
+    /// Where the bytes really are.
+    pub fn host_address(&self) -> u64 {
+        self.address() & !self.memory.arena.mirror
     }
 
-    #[test]
-    fn a_registered_range_is_open_to_the_byte() {
-        let memory = Memory::new().unwrap();
-        let host = [0u8; 64];
-        let address = host.as_ptr() as u64;
-        // SAFETY: `host` outlives every use of `memory`.
-        let (first, overlapping) =
-            unsafe { (memory.register(address, 64), memory.register(address + 63, 1)) };
-        assert!(first && !overlapping);
-        assert!(memory.check(address + 60, 4));
-        assert!(!memory.check(address + 61, 4));
+    pub fn fill_with_zeros(&self) {
+        // SAFETY: the allocation has that many bytes, in the open part of the arena.
+        unsafe { (self.host_address() as *mut u8).write_bytes(0, self.allocation.size as usize) };
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.memory.remove(&mut self.memory.write(), self.address());
     }
 }

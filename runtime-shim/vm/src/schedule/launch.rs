@@ -6,14 +6,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use super::{Scheduler, Task};
-use crate::{Block, Grid};
+use crate::{Block, RunnableGrid};
 
 /// Programs whose blocks wait for each other count on a large GPU holding them all at once, so a
 /// launch may have as many blocks in flight as an H100's multiprocessors would hold.
 const GPU_MULTIPROCESSORS: u64 = 132;
 
 pub struct Running {
-    pub grid: Grid,
+    pub grid: RunnableGrid,
     task: Task,
     blocks: u64,
     /// Blocks below this have been handed out. As on a GPU they go in order, so a block that waits
@@ -24,7 +24,7 @@ pub struct Running {
     started: Option<Instant>,
 }
 
-/// Blocks that a capability has claimed but not started.
+/// Blocks that a processor has claimed but not started.
 pub struct Spark {
     pub launch: Arc<Running>,
     pub blocks: Range<u64>,
@@ -37,8 +37,8 @@ pub struct Resident {
 }
 
 impl Running {
-    pub fn new(task: Task, grid: Grid, occupancy: u32, scheduler: &Scheduler) -> Arc<Self> {
-        let multiprocessors = GPU_MULTIPROCESSORS.max(scheduler.capabilities() as u64);
+    pub fn new(task: Task, grid: RunnableGrid, occupancy: u32, scheduler: &Scheduler) -> Arc<Self> {
+        let multiprocessors = GPU_MULTIPROCESSORS.max(scheduler.processors() as u64);
         Arc::new(Self {
             blocks: grid.block_count(),
             grid,
@@ -59,7 +59,7 @@ impl Running {
     }
 
     /// The next range, unless too many blocks are in flight. Ranges shrink towards the grid's end,
-    /// so that capabilities finish together.
+    /// so that processors finish together.
     pub fn claim(self: &Arc<Self>, scheduler: &Scheduler) -> Option<Spark> {
         let start = self.claimed.load(Ordering::Relaxed);
         let remaining = self.blocks - start;
@@ -69,7 +69,7 @@ impl Running {
             let room =
                 self.in_flight_limit.saturating_sub(start - self.retired.load(Ordering::Relaxed));
             let share =
-                remaining.min(self.in_flight_limit).div_ceil(2 * scheduler.capabilities() as u64);
+                remaining.min(self.in_flight_limit).div_ceil(2 * scheduler.processors() as u64);
             share.min(room)
         };
         self.claimed.store(start + length, Ordering::Relaxed);

@@ -2,54 +2,61 @@
 //!
 //! - A [`Task`] is one operation of a stream or graph. It becomes a job when the tasks before it
 //!   have finished.
-//! - A [`Capability`](capability::Capability) is the right to run device code. There is a fixed
+//! - A [`Processor`](processor::Processor) is the right to run device code, GHC's capability.
+//!   There is a fixed
 //!   number of them, and any number of worker threads that take turns holding one.
 //! - A launch hands out its blocks in order, as ranges: sparks. A block costs memory only once a
-//!   capability starts it. One that outlasts its time slice becomes a resident of the run queue.
-//! - A capability without work steals sparks and residents, and at last its thread goes to sleep.
+//!   processor starts it. One that outlasts its time slice becomes a resident of the run queue.
+//! - A processor without work steals sparks and residents, and at last its thread goes to sleep.
 
-mod capability;
 mod launch;
+mod processor;
+mod release;
 mod task;
 mod timer;
 mod worker;
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex};
+
+use cleave_base::lock;
 
 use crate::Fault;
 use crate::stats::Statistics;
-use capability::{Capability, Victim};
 use launch::{Resident, Running, Spark};
+use processor::{Processor, Victim};
 pub use task::{Task, Work};
 
 /// A function to run in stream order. It is told of the fault that stopped the device, if any.
-pub type Call = Box<dyn FnOnce(Option<&Fault>) + Send>;
+pub type Callback = Box<dyn FnOnce(Option<&Fault>) + Send>;
 
-/// Work that is ready, and that no capability has looked at yet.
+/// Called with the fault that stops the device, on the thread that met it.
+pub type Report = Box<dyn Fn(&Fault) + Send + Sync>;
+
+/// Work that is ready, and that no processor has looked at yet.
 enum Job {
     Launch(Arc<Running>),
-    Call(Task, Call),
-    HostCall(Task, Call),
+    Call(Task, Callback),
+    HostCall(Task, Callback),
     Woken(Resident),
 }
 
 pub(crate) struct Scheduler {
     queues: Mutex<Queues>,
-    /// Where spare threads wait for a capability.
+    /// Where spare threads wait for a processor.
     offer: Condvar,
     /// The lengths of three of the queues, for a look without the lock.
     fresh: AtomicUsize,
     unclaimed: AtomicUsize,
     idle: AtomicUsize,
-    /// Capabilities that are spinning in search of work, and so need no waking.
+    /// Processors that are spinning in search of work, and so need no waking.
     searching: AtomicUsize,
     victims: Vec<Victim>,
     timers: timer::Timers,
     failed: AtomicBool,
     fault: Mutex<Option<Arc<Fault>>>,
-    report: fn(&Fault),
+    report: Report,
     pub statistics: Statistics,
 }
 
@@ -59,24 +66,24 @@ struct Queues {
     fresh: VecDeque<(i32, Job)>,
     /// Launches that still have blocks to hand out, most urgent first.
     unclaimed: VecDeque<Arc<Running>>,
-    idle: Vec<Capability>,
-    /// Capabilities on their way to a thread.
-    offered: Vec<Capability>,
+    idle: Vec<Processor>,
+    /// Processors on their way to a thread.
+    offered: Vec<Processor>,
     spare_threads: usize,
     stopped: bool,
 }
 
 impl Scheduler {
     /// Threads start when there is work for them.
-    pub fn new(capabilities: usize, statistics: Statistics, report: fn(&Fault)) -> Arc<Self> {
-        let idle: Vec<_> = (0..capabilities).map(Capability::new).collect();
+    pub fn new(processors: usize, statistics: Statistics, report: Report) -> Arc<Self> {
+        let idle: Vec<_> = (0..processors).map(Processor::new).collect();
         Arc::new(Self {
-            victims: idle.iter().map(Capability::victim).collect(),
+            victims: idle.iter().map(Processor::victim).collect(),
             queues: Mutex::new(Queues { idle, ..Queues::default() }),
             offer: Condvar::new(),
             fresh: AtomicUsize::new(0),
             unclaimed: AtomicUsize::new(0),
-            idle: AtomicUsize::new(capabilities),
+            idle: AtomicUsize::new(processors),
             searching: AtomicUsize::new(0),
             timers: timer::Timers::default(),
             failed: AtomicBool::new(false),
@@ -86,7 +93,7 @@ impl Scheduler {
         })
     }
 
-    pub fn capabilities(&self) -> usize {
+    pub fn processors(&self) -> usize {
         self.victims.len()
     }
 
@@ -122,7 +129,7 @@ impl Scheduler {
         });
     }
 
-    /// Queues a job but wakes nobody: a capability will come to it itself, and anyone else calls
+    /// Queues a job but wakes nobody: a processor will come to it itself, and anyone else calls
     /// [`Scheduler::wake_for_fresh_job`].
     fn push(&self, priority: i32, job: Job) {
         let mut queues = lock(&self.queues);
@@ -141,7 +148,7 @@ impl Scheduler {
         Some(job)
     }
 
-    /// Claims the first range of a new launch, and offers the rest to all capabilities.
+    /// Claims the first range of a new launch, and offers the rest to all processors.
     fn claim_first(&self, launch: Arc<Running>) -> Option<Spark> {
         let spark = launch.claim(self);
         if launch.has_unclaimed() {
@@ -177,9 +184,4 @@ impl Scheduler {
     fn has_shared_work(&self) -> bool {
         self.fresh.load(Relaxed) + self.unclaimed.load(Relaxed) > 0
     }
-}
-
-/// A panic aborts a program that runs on the device, so poison tells nothing here.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,21 +5,22 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::launch::Running;
-use super::{Call, Job, Scheduler, lock};
-use crate::Grid;
-use crate::check::Moment;
+use cleave_base::lock;
+
+use super::Callback;
+use crate::RunnableGrid;
+use crate::observe::Stamp;
 
 /// How long a host thread polls before it sleeps: about the cost of being woken.
 const WAIT_SPIN: Duration = Duration::from_micros(10);
 
 pub enum Work {
     /// A kernel, and how many of its blocks fit on one multiprocessor.
-    Kernel { grid: Grid, occupancy: u32 },
-    /// Runs on a capability, and must not block: GHC's unsafe foreign call.
-    Call(Call),
-    /// May block, since its thread gives up its capability first: GHC's safe foreign call.
-    HostCall(Call),
+    Kernel { grid: RunnableGrid, occupancy: u32 },
+    /// Runs on a processor, and must not block: GHC's unsafe foreign call.
+    Call(Callback),
+    /// May block, since its thread gives up its processor first: GHC's safe foreign call.
+    HostCall(Callback),
     /// Finishes as soon as the tasks before it have.
     Join,
     /// A [`Work::Join`] that notes the time.
@@ -31,8 +32,8 @@ pub struct Task(Arc<Shared>);
 
 struct Shared {
     priority: i32,
-    /// Its end, in the order that the checker sees.
-    moment: Moment,
+    /// Its end, as the tool has it.
+    stamp: Stamp,
     /// Unfinished tasks before this one, plus one until it is submitted.
     blockers: AtomicUsize,
     finished: AtomicBool,
@@ -49,10 +50,10 @@ struct State {
 }
 
 impl Task {
-    pub(crate) fn new(work: Option<Work>, priority: i32, moment: Moment) -> Self {
+    pub(crate) fn new(work: Option<Work>, priority: i32, stamp: Stamp) -> Self {
         Self(Arc::new(Shared {
             priority,
-            moment,
+            stamp,
             blockers: AtomicUsize::new(1),
             finished: AtomicBool::new(false),
             state: Mutex::new(State { work, ..State::default() }),
@@ -90,21 +91,39 @@ impl Task {
         lock(&self.0.state).timestamp
     }
 
-    pub(crate) fn moment(&self) -> &Moment {
-        &self.0.moment
+    pub(crate) fn stamp(&self) -> &Stamp {
+        &self.0.stamp
     }
 
     pub(super) fn priority(&self) -> i32 {
         self.0.priority
     }
 
+    pub(super) fn follow(&self, earlier: &Self) {
+        if !earlier.is_finished() {
+            let mut state = lock(&earlier.0.state);
+            if !earlier.is_finished() {
+                self.0.blockers.fetch_add(1, Ordering::Relaxed);
+                state.dependents.push(self.clone());
+            }
+        }
+    }
+
+    pub(super) fn take_work(&self) -> Option<Work> {
+        lock(&self.0.state).work.take()
+    }
+
+    pub(super) fn note_time(&self) {
+        lock(&self.0.state).timestamp = Some(Instant::now());
+    }
+
     /// Takes one blocker away, and says whether it was the last.
-    fn unblock(&self) -> bool {
+    pub(super) fn unblock(&self) -> bool {
         self.0.blockers.fetch_sub(1, Ordering::AcqRel) == 1
     }
 
     /// Returns the tasks that waited only for this one.
-    fn mark_finished(&self) -> Vec<Task> {
+    pub(super) fn mark_finished(&self) -> Vec<Task> {
         let mut state = lock(&self.0.state);
         self.0.finished.store(true, Ordering::Release);
         let (mut dependents, awaited) = (std::mem::take(&mut state.dependents), state.awaited);
@@ -114,44 +133,5 @@ impl Task {
         }
         dependents.retain(Task::unblock);
         dependents
-    }
-}
-
-impl Scheduler {
-    pub fn submit(self: &Arc<Self>, task: &Task, after: &[Task]) {
-        for earlier in after.iter().filter(|earlier| !earlier.is_finished()) {
-            let mut state = lock(&earlier.0.state);
-            if !earlier.is_finished() {
-                task.0.blockers.fetch_add(1, Ordering::Relaxed);
-                state.dependents.push(task.clone());
-            }
-        }
-        if task.unblock() {
-            self.start(vec![task.clone()]);
-            self.wake_for_fresh_job();
-        }
-    }
-
-    pub fn finish(&self, task: &Task) {
-        self.start(task.mark_finished());
-    }
-
-    fn start(&self, mut ready: Vec<Task>) {
-        while let Some(task) = ready.pop() {
-            let priority = task.priority();
-            let work = lock(&task.0.state).work.take();
-            match work {
-                Some(Work::Kernel { grid, occupancy }) => {
-                    self.push(priority, Job::Launch(Running::new(task, grid, occupancy, self)));
-                }
-                Some(Work::Call(call)) => self.push(priority, Job::Call(task, call)),
-                Some(Work::HostCall(call)) => self.push(priority, Job::HostCall(task, call)),
-                Some(Work::Timestamp) => {
-                    lock(&task.0.state).timestamp = Some(Instant::now());
-                    ready.append(&mut task.mark_finished());
-                }
-                Some(Work::Join) | None => ready.append(&mut task.mark_finished()),
-            }
-        }
     }
 }

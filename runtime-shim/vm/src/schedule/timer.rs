@@ -29,7 +29,7 @@ impl Timers {
 }
 
 impl Scheduler {
-    /// Takes the block off the capabilities for `duration`. Gives it back if the manager thread
+    /// Takes the block off the processors for `duration`. Gives it back if the manager thread
     /// cannot be started: a sleep is allowed to end early.
     pub(super) fn sleep(
         self: &Arc<Self>,

@@ -1,17 +1,17 @@
-//! The threads that hold capabilities, and how capabilities pass between them.
+//! The threads that hold processors, and how processors pass between them.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, MutexGuard, PoisonError};
 use std::thread;
 
-use super::capability::{Capability, Pause};
+use super::processor::{Pause, Processor};
 use super::{Queues, Scheduler, lock};
 
 /// Host callbacks run on these stacks, so they are as large as a C thread's.
 const STACK_SIZE: usize = 8 << 20;
 
 impl Scheduler {
-    /// Makes sure that some capability comes to the jobs that were just pushed.
+    /// Makes sure that some processor comes to the jobs that were just pushed.
     pub fn wake_for_fresh_job(self: &Arc<Self>) {
         if self.fresh.load(Relaxed) > 0 {
             self.wake_one();
@@ -25,25 +25,25 @@ impl Scheduler {
         }
         let mut queues = lock(&self.queues);
         if queues.offered.is_empty()
-            && let Some(capability) = self.take_idle(&mut queues)
+            && let Some(processor) = self.take_idle(&mut queues)
         {
-            self.hand_over(queues, capability);
+            self.hand_over(queues, processor);
         }
     }
 
-    fn take_idle(&self, queues: &mut Queues) -> Option<Capability> {
-        let capability = queues.idle.pop();
+    fn take_idle(&self, queues: &mut Queues) -> Option<Processor> {
+        let processor = queues.idle.pop();
         self.idle.store(queues.idle.len(), Relaxed);
-        capability
+        processor
     }
 
-    fn rest(&self, queues: &mut Queues, capability: Capability) {
-        queues.idle.push(capability);
+    fn rest(&self, queues: &mut Queues, processor: Processor) {
+        queues.idle.push(processor);
         self.idle.store(queues.idle.len(), Relaxed);
     }
 
-    fn hand_over(self: &Arc<Self>, mut queues: MutexGuard<Queues>, capability: Capability) {
-        queues.offered.push(capability);
+    fn hand_over(self: &Arc<Self>, mut queues: MutexGuard<Queues>, processor: Processor) {
+        queues.offered.push(processor);
         let has_taker = queues.spare_threads >= queues.offered.len();
         drop(queues);
         if has_taker {
@@ -62,22 +62,22 @@ impl Scheduler {
 
     fn work(self: &Arc<Self>) {
         let mut held = self.wait_for_offer(lock(&self.queues));
-        while let Some(mut capability) = held {
+        while let Some(mut processor) = held {
             // A host callback may have changed it.
-            crate::float_mode::reset();
-            let pause = capability.run(self);
+            cleave_base::x86_64::float_mode::reset();
+            let pause = processor.run(self);
             let mut queues = lock(&self.queues);
             held = match pause {
-                Pause::Idle if !queues.fresh.is_empty() => Some(capability),
+                Pause::Idle if !queues.fresh.is_empty() => Some(processor),
                 Pause::Idle => {
-                    self.rest(&mut queues, capability);
+                    self.rest(&mut queues, processor);
                     self.wait_for_offer(queues)
                 }
                 Pause::HostCall(task, call) => {
-                    if capability.has_work() || self.has_shared_work() {
-                        self.hand_over(queues, capability);
+                    if processor.has_work() || self.has_shared_work() {
+                        self.hand_over(queues, processor);
                     } else {
-                        self.rest(&mut queues, capability);
+                        self.rest(&mut queues, processor);
                         drop(queues);
                     }
                     call(self.fault().as_deref());
@@ -90,8 +90,8 @@ impl Scheduler {
     }
 
     /// `None` ends the thread: a burst of blocking callbacks has left too many of them.
-    fn wait_for_offer(&self, mut queues: MutexGuard<Queues>) -> Option<Capability> {
-        if queues.offered.is_empty() && queues.spare_threads > self.capabilities() {
+    fn wait_for_offer(&self, mut queues: MutexGuard<Queues>) -> Option<Processor> {
+        if queues.offered.is_empty() && queues.spare_threads > self.processors() {
             return None;
         }
         queues.spare_threads += 1;

@@ -26,6 +26,13 @@ impl Image {
         u64::from(self.extent[0]) * self.format.texel_bytes()
     }
 
+    /// The bytes from the first texel to the end of the last; `None` if the image is malformed.
+    pub fn span(&self) -> Option<u64> {
+        let rows = (u64::from(self.extent[1]) * u64::from(self.extent[2])).checked_sub(1)?;
+        let span = rows.checked_mul(self.pitch)?.checked_add(self.row_bytes())?;
+        (self.extent[0] > 0 && self.row_bytes() <= self.pitch).then_some(span)
+    }
+
     fn row_address(&self, y: u32, plane: u32) -> u64 {
         self.address + (u64::from(plane) * u64::from(self.extent[1]) + u64::from(y)) * self.pitch
     }
@@ -74,9 +81,7 @@ impl Textures {
         }
     }
 
-    /// # Safety
-    /// A surface's image must stay mapped for as long as this table lives, as the arena does.
-    pub unsafe fn insert(&self, handle: u64, object: Object) {
+    pub fn insert(&self, handle: u64, object: Object) {
         self.objects.write().expect(NOT_POISONED).insert(handle, object);
     }
 

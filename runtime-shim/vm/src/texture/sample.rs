@@ -1,8 +1,10 @@
 //! Addressing and filtering, by the "Texture Fetching" appendix of the CUDA programming guide.
 
+use std::sync::Arc;
 use std::{array, ptr};
 
 use super::Image;
+use crate::memory::Memory;
 
 /// Four channels as register bits: `f32` for float formats and normalized reads, else integers.
 pub type Texel = [u32; 4];
@@ -46,8 +48,10 @@ pub enum Detail {
     Gradients([f32; 3], [f32; 3]),
 }
 
-#[derive(Debug)]
 pub struct Texture {
+    /// Keeps the arena open.
+    _memory: Arc<Memory>,
+    /// With host addresses.
     /// The mipmap levels, largest first; at least one.
     levels: Vec<Image>,
     pub sampler: Sampler,
@@ -57,11 +61,14 @@ pub struct Texture {
 type Span = ([Option<u32>; 2], f32);
 
 impl Texture {
-    /// # Safety
-    /// The levels' texels must stay mapped for as long as the texture lives.
-    pub unsafe fn new(levels: Vec<Image>, sampler: Sampler) -> Self {
-        assert!(!levels.is_empty(), "a texture has a base level");
-        Self { levels, sampler }
+    /// `None` unless there is a base level, and all the texels lie in the arena.
+    pub fn new(memory: &Arc<Memory>, levels: Vec<Image>, sampler: Sampler) -> Option<Self> {
+        let window = memory.window();
+        let place = |image: Image| {
+            Some(Image { address: window.host_address(image.address, image.span()?)?, ..image })
+        };
+        let levels: Vec<Image> = levels.into_iter().map(place).collect::<Option<_>>()?;
+        (!levels.is_empty()).then(|| Self { levels, sampler, _memory: memory.clone() })
     }
 
     /// The mipmap levels, for `txq`.
@@ -170,7 +177,7 @@ impl Texture {
                 return 0;
             }
             let address = texel as usize + channel * usize::from(format.channel_bytes);
-            // SAFETY: the position is inside the image, which `new`'s caller keeps mapped.
+            // SAFETY: the position is inside the image, which `new` found in the open part of the arena.
             let stored = unsafe {
                 match format.channel_bytes {
                     1 => ptr::read(address as *const u8).into(),

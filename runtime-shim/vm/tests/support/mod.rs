@@ -6,9 +6,12 @@ pub mod form;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
+use cleave_vm::jit::{Jit, Mode, Options};
 use cleave_vm::memory::{Kind, Memory};
-use cleave_vm::versions::{Jit, Mode, Options};
-use cleave_vm::{Block, Console, Fault, Grid, Launch, Module, Outcome, QUANTUM, Services};
+use cleave_vm::observe::GridObserver;
+use cleave_vm::{
+    Block, Console, DeviceResources, Fault, Grid, Launch, Module, Outcome, QUANTUM, RunnableGrid,
+};
 
 /// Declares registers, and leaves the buffer in `%buffer`, the thread's number within the grid in
 /// `%thread`, and the address of the word with that number in `%mine`.
@@ -44,9 +47,10 @@ pub fn jit(options: Options) -> Option<Arc<Jit>> {
 
 pub struct Rig {
     pub module: Module,
-    pub services: Arc<Services>,
+    pub resources: Arc<DeviceResources>,
     pub jit: Option<Arc<Jit>>,
     pub jit_may_fail: bool,
+    pub observer: Option<Arc<dyn GridObserver>>,
     pub output: Arc<Mutex<Vec<u8>>>,
 }
 
@@ -64,11 +68,18 @@ impl Console for Captured {
 
 impl Rig {
     pub fn new(declarations: &str, body: &str) -> Self {
-        let (memory, output) = (Arc::new(Memory::new().unwrap()), Arc::default());
-        let module = Module::load(module_text(declarations, body), &memory).unwrap();
+        let (memory, output) = (Arc::new(Memory::new(None).unwrap()), Arc::default());
+        let module = Module::load(module_text(declarations, body), &memory, true).unwrap();
         let console = Box::new(Captured(Arc::clone(&output)));
-        let services = Arc::new(Services { memory, textures: Arc::default(), console });
-        Self { module, services, jit: jit(options(Mode::Eager)), jit_may_fail: false, output }
+        let resources = Arc::new(DeviceResources { memory, textures: Arc::default(), console });
+        Self {
+            module,
+            resources,
+            jit: jit(options(Mode::Eager)),
+            jit_may_fail: false,
+            observer: None,
+            output,
+        }
     }
 
     /// Runs `blocks` blocks, all resident at once, on a copy of `buffer`, and returns the copy.
@@ -78,10 +89,18 @@ impl Rig {
         shape: [u32; 2],
         buffer: &[u32],
     ) -> Result<Vec<u32>, Box<Fault>> {
-        let address =
-            self.services.memory.allocate(size_of_val(buffer) as u64, Kind::Device).unwrap();
-        // SAFETY: the allocation is as long as the buffer.
-        unsafe { (address as *mut u32).copy_from(buffer.as_ptr(), buffer.len()) };
+        let (memory, bytes) =
+            (&self.resources.memory, buffer.iter().flat_map(|word| word.to_le_bytes()));
+        let address = memory.allocate(size_of_val(buffer) as u64, Kind::Device).unwrap();
+        assert!(memory.store(address, &Vec::from_iter(bytes)));
+        let result = self.launch_on(address, blocks, shape);
+        let bytes = memory.load(address, size_of_val(buffer)).unwrap();
+        memory.free(address, &[Kind::Device]);
+        result.map(|()| bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect())
+    }
+
+    /// The same on the buffer at `address` itself.
+    pub fn launch_on(&self, address: u64, blocks: u32, shape: [u32; 2]) -> Result<(), Box<Fault>> {
         let launch = Launch {
             grid: [blocks, 1, 1],
             block: [shape[0], shape[1], 1],
@@ -89,17 +108,13 @@ impl Rig {
             parameters: address.to_le_bytes().into(),
             ..Launch::default()
         };
-        let grid = Grid::new(self.module.kernel("test").unwrap(), launch, self.services.clone());
-        let mut grid = grid.unwrap_or_else(|error| panic!("{error}"));
-        self.jit.iter().for_each(|jit| grid.compile_with(jit));
-        let result = run_blocks(&grid);
+        let grid = Grid::new(self.module.kernel("test").unwrap(), launch, self.resources.clone());
+        let grid = grid.unwrap_or_else(|error| panic!("{error}"));
+        let result =
+            run_blocks(&RunnableGrid::new(grid, self.jit.as_ref(), self.observer.clone(), None));
         let failure = self.jit.as_ref().and_then(|jit| jit.statistics.failure.get());
         assert!(failure.is_none() || self.jit_may_fail, "{failure:?}");
-        // SAFETY: as above, and no block is running any more.
-        let copy =
-            unsafe { std::slice::from_raw_parts(address as *const u32, buffer.len()) }.to_vec();
-        self.services.memory.free(address, &[Kind::Device]);
-        result.map(|()| copy)
+        result
     }
 
     pub fn output(&self) -> String {
@@ -107,7 +122,7 @@ impl Rig {
     }
 }
 
-fn run_blocks(grid: &Grid) -> Result<(), Box<Fault>> {
+fn run_blocks(grid: &RunnableGrid) -> Result<(), Box<Fault>> {
     let mut resident = std::collections::VecDeque::new();
     for index in 0..grid.block_count() {
         resident.push_back(Block::default());

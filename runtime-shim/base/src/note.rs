@@ -1,0 +1,30 @@
+//! The ELF notes that cleavecc leaves in programs and libraries. The runtime finds a note in any
+//! loaded file, where a symbol would have to be exported, and would keep that file from unloading.
+
+pub const SECTION: &str = ".note.cleave";
+/// With its terminator, and padded to whole words.
+const OWNER: &[u8; 8] = b"cleave\0\0";
+const OWNER_LENGTH: u32 = 7;
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    /// The 32-bit distance from the note's contents to a copy of the runtime's resolver.
+    Resolver = 1,
+    /// The path of the toolkit that the file was built with.
+    Toolkit = 2,
+}
+
+pub fn write(kind: Kind, contents: &[u8]) -> Vec<u8> {
+    let header = [OWNER_LENGTH, contents.len() as u32, kind as u32].map(u32::to_ne_bytes);
+    let mut note = [header.as_flattened(), OWNER, contents].concat();
+    note.resize(note.len().next_multiple_of(4), 0);
+    note
+}
+
+/// The contents of the first such note in a segment of notes.
+pub fn find(segment: &[u8], kind: Kind) -> Option<&[u8]> {
+    let tag = [&(kind as u32).to_ne_bytes()[..], OWNER].concat();
+    let at = segment.windows(tag.len()).position(|bytes| bytes == tag)?;
+    let length = u32::from_ne_bytes(*segment[..at].last_chunk()?);
+    segment[at + tag.len()..].get(..length as usize)
+}

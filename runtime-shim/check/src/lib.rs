@@ -1,0 +1,170 @@
+//! The checker: finds memory faults, reads of unwritten memory, races and misused barriers.
+//!
+//! A [`Checker`] is a [`Tool`] of the device, which tells it of allocations, transfers and the order
+//! between tasks. Each launch gets an observer, [`watch`], which passes what a block does on to one
+//! module for each check. They describe what they find as a [`Finding`], and the [`Reporter`] does
+//! the rest.
+//!
+//! This crate must not know how micro-ops are run, streams, or the C ABI.
+
+mod block;
+mod bounds;
+mod facts;
+mod host;
+mod init;
+mod race;
+mod regions;
+mod report;
+mod selection;
+mod shadow;
+mod sync;
+mod watch;
+mod written;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use cleave_base::lock;
+use cleave_vm::memory::{Allocation, MemoryObserver};
+use cleave_vm::observe::{GridObserver, Refused, Stamp, Tool, Transfer};
+use cleave_vm::{Fault, FaultKind, Grid};
+
+use facts::Facts;
+use race::{Actor, Moment, Timeline};
+use regions::Regions;
+use report::{Finding, Note, Reporter, Rule, Trace};
+pub use selection::Checks;
+
+pub struct Checker {
+    checks: Checks,
+    regions: Regions,
+    timeline: Timeline,
+    reporter: Reporter,
+    /// By the kernel's address, which the facts keep from being reused.
+    facts: Mutex<HashMap<usize, Arc<Facts>>>,
+}
+
+impl Checker {
+    /// `sarif` names a file in which the findings are also written.
+    pub fn new(checks: Checks, sarif: Option<PathBuf>) -> Self {
+        let (regions, timeline, facts) = Default::default();
+        Self { checks, regions, timeline, reporter: Reporter::new(sarif), facts }
+    }
+
+    fn facts_of(&self, grid: &Grid) -> Arc<Facts> {
+        let mut known = lock(&self.facts);
+        known
+            .entry(Arc::as_ptr(grid.kernel()) as usize)
+            .or_insert_with(|| Facts::of(grid).into())
+            .clone()
+    }
+}
+
+fn moment(stamp: &Stamp) -> &Moment {
+    stamp
+        .as_deref()
+        .and_then(|stamp| stamp.downcast_ref())
+        .expect("every stamp is the checker's own")
+}
+
+fn stamp(moment: Moment) -> Stamp {
+    Some(Arc::new(moment))
+}
+
+impl MemoryObserver for Checker {
+    fn wants_gaps(&self) -> bool {
+        true
+    }
+
+    fn allocated(&self, allocation: Allocation) {
+        self.add_region(allocation);
+    }
+
+    fn freed(&self, allocation: Allocation) {
+        self.free_region(allocation);
+    }
+}
+
+impl Tool for Checker {
+    /// It also follows all that the host has waited for.
+    fn stamp_after(&self, earlier: &mut dyn Iterator<Item = &Stamp>) -> Stamp {
+        stamp(self.timeline.after(earlier.map(moment)))
+    }
+
+    fn launch(
+        self: Arc<Self>,
+        grid: &Grid,
+        start: Stamp,
+    ) -> (Stamp, Option<Arc<dyn GridObserver>>) {
+        let (facts, launch) = (self.facts_of(grid), grid.launch());
+        let actor = Actor::Kernel { facts: facts.clone(), grid: launch.grid, block: launch.block };
+        let activity = self.timeline.add(moment(&start).clone(), grid.block_count(), actor);
+        (
+            stamp(activity.moment.clone()),
+            Some(Arc::new(watch::Launch { checker: self, facts, activity })),
+        )
+    }
+
+    fn transfer(
+        self: Arc<Self>,
+        transfer: Transfer,
+        start: Stamp,
+    ) -> (Stamp, Box<dyn FnOnce() + Send>) {
+        let (end, check) = self.plan_transfer(transfer, moment(&start).clone());
+        (stamp(end), Box::new(check))
+    }
+
+    fn host_learns(&self, end: &Stamp) {
+        self.timeline.learn(moment(end));
+    }
+
+    fn host_knows(&self, end: &Stamp) -> bool {
+        self.timeline.host_knows(moment(end))
+    }
+
+    fn written_unseen(&self, allocation: Allocation) {
+        self.mark_written(allocation.address);
+    }
+
+    fn refused(&self, request: Refused) {
+        match request {
+            Refused::Free { address } => self.refused_free(address),
+            Refused::Transfer { address, length } => self.refused_transfer(address, length),
+            Refused::VariableCopy { offset, length, size } => {
+                self.refused_symbol_copy(offset, length, size)
+            }
+        }
+    }
+
+    /// Reports the faults of the kinds that are checked for.
+    fn claim(&self, fault: &Fault) -> bool {
+        let (rule, title) = match &fault.kind {
+            FaultKind::Deadlock(_) if self.checks.sync => (Rule::Barrier, fault.kind.to_string()),
+            FaultKind::IllegalAddress { .. } | FaultKind::StackOverflow if self.checks.memory => {
+                (Rule::OutOfBounds, fault.kind.to_string())
+            }
+            _ => return false,
+        };
+        let mut notes = vec![Note::in_kernel(&fault.kernel, fault.block, fault.thread)];
+        notes[0].trace = Trace::Device(fault.location.iter().map(Into::into).collect());
+        if let FaultKind::Deadlock(waiting) = &fault.kind {
+            notes.extend(waiting.lines().skip(1).map(|line| Note::plain(line.trim())));
+        }
+        self.reporter.add(Finding { rule, title, notes }, 1);
+        true
+    }
+
+    fn resetting(&self) {
+        self.report_leaks();
+    }
+
+    /// Prints the summary and writes the SARIF file.
+    fn finish(&self) -> bool {
+        self.report_leaks();
+        if self.checks.race && self.timeline.is_exhausted() {
+            self.reporter.remark("the program ran too long for all of it to be checked for races");
+        }
+        self.reporter.finish()
+    }
+}

@@ -1,0 +1,238 @@
+//! The order between threads, as one block knows it.
+//!
+//! A block has one time, which ticks when any of its threads synchronises. What was done before
+//! the last barrier or `__syncwarp` is told by time alone. All other order is in the clocks that
+//! fences release and that reads of a flag acquire. The lanes of a warp share those clocks.
+
+use std::collections::HashMap;
+
+use cleave_ptx::ir::{Scope, Space, WARP_SIZE};
+
+use super::clock::Clock;
+use super::timeline::Timeline;
+use crate::shadow::{WORD, Who};
+use cleave_vm::Grid;
+use cleave_vm::lanes::{Lanes, Mask, each, has, members};
+
+#[derive(Default)]
+pub struct Order {
+    pub serial: u64,
+    pub now: u32,
+    pub barrier: u32,
+    /// Whether the block has loaded a flag from global memory.
+    pub has_looked: bool,
+    /// Whether anything has been done at the present time.
+    is_busy: bool,
+    warps: Vec<Warp>,
+    /// The barriers, of those that not all threads wait at, that some have reached.
+    meetings: Vec<Meeting>,
+    /// What the block has released to itself at each flag.
+    flags: HashMap<Flag, Clock>,
+    /// The flags that warps were about to read. Only after the read is it sure what they acquire.
+    polled: Vec<(usize, Flag)>,
+}
+
+type Flag = (Space, u64);
+
+#[derive(Default)]
+struct Warp {
+    live: Mask,
+    /// The last time at which all its lanes met.
+    met: u32,
+    /// For each lane, the time up to which it has seen each other, once only some have met.
+    seen: Option<Box<Lanes<Lanes<u32>>>>,
+    clocks: Clocks,
+}
+
+#[derive(Clone, Default)]
+struct Clocks {
+    acquired: Clock,
+    /// What the next write to a flag releases to this block, and to all others.
+    fenced_in_block: Clock,
+    fenced: Clock,
+}
+
+impl Clocks {
+    fn join(&mut self, other: &Self) {
+        self.acquired.join(&other.acquired);
+        self.fenced_in_block.join(&other.fenced_in_block);
+        self.fenced.join(&other.fenced);
+    }
+}
+
+struct Meeting {
+    name: u32,
+    waiting: Mask,
+    clocks: Clocks,
+}
+
+/// A clock has a time for threads, and to keep it small, for whole warps and blocks.
+enum Party {
+    Thread(usize),
+    Warp(usize),
+    Block,
+}
+
+impl Party {
+    fn key(self, serial: u64) -> u64 {
+        let (level, index) = match self {
+            Self::Thread(thread) => (0, thread),
+            Self::Warp(warp) => (1, warp),
+            Self::Block => (2, 0),
+        };
+        serial << 12 | level << 10 | index as u64
+    }
+}
+
+impl Order {
+    pub fn start(&mut self, grid: &Grid, serial: u64) {
+        (self.serial, self.now, self.barrier, self.is_busy) = (serial, 0, 0, false);
+        self.has_looked = false;
+        self.warps.clear();
+        let warps = (0..grid.warp_count())
+            .map(|warp| Warp { live: grid.lanes_of(warp), ..Warp::default() });
+        self.warps.extend(warps);
+        self.meetings.clear();
+        self.flags.clear();
+        self.polled.clear();
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.serial >= Who::SERIALS || self.now >= Who::TIMES
+    }
+
+    /// Returns the last time at which all of the warp met.
+    pub fn begin_access(&mut self, warp: usize) -> u32 {
+        self.is_busy = true;
+        self.warps[warp].met.max(self.barrier)
+    }
+
+    /// A time that is later than all that has been done.
+    fn tick(&mut self) -> u32 {
+        self.now = self.now.saturating_add(std::mem::take(&mut self.is_busy).into());
+        self.now
+    }
+
+    /// Whether what a thread did at some time is before what a lane does now.
+    pub fn is_before(
+        &self,
+        serial: u64,
+        time: u32,
+        thread: usize,
+        (warp, lane): (usize, usize),
+    ) -> bool {
+        let (own, other) = (&self.warps[warp], thread % WARP_SIZE);
+        let is_seen = || {
+            other == lane
+                || time < own.met
+                || own.seen.as_ref().is_some_and(|it| time < it[lane][other])
+        };
+        let parties = [Party::Block, Party::Warp(thread / WARP_SIZE), Party::Thread(thread)];
+        (serial == self.serial
+            && (time < self.barrier || (thread / WARP_SIZE == warp && is_seen())))
+            || parties.into_iter().any(|party| time < own.clocks.acquired.time(party.key(serial)))
+    }
+
+    pub fn exit(&mut self, warp: usize, lanes: Mask) {
+        self.warps[warp].live &= !lanes;
+    }
+
+    pub fn meet(&mut self, warp: usize, lanes: Mask) {
+        let (now, warp) = (self.tick(), &mut self.warps[warp]);
+        if warp.live & !lanes == 0 {
+            warp.met = now;
+            return;
+        }
+        let seen = warp.seen.get_or_insert_default();
+        let own = each(|lane| if has(lanes, lane) { now } else { 0 });
+        let pooled =
+            members(lanes).fold(own, |all, lane| each(|other| all[other].max(seen[lane][other])));
+        members(lanes).for_each(|lane| seen[lane] = pooled);
+    }
+
+    /// All that is before what these lanes do next.
+    fn past(&mut self, number: usize, lanes: Mask) -> Clock {
+        let (now, warp) = (self.tick(), &self.warps[number]);
+        let mut clock = warp.clocks.acquired.clone();
+        let is_whole = warp.live & !lanes == 0;
+        clock.advance(Party::Block.key(self.serial), self.barrier);
+        clock.advance(Party::Warp(number).key(self.serial), if is_whole { now } else { warp.met });
+        for other in (0..WARP_SIZE).filter(|_| !is_whole) {
+            let seen =
+                warp.seen.iter().flat_map(|seen| members(lanes).map(|lane| seen[lane][other]));
+            let time = if has(lanes, other) { now } else { seen.max().unwrap_or(0) };
+            clock.advance(Party::Thread(number * WARP_SIZE + other).key(self.serial), time);
+        }
+        clock
+    }
+
+    pub fn fence(&mut self, warp: usize, lanes: Mask, scope: Scope) {
+        let (past, clocks) = (self.past(warp, lanes), &mut self.warps[warp].clocks);
+        clocks.fenced_in_block.join(&past);
+        if scope > Scope::Block {
+            clocks.fenced.join(&past);
+        }
+    }
+
+    pub fn has_fenced(&self, warp: usize) -> bool {
+        !self.warps[warp].clocks.fenced_in_block.is_empty()
+    }
+
+    /// The warp writes a flag, atomically or as a volatile.
+    pub fn release(
+        &mut self,
+        timeline: &Timeline,
+        warp: usize,
+        (space, address): Flag,
+        scope: Scope,
+    ) {
+        let (clocks, word) = (&self.warps[warp].clocks, address / WORD);
+        self.flags.entry((space, word)).or_default().join(&clocks.fenced_in_block);
+        if space == Space::Global && scope > Scope::Block && !clocks.fenced.is_empty() {
+            timeline.release(word, &clocks.fenced);
+        }
+    }
+
+    /// The warp is about to read a flag. It needs no fence afterwards: NVIDIA's own examples have none.
+    pub fn poll(&mut self, warp: usize, (space, address): Flag) {
+        let poll = (warp, (space, address / WORD));
+        if self.polled.last() != Some(&poll) {
+            self.polled.push(poll);
+        }
+    }
+
+    /// Acquires what the flags that were polled have released.
+    #[inline]
+    pub fn catch_up(&mut self, timeline: &Timeline) {
+        while let Some((warp, flag @ (space, word))) = self.polled.pop() {
+            let acquired = &mut self.warps[warp].clocks.acquired;
+            self.flags.get(&flag).into_iter().for_each(|released| acquired.join(released));
+            if space == Space::Global {
+                timeline.acquire(word, acquired);
+            }
+        }
+    }
+
+    /// Lanes reach a barrier that has a thread count.
+    pub fn arrive(&mut self, name: u32, warp: usize, lanes: Mask, waits: bool) {
+        let clocks = Clocks { acquired: self.past(warp, lanes), ..self.warps[warp].clocks.clone() };
+        self.meetings.push(Meeting { name, waiting: Mask::from(waits) << warp, clocks });
+    }
+
+    pub fn complete_barrier(&mut self, name: u32) {
+        let (mut pooled, mut waiting) = (Clocks::default(), None);
+        for meeting in self.meetings.extract_if(.., |meeting| meeting.name == name) {
+            pooled.join(&meeting.clocks);
+            *waiting.get_or_insert(0) |= meeting.waiting;
+        }
+        if waiting.is_none() {
+            self.barrier = self.tick();
+            self.warps.iter().for_each(|warp| pooled.join(&warp.clocks));
+        }
+        for (number, warp) in self.warps.iter_mut().enumerate() {
+            if waiting.is_none_or(|waiting| has(waiting, number)) {
+                warp.clocks.join(&pooled);
+            }
+        }
+    }
+}

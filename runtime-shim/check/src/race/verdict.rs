@@ -1,0 +1,201 @@
+//! Decides whether two conflicting accesses race, and describes them if so.
+
+use cleave_ptx::ir::{Space, WARP_SIZE};
+
+use super::order::Order;
+use super::timeline::{Activity, Actor};
+use crate::Checker;
+use crate::block::{Access, CheckedBlock, noun};
+use crate::bounds::{locate, locate_in, space_name};
+use crate::regions::Region;
+use crate::report::{Finding, Key, Note, Rule, Trace};
+use crate::shadow::{Kind, Record, WORD};
+use cleave_vm::coordinates;
+use cleave_vm::lanes::has;
+
+/// An earlier access that conflicts with one lane's, at this byte.
+pub struct Suspect {
+    pub lane: usize,
+    pub address: u64,
+    pub kind: Kind,
+    pub old: Record,
+}
+
+/// How the two threads of a race are related.
+#[derive(Clone, Copy, PartialEq)]
+enum Relation {
+    /// Lanes of which the one runs ahead of the other for as long as the warp keeps together.
+    Lockstep,
+    Lanes,
+    Warps,
+    Blocks,
+    Streams,
+}
+
+impl Relation {
+    fn advice(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Lockstep => (
+                "lanes of a warp",
+                "since Volta, a warp's lanes may drift apart; put __syncwarp() between the two",
+            ),
+            Self::Lanes => (
+                "lanes of a warp",
+                "give each thread its own element, use an atomic, or put __syncwarp() between the two",
+            ),
+            Self::Warps => {
+                ("warps of a block", "put __syncthreads() between the two, or use atomics for both")
+            }
+            Self::Blocks => (
+                "blocks",
+                "blocks run in any order; use atomics for both, a second launch, or __threadfence() and a flag",
+            ),
+            Self::Streams => {
+                ("streams", "put both in one stream, or order them with cudaStreamWaitEvent")
+            }
+        }
+    }
+}
+
+pub fn judge(
+    block: &CheckedBlock,
+    activity: &Activity,
+    order: &Order,
+    access: &Access,
+    suspect: Suspect,
+) {
+    let (Access { site, event, .. }, Suspect { lane, address, kind, old }) = (*access, suspect);
+    let serial = if event.space == Space::Shared { order.serial } else { old.who.serial() };
+    let foreign = match activity.serials.contains(&serial) {
+        true => None,
+        false => {
+            match block.checker.timeline.activity_of(serial).filter(|it| !activity.follows(it)) {
+                None => return,
+                unordered => unordered,
+            }
+        }
+    };
+    let other = foreign.as_deref().unwrap_or(activity);
+    let (other_facts, earlier) = match &other.actor {
+        Actor::Kernel { facts, .. } => (&**facts, facts.access(old.access.into())),
+        Actor::Transfer { .. } => (block.facts, None),
+    };
+    let thread = old.thread_at((address % WORD) as u32, earlier.map_or(1, |it| it.size));
+    if order.is_before(serial, old.who.time(), thread, (site.warp, lane)) {
+        return;
+    }
+    let relation = if foreign.is_some() {
+        Relation::Streams
+    } else if serial != order.serial {
+        Relation::Blocks
+    } else if thread / WARP_SIZE != site.warp {
+        Relation::Warps
+    } else {
+        let (theirs, place) = (thread % WARP_SIZE, earlier.map_or(site.place, |it| it.place));
+        let is_active = has(site.lanes, theirs);
+        let is_same_op =
+            place == site.place && is_active && event.addresses[theirs] == event.addresses[lane];
+        let is_other_branch = !is_active && !block.facts.reaches(place, site.place, true);
+        if is_same_op || is_other_branch { Relation::Lanes } else { Relation::Lockstep }
+    };
+
+    // A flag that depends on a read needs no fence to come after it. CUB's and Thrust's single-pass
+    // algorithms count on that to overwrite their input.
+    if relation == Relation::Blocks && order.has_looked && !old.kind().writes() {
+        return;
+    }
+
+    // Atomics and volatile accesses do not race with each other, but for two cases.
+    let is_out_of_scope =
+        serial != order.serial && [kind, old.kind()].contains(&Kind::BlockAtomicWrite);
+    let is_warp_synchronous = (relation, event.space) == (Relation::Lockstep, Space::Shared)
+        && kind.is_volatile()
+        && old.kind().is_volatile()
+        && !(access.facts.spins || earlier.is_some_and(|it| it.spins));
+    if !(kind.is_plain() || old.kind().is_plain() || is_out_of_scope || is_warp_synchronous) {
+        return;
+    }
+
+    let rule = if relation == Relation::Lockstep { Rule::Lockstep } else { Rule::Race };
+    let places =
+        [(block.facts, site.place), (other_facts, earlier.map_or(site.place, |it| it.place))];
+    block.checker.reporter.add_at(
+        Key::new(rule, places.map(|(facts, place)| facts.site(place))),
+        1,
+        || {
+            let culprit = block.culprit(site.warp, lane, site.place);
+            let mut notes =
+                vec![did(noun(event.effect), culprit), party(other, old, serial, thread)];
+            notes.extend(locate(block, event.space, address, 1));
+            finding(rule, relation, event.space, [kind, old.kind()], notes)
+        },
+    );
+}
+
+pub fn report_transfer(
+    checker: &Checker,
+    (activity, kind): (&Activity, Kind),
+    (other, old): (&Activity, Record),
+    region: &Region,
+    address: u64,
+) {
+    let size = match &other.actor {
+        Actor::Kernel { facts, .. } => facts.access(old.access.into()).map_or(1, |it| it.size),
+        Actor::Transfer { .. } => 1,
+    };
+    let own = Record::new(Default::default(), 0, kind, 0, false);
+    let thread = old.thread_at((address % WORD) as u32, size);
+    let mut notes = vec![party(activity, own, 0, 0), party(other, old, old.who.serial(), thread)];
+    notes.extend(locate_in(Some(region), address, 1));
+    checker
+        .reporter
+        .add(finding(Rule::Race, Relation::Streams, Space::Global, [kind, old.kind()], notes), 1);
+}
+
+/// The notes start with the two accesses. Whichever ran first, a read is told before a write.
+fn finding(
+    rule: Rule,
+    relation: Relation,
+    space: Space,
+    kinds: [Kind; 2],
+    mut notes: Vec<Note>,
+) -> Finding {
+    let [new, old] = [0, 1].map(|index| (kinds[index].writes(), notes[index].trace.frames()));
+    if old < new {
+        notes.swap(0, 1);
+    }
+    let ((parties, advice), space) = (relation.advice(), space_name(space));
+    notes.push(Note::plain(advice));
+    let title = match rule {
+        Rule::Lockstep => format!("{parties} count on lockstep for their order in {space} memory"),
+        _ => format!("race in {space} memory between {parties}"),
+    };
+    Finding { rule, title, notes }
+}
+
+/// Describes the access that a record stands for.
+fn party(activity: &Activity, record: Record, serial: u64, thread: usize) -> Note {
+    let earlier = match &activity.actor {
+        Actor::Transfer { noun, trace } => Note::plain(format!("by a {noun}")).at(trace.clone()),
+        Actor::Kernel { facts, grid, block } => {
+            let (block, thread) = (
+                coordinates(serial - activity.serials.start, *grid),
+                coordinates(thread as u64, *block),
+            );
+            let trace =
+                facts.access(record.access.into()).map_or(Trace::None, |it| facts.trace(it.place));
+            Note::in_kernel(facts.kernel.name(), block, thread).at(trace)
+        }
+    };
+    let noun = match record.kind() {
+        Kind::AtomicWrite => "atomic update",
+        Kind::BlockAtomicWrite => "block-scoped atomic update",
+        kind if kind.writes() => "write",
+        _ => "read",
+    };
+    did(noun, earlier)
+}
+
+fn did(noun: &str, note: Note) -> Note {
+    Note { text: format!("{noun} {}", note.text), ..note }
+}

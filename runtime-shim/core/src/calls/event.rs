@@ -1,0 +1,101 @@
+//! Events: order between streams, and timing.
+
+use cleave_vm::schedule::Task;
+
+use crate::error::{Error, Result, require};
+use crate::id::{EventId, StreamId};
+use crate::objects::operation::Operation;
+use crate::objects::stream::{Event, Record};
+use crate::runtime::Call;
+
+impl Call<'_> {
+    pub fn create_event(&mut self, is_timed: bool) -> EventId {
+        self.events.add(Event { is_timed, record: Record::Never })
+    }
+
+    pub fn destroy_event(&mut self, event: EventId) -> Result {
+        self.events.take(event).map(drop)
+    }
+
+    pub fn check_event(&self, event: EventId) -> Result {
+        self.events.find(event).map(drop)
+    }
+
+    /// In a capture, only an external record becomes a node. Another marks a place in the graph.
+    pub fn record_event(&mut self, event: EventId, stream: StreamId, is_external: bool) -> Result {
+        self.check_event(event)?;
+        if !is_external && self.is_capturing(stream)? {
+            self.events.find_mut(event)?.record = Record::Captured(self.position(stream)?.clone());
+            return Ok(());
+        }
+        self.enqueue(stream, Operation::RecordEvent(event))
+    }
+
+    /// Waiting for a captured event draws the stream into the capture.
+    pub fn wait_for_event(
+        &mut self,
+        stream: StreamId,
+        event: EventId,
+        is_external: bool,
+    ) -> Result {
+        let record = self.events.find(event)?.record.clone();
+        let capture = self.stream(stream)?.capture.as_ref().map(|position| position.capture);
+        match (record, capture) {
+            (_, Some(_)) if is_external => self.enqueue(stream, Operation::WaitEvent(event)),
+            (Record::Never, _) => Ok(()),
+            (Record::Task(_), None) => self.enqueue(stream, Operation::WaitEvent(event)),
+            (Record::Task(_), Some(capture)) => {
+                self.invalidate(capture, Error::StreamCaptureIsolation)
+            }
+            (Record::Captured(recorded), _) if !self.captures.contains_key(&recorded.capture) => {
+                Err(Error::InvalidValue)
+            }
+            (Record::Captured(recorded), None) if stream == StreamId::LEGACY => {
+                self.invalidate(recorded.capture, Error::StreamCaptureImplicit)
+            }
+            (Record::Captured(recorded), None) => {
+                self.streams.table.find_mut(stream)?.capture = Some(recorded);
+                Ok(())
+            }
+            (Record::Captured(recorded), Some(capture)) if recorded.capture == capture => {
+                self.position(stream)?.depend_on(&recorded.dependencies);
+                Ok(())
+            }
+            (Record::Captured(_), Some(capture)) => {
+                self.invalidate(capture, Error::StreamCaptureMerge)
+            }
+        }
+    }
+
+    /// The task that the event last recorded, if any.
+    fn recorded(&mut self, event: EventId) -> Result<Option<Task>> {
+        match self.events.find(event)?.record.clone() {
+            Record::Never => Ok(None),
+            Record::Task(task) => Ok(Some(task)),
+            Record::Captured(position) => self.invalidate(position.capture, Error::CapturedEvent),
+        }
+    }
+
+    /// Fails with [`Error::NotReady`] in place of waiting.
+    pub fn query_event(&mut self, event: EventId) -> Result {
+        require(self.recorded(event)?.iter().all(Task::is_finished), Error::NotReady)?;
+        self.synchronize_event(event)
+    }
+
+    pub fn synchronize_event(&mut self, event: EventId) -> Result {
+        let task = self.recorded(event)?;
+        self.wait(task.as_slice())
+    }
+
+    /// Negative if `end` came first.
+    pub fn seconds_between(&mut self, start: EventId, end: EventId) -> Result<f32> {
+        let mut timed = |event| {
+            require(self.events.find(event)?.is_timed, Error::InvalidResourceHandle)?;
+            self.recorded(event)?.ok_or(Error::InvalidResourceHandle)
+        };
+        let (start, end) = (timed(start)?, timed(end)?);
+        let (start, end) = start.timestamp().zip(end.timestamp()).ok_or(Error::NotReady)?;
+        // One of the two is zero.
+        Ok((end - start).as_secs_f32() - (start - end).as_secs_f32())
+    }
+}

@@ -1,0 +1,18 @@
+//! The operations: methods of [`Call`](crate::Call), in a file for each subject.
+
+mod array;
+mod capture;
+mod device;
+mod event;
+mod executable;
+mod memory;
+mod module;
+mod pool;
+mod stream;
+mod submit;
+mod transfer;
+mod user_object;
+
+pub use capture::CaptureStatus;
+pub use executable::UpdateFailure;
+pub use transfer::Timing;

@@ -1,0 +1,112 @@
+//! Turns operations into the device's tasks.
+
+use std::slice;
+
+use cleave_vm::memory::{ALIGNMENT, Kind, Lease, Memory};
+use cleave_vm::schedule::{Task, Work};
+use cleave_vm::{Grid, Launch};
+
+use crate::error::{Error, Result};
+use crate::objects::operation::{KernelLaunch, Operation};
+use crate::objects::stream::Record;
+use crate::runtime::Call;
+
+/// The bytes in which cooperative groups keep a grid's barrier.
+const WORKSPACE_SIZE: u64 = 256;
+
+impl Call<'_> {
+    pub(crate) fn submit(
+        &mut self,
+        operation: Operation,
+        after: &[Task],
+        priority: i32,
+    ) -> Result<Task> {
+        let device = &self.runtime.device;
+        let announced = match &operation {
+            Operation::Copy(copy) => device.announce(after, || copy.transfer()),
+            Operation::Fill(fill) => device.announce(after, || fill.transfer()),
+            _ => None,
+        };
+        let after = announced.as_ref().map_or(after, slice::from_ref);
+        let work = match operation {
+            Operation::Kernel(launch) => return self.submit_kernel(launch, after, priority),
+            Operation::Copy(copy) => self.unless_faulted(move |memory| copy.run(memory)),
+            Operation::Fill(fill) => self.unless_faulted(move |memory| fill.run(memory)),
+            Operation::Host(function) => {
+                self.host_call(move |outcome| _ = outcome.map(|()| function.call()))
+            }
+            Operation::Empty => Work::Join,
+            Operation::RecordEvent(event) => {
+                let event = self.events.find_mut(event)?;
+                let task = device.submit(Work::Timestamp, after, priority);
+                event.record = Record::Task(task.clone());
+                return Ok(task);
+            }
+            Operation::WaitEvent(event) => {
+                let mut after = after.to_vec();
+                if let Record::Task(recorded) = &self.events.find(event)?.record {
+                    after.push(recorded.clone());
+                }
+                return Ok(device.submit(Work::Join, &after, priority));
+            }
+            Operation::Allocate(lease) => {
+                self.graph_memory.lend(lease);
+                Work::Join
+            }
+            Operation::Free(address) => {
+                let lease = self.graph_memory.lent.remove(&address);
+                Work::Call(Box::new(|_| drop(lease)))
+            }
+        };
+        Ok(device.submit(work, after, priority))
+    }
+
+    pub(crate) fn unless_faulted(&self, work: impl FnOnce(&Memory) + Send + 'static) -> Work {
+        let memory = self.memory().clone();
+        Work::Call(Box::new(move |fault| fault.map_or_else(|| work(&memory), drop)))
+    }
+
+    /// The program's own code, which sees what kernels have printed before it.
+    pub(crate) fn host_call(&self, function: impl FnOnce(Result) + Send + 'static) -> Work {
+        let resources = self.runtime.resources.clone();
+        Work::HostCall(Box::new(move |fault| {
+            resources.console.flush();
+            function(fault.map_or(Ok(()), |fault| Err(fault.into())));
+        }))
+    }
+
+    fn submit_kernel(&self, kernel: KernelLaunch, after: &[Task], priority: i32) -> Result<Task> {
+        let (device, priority) = (&self.runtime.device, kernel.priority.unwrap_or(priority));
+        let workspace = kernel.is_cooperative.then(|| self.workspace()).transpose()?;
+        let launch = Launch {
+            grid: kernel.grid,
+            block: kernel.block,
+            dynamic_shared: kernel.dynamic_shared,
+            stack_size: self.stack_size(),
+            multiprocessors: self.multiprocessors(),
+            workspace: workspace.as_ref().map_or(0, Lease::address),
+            parameters: kernel.parameters,
+        };
+        let grid = Grid::new(kernel.kernel, launch, self.runtime.resources.clone());
+        let task = device.launch(
+            grid.expect("a kernel is lowered when it is found"),
+            kernel.occupancy,
+            after,
+            priority,
+        );
+        Ok(match workspace {
+            Some(lease) => device.submit(Work::Call(Box::new(|_| drop(lease))), &[task], priority),
+            None => task,
+        })
+    }
+
+    fn workspace(&self) -> Result<Lease> {
+        let lease = self
+            .memory()
+            .lease(WORKSPACE_SIZE, ALIGNMENT, Kind::Pooled)
+            .ok_or(Error::MemoryAllocation)?;
+        lease.fill_with_zeros();
+        self.runtime.device.tool().inspect(|tool| tool.written_unseen(lease.allocation()));
+        Ok(lease)
+    }
+}

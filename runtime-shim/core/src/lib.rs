@@ -1,0 +1,31 @@
+//! CUDA's objects and their rules, on the CPU device: modules, memory, streams, events and graphs.
+//!
+//! A [`Runtime`] owns them all. [`Runtime::call`] locks it, and the methods of that [`Call`] are the
+//! operations. An API for C programs only translates its arguments and its errors.
+//!
+//! This crate must not know any C ABI, the environment, standard streams, or a particular tool.
+
+mod calls;
+mod error;
+mod id;
+pub mod limits;
+mod objects;
+mod runtime;
+
+pub use calls::{CaptureStatus, Timing, UpdateFailure};
+pub use error::{Error, Result, ensure, require};
+pub use id::*;
+pub use objects::advice::{Advice, Location};
+pub use objects::array::{Array, ArrayKind, View};
+pub use objects::capture::{Capture, CaptureMode, Position};
+pub use objects::graph::{Content, Graph, Graphs, Node};
+pub use objects::module::{Function, LoadError};
+pub use objects::operation::{HostFunction, KernelLaunch, NodeKind, Operation};
+pub use objects::plan::Mismatch;
+pub use objects::pool::{GraphMemory, Pool, Pools};
+pub use objects::stream::Stream;
+pub use objects::transfer::{Copy, Direction, Extent, Fill, Region, Side};
+pub use runtime::{Call, Options, Runtime, State};
+
+/// A device address, or a pointer of the program's own.
+pub type Address = u64;

@@ -1,0 +1,13 @@
+//! Each kind of object, with the rules that need no other kind, no lock and no device.
+
+pub mod advice;
+pub mod array;
+pub mod capture;
+pub mod graph;
+pub mod module;
+pub mod operation;
+pub mod plan;
+pub mod pool;
+pub mod stream;
+pub mod transfer;
+pub mod user_object;

@@ -1,0 +1,167 @@
+//! What a stream or a graph node can do, checked and ready to submit any number of times.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use cleave_vm::Kernel;
+use cleave_vm::memory::Lease;
+
+use super::module::Function;
+use super::stream::clamp_priority;
+use super::transfer::{Copy, Fill};
+use crate::error::{Error, Result, ensure, require};
+use crate::id::{EventId, KernelId};
+use crate::{Address, limits};
+
+#[derive(Clone)]
+pub enum Operation {
+    Kernel(KernelLaunch),
+    Copy(Box<Copy>),
+    Fill(Fill),
+    Host(Arc<dyn HostFunction>),
+    Empty,
+    RecordEvent(EventId),
+    WaitEvent(EventId),
+    /// Hands a graph's own memory to the program. Its address is fixed when the node is made, so the
+    /// memory lasts until neither a graph nor the program holds it.
+    Allocate(Arc<Lease>),
+    Free(Address),
+}
+
+/// Code of the program's own. It may block, and must not call the runtime.
+pub trait HostFunction: Any + Send + Sync {
+    fn call(&self);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NodeKind {
+    Kernel,
+    Copy,
+    Fill,
+    Host,
+    Empty,
+    RecordEvent,
+    WaitEvent,
+    Allocate,
+    Free,
+    Child,
+}
+
+impl Operation {
+    pub fn kind(&self) -> NodeKind {
+        match self {
+            Self::Kernel(_) => NodeKind::Kernel,
+            Self::Copy(_) => NodeKind::Copy,
+            Self::Fill(_) => NodeKind::Fill,
+            Self::Host(_) => NodeKind::Host,
+            Self::Empty => NodeKind::Empty,
+            Self::RecordEvent(_) => NodeKind::RecordEvent,
+            Self::WaitEvent(_) => NodeKind::WaitEvent,
+            Self::Allocate(_) => NodeKind::Allocate,
+            Self::Free(_) => NodeKind::Free,
+        }
+    }
+
+    /// A kernel node's attributes are set apart from its parameters, and outlast a change of those.
+    pub fn keep_attributes_of(&mut self, old: &Self) {
+        if let (Self::Kernel(new), Self::Kernel(old)) = (self, old) {
+            (new.is_cooperative, new.priority) = (old.is_cooperative, old.priority);
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct KernelLaunch {
+    pub function: KernelId,
+    pub(crate) kernel: Arc<Kernel>,
+    pub(crate) grid: [u32; 3],
+    pub(crate) block: [u32; 3],
+    pub(crate) dynamic_shared: u32,
+    pub(crate) parameters: Vec<u8>,
+    /// Blocks that fit on one multiprocessor.
+    pub(crate) occupancy: u32,
+    pub(crate) is_cooperative: bool,
+    /// Overrides the stream's.
+    pub(crate) priority: Option<i32>,
+}
+
+impl KernelLaunch {
+    /// Checks a launch against the device's and the kernel's limits. Its arguments start as zeros.
+    pub(crate) fn new(
+        id: KernelId,
+        function: &Function,
+        grid: [u32; 3],
+        block: [u32; 3],
+        shared: u64,
+    ) -> Result<Self> {
+        let within = |size: [u32; 3], limit: [u32; 3]| {
+            size.iter().zip(limit).all(|(size, limit)| (1..=limit).contains(size))
+        };
+        require(
+            within(grid, limits::GRID) && within(block, limits::BLOCK),
+            Error::InvalidConfiguration,
+        )?;
+        let threads = block.iter().product();
+        require(threads <= limits::THREADS_PER_BLOCK, Error::InvalidConfiguration)?;
+
+        let (signature, occupancy) =
+            (function.kernel.signature(), function.occupancy(threads, shared));
+        ensure(
+            occupancy > 0 && signature.required_threads.is_none_or(|required| required == block),
+        )?;
+        let launch = Self {
+            function: id,
+            kernel: function.kernel.clone(),
+            grid,
+            block,
+            dynamic_shared: shared as u32,
+            parameters: vec![0; signature.parameter_size as usize],
+            occupancy,
+            is_cooperative: false,
+            priority: None,
+        };
+        launch.set_cluster(signature.cluster.unwrap_or_default()).map(|()| launch)
+    }
+
+    /// The grid, the block, and the bytes of dynamic shared memory.
+    pub fn configuration(&self) -> ([u32; 3], [u32; 3], u32) {
+        (self.grid, self.block, self.dynamic_shared)
+    }
+
+    /// Calls `visit` with the index and the bytes of each argument.
+    pub fn each_argument(&mut self, mut visit: impl FnMut(usize, &mut [u8]) -> Result) -> Result {
+        self.kernel.signature().parameters.iter().enumerate().try_for_each(|(index, parameter)| {
+            visit(
+                index,
+                &mut self.parameters[parameter.offset as usize..][..parameter.size as usize],
+            )
+        })
+    }
+
+    pub fn is_cooperative(&self) -> bool {
+        self.is_cooperative
+    }
+
+    pub fn set_cooperative(&mut self, is_cooperative: bool, multiprocessors: u32) -> Result {
+        let blocks: u64 = self.grid.map(u64::from).iter().product();
+        let room = u64::from(self.occupancy) * u64::from(multiprocessors);
+        require(!is_cooperative || blocks <= room, Error::CooperativeLaunchTooLarge)?;
+        self.is_cooperative = is_cooperative;
+        Ok(())
+    }
+
+    pub fn priority(&self) -> Option<i32> {
+        self.priority
+    }
+
+    pub fn set_priority(&mut self, priority: i32) {
+        self.priority = Some(clamp_priority(priority));
+    }
+
+    pub fn set_cluster(&self, size: [u32; 3]) -> Result {
+        require(
+            size.iter().all(|&blocks| blocks <= 1),
+            Error::Lacks("a launch in thread block clusters"),
+        )
+    }
+}

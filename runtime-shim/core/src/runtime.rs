@@ -1,0 +1,223 @@
+//! A device with all that has been made on it, and one call's hold on that.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZero;
+use std::ops::{Deref, DerefMut};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use cleave_base::lock;
+use cleave_vm::device::{self, Device};
+use cleave_vm::jit::Jit;
+use cleave_vm::memory::{Memory, SharedHandle};
+use cleave_vm::observe::{Refused, Tool};
+use cleave_vm::schedule::{Report, Task};
+use cleave_vm::{Console, DeviceResources};
+
+use crate::Address;
+use crate::error::Result;
+use crate::id::*;
+use crate::objects::advice::Hints;
+use crate::objects::array::Array;
+use crate::objects::capture::Capture;
+use crate::objects::graph::Graphs;
+use crate::objects::module::Modules;
+use crate::objects::plan::Executable;
+use crate::objects::pool::{GraphMemory, Pools};
+use crate::objects::stream::{Event, Streams};
+use crate::objects::user_object::References;
+
+const DEFAULT_STACK_SIZE: u32 = 1024;
+
+pub struct Options {
+    pub processors: NonZero<usize>,
+    pub statistics: bool,
+    /// Whether to check each kernel's micro-ops as they are made.
+    pub verifies: bool,
+    /// Chooses the order of blocks and warps.
+    pub seed: Option<u64>,
+    /// Without one, kernels are interpreted.
+    pub jit: Option<Arc<Jit>>,
+    pub tool: Option<Arc<dyn Tool>>,
+    pub console: Box<dyn Console>,
+    /// Told of a fault that the tool does not claim.
+    pub report: Report,
+}
+
+pub struct Runtime {
+    pub(crate) device: Device,
+    pub(crate) resources: Arc<DeviceResources>,
+    pub(crate) verifies: bool,
+    state: Mutex<State>,
+    /// Whether a host thread has met the device's fault. Only calls that wait or poll do, so the
+    /// call that first returns it does not depend on timing.
+    has_met_fault: AtomicBool,
+}
+
+/// Everything that a reset destroys. Device code and host functions never lock it.
+#[derive(Default)]
+pub struct State {
+    pub graphs: Graphs,
+    pub pools: Pools,
+    pub graph_memory: GraphMemory,
+    pub(crate) modules: Modules,
+    pub(crate) streams: Streams,
+    pub(crate) events: Table<EventId, Event>,
+    pub(crate) captures: Table<CaptureId, Capture>,
+    pub(crate) executables: Table<ExecutableId, Executable>,
+    /// The program's own references.
+    pub(crate) user_objects: References,
+    pub(crate) arrays: Table<ArrayId, Array>,
+    pub(crate) mipmaps: Table<MipmapId, Vec<ArrayId>>,
+    pub(crate) views: BTreeSet<ViewId>,
+    /// By managed allocation.
+    pub(crate) hints: BTreeMap<Address, Hints>,
+    /// Where each is mapped, and how often it has been opened.
+    pub(crate) imports: BTreeMap<SharedHandle, (Address, u64)>,
+    pub(crate) stack_size: Option<u32>,
+}
+
+impl State {
+    /// What a thread's stack may grow by, where a kernel recurses or calls `alloca`.
+    pub fn stack_size(&self) -> u32 {
+        self.stack_size.unwrap_or(DEFAULT_STACK_SIZE)
+    }
+}
+
+impl Runtime {
+    pub fn new(options: Options) -> io::Result<Self> {
+        let Options { processors, statistics, verifies, seed, jit, tool, console, report } =
+            options;
+        let memory = Arc::new(Memory::new(tool.clone().map(|tool| tool as _))?);
+        Ok(Self {
+            device: Device::new(device::Options {
+                processors,
+                statistics,
+                report,
+                jit,
+                tool,
+                seed,
+            })?,
+            resources: Arc::new(DeviceResources { memory, textures: Arc::default(), console }),
+            verifies,
+            state: Mutex::default(),
+            has_met_fault: AtomicBool::new(false),
+        })
+    }
+
+    pub fn call(&self) -> Call<'_> {
+        Call { runtime: self, state: Some(lock(&self.state)) }
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// The error of a fault that a call has met. It stays until the device is reset.
+    #[inline]
+    pub fn sticky_error(&self) -> Result {
+        let fault = self.has_met_fault.load(Relaxed).then(|| self.device.fault()).flatten();
+        fault.map_or(Ok(()), |fault| Err((&*fault).into()))
+    }
+
+    pub fn flush_output(&self) {
+        self.resources.console.flush();
+    }
+
+    /// Waits for the work that is in flight, without counting as the program's wait. Returns whether
+    /// it ended in time.
+    pub fn drain(&self, patience: Duration) -> bool {
+        let (tails, start) = (self.call().streams.all_tails(), Instant::now());
+        while !tails.iter().all(Task::is_finished) {
+            if start.elapsed() > patience {
+                return false;
+            }
+            thread::sleep(Duration::from_millis(1));
+        }
+        true
+    }
+
+    /// What a call that has waited for the device does next: shows its output and its fault.
+    pub(crate) fn observe(&self) -> Result {
+        self.flush_output();
+        if self.device.fault().is_some() {
+            self.has_met_fault.store(true, Relaxed);
+        }
+        self.sticky_error()
+    }
+
+    pub(crate) fn clear_fault(&self) {
+        self.device.clear_fault();
+        self.has_met_fault.store(false, Relaxed);
+    }
+}
+
+/// One call of an API. It holds the lock on the [`State`], except while it waits.
+pub struct Call<'r> {
+    pub(crate) runtime: &'r Runtime,
+    state: Option<MutexGuard<'r, State>>,
+}
+
+impl<'r> Call<'r> {
+    pub fn memory(&self) -> &'r Arc<Memory> {
+        &self.runtime.resources.memory
+    }
+
+    pub fn multiprocessors(&self) -> u32 {
+        self.runtime.device.processors() as u32
+    }
+
+    /// Lets other host threads in while `slow` runs.
+    pub(crate) fn unlocked<T>(&mut self, slow: impl FnOnce() -> T) -> T {
+        self.state = None;
+        let result = slow();
+        self.state = Some(lock(&self.runtime.state));
+        result
+    }
+
+    pub(crate) fn wait(&mut self, tasks: &[Task]) -> Result {
+        if !tasks.iter().all(Task::is_finished) {
+            self.unlocked(|| tasks.iter().for_each(Task::wait));
+        }
+        self.runtime.device.reveal(tasks);
+        self.runtime.observe()
+    }
+
+    /// Waits for everything that has been submitted, to any stream.
+    pub(crate) fn wait_for_all(&mut self) -> Result {
+        let tails = self.streams.all_tails();
+        self.wait(&tails)
+    }
+
+    /// Also waits for what other threads submit meanwhile, so that nothing runs until the call ends.
+    pub(crate) fn wait_until_idle(&mut self) -> Result {
+        loop {
+            let outcome = self.wait_for_all();
+            if self.streams.all_tails().iter().all(Task::is_finished) {
+                return outcome;
+            }
+        }
+    }
+
+    /// Tells the tool of a request that is about to fail with the result.
+    pub(crate) fn refuse(&self, request: Refused) -> crate::Error {
+        self.runtime.device.tool().inspect(|tool| tool.refused(request));
+        crate::Error::InvalidValue
+    }
+}
+
+impl Deref for Call<'_> {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        self.state.as_ref().expect("the state is locked outside `unlocked`")
+    }
+}
+
+impl DerefMut for Call<'_> {
+    fn deref_mut(&mut self) -> &mut State {
+        self.state.as_mut().expect("the state is locked outside `unlocked`")
+    }
+}

@@ -1,0 +1,102 @@
+//! What compiled code calls. [`Callbacks`] describes each function.
+//!
+//! Each is given the frame that `run_compiled` passed to that code. The frame's [`Host`] and buffers
+//! are alive, and otherwise unused, until the code returns.
+
+use std::slice;
+
+use cleave_ptx::ir::{BlockId, Place};
+
+use super::local_slots;
+use super::warp::Warp;
+use crate::Grid;
+use crate::interpret::{Executor, Interrupt, LaneFault, Surroundings};
+use crate::jit::frame::{Callbacks, Frame};
+use crate::lanes::{Mask, Registers, SLOT_SIZE, Slot};
+use crate::memory::Window;
+use crate::observe::BlockObserver;
+
+/// How many windows a block finds again without asking the memory.
+const REMEMBERED_WINDOWS: usize = 16;
+
+pub static CALLBACKS: Callbacks = Callbacks { interpret, find_window, report_branch, report_exit };
+
+/// What the callbacks need besides the frame.
+pub struct Host<'a> {
+    pub grid: &'a Grid,
+    pub index: u64,
+    pub warps: &'a [Warp],
+    pub observer: Option<&'a mut (dyn BlockObserver + 'static)>,
+    /// Each with whether it may be written through.
+    pub windows: &'a mut Vec<(Window, bool)>,
+    pub fault: Option<(Place, LaneFault)>,
+}
+
+/// # Safety
+/// `frame` is what a callback was given, and the results do not outlive that call.
+unsafe fn open<'a>(frame: *mut Frame) -> (&'a Frame, &'a mut Host<'a>) {
+    // SAFETY: see the top of this file.
+    unsafe { (&*frame, &mut *((*frame).host as *mut Host)) }
+}
+
+unsafe extern "C" fn interpret(
+    frame: *mut Frame,
+    block: u32,
+    index: u32,
+    active: Mask,
+    live: Mask,
+) -> bool {
+    // SAFETY: this is a callback.
+    let (frame, host) = unsafe { open(frame) };
+    let (grid, warp) = (host.grid, frame.warp as usize);
+    // SAFETY: the frame's buffers have these sizes, and nothing else uses them during the call.
+    let [slots, shared, local] = [
+        (frame.registers, warp, grid.program.slots as usize),
+        (frame.shared, 0, grid.shared_limit as usize / SLOT_SIZE),
+        (frame.local, warp, local_slots(grid)),
+    ]
+    .map(|(start, skipped, length)| unsafe {
+        slice::from_raw_parts_mut((start as *mut Slot).add(skipped * length), length)
+    });
+    let observer = host.observer.as_deref_mut();
+    let surroundings = Surroundings { grid, block: host.index, warp, shared, local, observer };
+    let mut executor = Executor::new(Registers { program: &grid.program, slots }, surroundings);
+    executor.activate(active, live, host.warps[warp].votes);
+    let place = Place { block: BlockId(block), index: index as usize };
+    let result = executor.run_block(place, place.index + 1);
+    let finished = result.is_ok();
+    if let Err(Interrupt::Fault(fault)) = result {
+        host.fault = Some((place, fault));
+    }
+    finished
+}
+
+unsafe extern "C" fn find_window(frame: *mut Frame, address: u64, writes: u32, found: &mut Window) {
+    // SAFETY: this is a callback.
+    let (Host { grid, windows, .. }, writes) = (unsafe { open(frame) }.1, writes != 0);
+    let serves = |(window, is_writable): &&(Window, bool)| {
+        window.contains(address, 1) && (*is_writable || !writes)
+    };
+    *found = windows.iter().find(serves).map(|known| known.0).unwrap_or_else(|| {
+        let window = grid.resources.memory.window_around(address, 1, writes).unwrap_or_default();
+        windows.truncate(REMEMBERED_WINDOWS - 1);
+        windows.insert(0, (window, writes));
+        window
+    });
+}
+
+unsafe extern "C" fn report_branch(frame: *mut Frame, block: u32, lanes: Mask, taken: Mask) {
+    // SAFETY: this is a callback.
+    if let (frame, Host { grid, observer: Some(observer), .. }) = unsafe { open(frame) } {
+        observer.branch(grid, frame.warp as usize, BlockId(block), lanes, taken);
+    }
+}
+
+unsafe extern "C" fn report_exit(frame: *mut Frame, lanes: Mask) {
+    // SAFETY: this is a callback.
+    if let (frame, Host { grid, observer: Some(observer), .. }) = unsafe { open(frame) }
+        && lanes != 0
+    {
+        observer.exit(grid, frame.warp as usize, lanes);
+    }
+}

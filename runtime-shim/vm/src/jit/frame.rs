@@ -1,0 +1,103 @@
+//! What the device and compiled code share while a block runs.
+
+use cleave_ptx::ir::{Program, Reg};
+
+use super::plan::Plan;
+use crate::lanes::Mask;
+use crate::memory::Window;
+
+/// The compiled function. It runs the warps in [`Frame::ready`], starting with [`Frame::warp`],
+/// and releases the plain barrier whenever all live warps wait at it. It returns [`IDLE`] when no
+/// warp is ready, or else the index of the exit that [`Frame::warp`] took.
+pub type Function = unsafe extern "C" fn(*mut Frame) -> u32;
+pub const FUNCTION_NAME: &str = "run";
+pub const IDLE: u32 = u32::MAX;
+
+/// The entry of a warp that has not started. Any other entry is a version's index plus one.
+pub const START: u32 = 0;
+
+/// What compiled code can call, on behalf of [`Frame::warp`].
+#[repr(C)]
+pub struct Callbacks {
+    /// Runs one op, and tells the observer. It takes the block, the op's index, and the active and
+    /// the live lanes, and returns whether the op finished.
+    pub interpret: unsafe extern "C" fn(*mut Frame, u32, u32, Mask, Mask) -> bool,
+    /// Takes a global address and whether it is to be written. The window is empty if there is none.
+    pub find_window: unsafe extern "C" fn(*mut Frame, u64, u32, &mut Window),
+    /// Takes the block, the active lanes, and those of them that take its branch.
+    pub report_branch: unsafe extern "C" fn(*mut Frame, u32, Mask, Mask),
+    pub report_exit: unsafe extern "C" fn(*mut Frame, Mask),
+}
+
+/// Bytes before and after shared memory that compiled code may read and write back: enough for a
+/// whole warp of the widest access.
+pub const SLACK: usize = 2048;
+
+#[derive(Default)]
+#[repr(C)]
+pub struct Frame {
+    // Host addresses. Registers, scalars and local memory hold one warp's after another.
+    pub registers: u64,
+    pub scalars: u64,
+    pub local: u64,
+    pub shared: u64,
+    pub parameters: u64,
+    pub constants: u64,
+    /// A table of the addresses of the module's variables.
+    pub variables: u64,
+
+    pub constant_bank: u64,
+    // The arena's window, whose base is also its host address.
+    pub window_mask: u64,
+    pub window_base: u64,
+
+    // How many bytes may be addressed in each space.
+    pub window_length: u64,
+    pub local_limit: u64,
+    pub shared_limit: u64,
+    pub constant_limit: u64,
+    pub parameter_limit: u64,
+
+    pub block: [u32; 3],
+    pub grid: [u32; 3],
+    pub dynamic_shared: u32,
+
+    pub warp: u32,
+    pub ready: Mask,
+    pub arrived: Mask,
+    pub live: Mask,
+    /// After [`Reason::Guard`](super::plan::Reason::Guard), the index of the op that failed.
+    pub failed_op: u32,
+    /// Micro-ops left to run.
+    pub fuel: i64,
+    pub entries: [u32; Mask::BITS as usize],
+
+    pub callbacks: Option<&'static Callbacks>,
+    /// The callbacks' own, as an address.
+    pub host: usize,
+}
+
+/// A warp's scalars, in 64-bit words: the active mask, the masks of the waiting blocks in order,
+/// and then the bases of affine registers. A varying register's home is its slot.
+pub struct Scalars {
+    masks: usize,
+    rows: usize,
+    pub words: usize,
+}
+
+impl Scalars {
+    pub const ACTIVE_MASK: usize = 0;
+
+    pub fn new(program: &Program, plan: &Plan) -> Self {
+        let (masks, rows) = (1 + plan.most_waiting, plan.layout.rows());
+        Self { masks, rows, words: masks + rows * program.slots as usize }
+    }
+
+    pub fn waiting_mask(position: usize) -> usize {
+        1 + position
+    }
+
+    pub fn base(&self, program: &Program, reg: Reg, row: usize) -> usize {
+        self.masks + program[reg].slot as usize * self.rows + row
+    }
+}
