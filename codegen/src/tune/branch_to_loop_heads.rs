@@ -10,14 +10,18 @@ use crate::llvm::Value;
 use crate::unit::{Outcome, Unit};
 
 pub fn run<'ctx>(unit: &Unit<'ctx>, function: Value<'ctx>) -> Outcome {
-    for Loop { head, latch } in loops::loops(function) {
+    // A branch may close two loops, and is replaced only for the one that it takes on false.
+    let mut found = loops::loops(function);
+    found.retain(|it| it.latch.live_successors().get(1) == Some(&it.head));
+    found.dedup_by_key(|it| it.latch);
+    for Loop { head, latch } in found {
         let Some(condition) =
             latch.operand(0).filter(|condition| latch.is(Br) && condition.is(ICmp))
         else {
             continue;
         };
-        let &[exit, on_false] = latch.live_successors().as_slice() else { continue };
-        if on_false != head || exit == head || condition.users().len() > 1 {
+        let &[exit, _] = latch.live_successors().as_slice() else { continue };
+        if exit == head || condition.users().len() > 1 {
             continue;
         }
         let emitter = unit.before(latch);
