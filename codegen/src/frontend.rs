@@ -33,6 +33,7 @@ pub const SILENCED_WARNINGS: &[&str] = &[
     "-Wno-unneeded-internal-declaration",
     // g++ says nothing of these, so a build with `-Werror` does not expect them.
     "-Wno-missing-braces",
+    "-Wno-c++98-compat-extra-semi",
     "-Wno-implicit-const-int-float-conversion",
     // clang would hold these back within a macro, but preprocessed text shows no macros.
     "-Wno-parentheses-equality",
