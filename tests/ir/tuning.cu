@@ -101,3 +101,16 @@ extern "C" __global__ void waits_for_another_kernel(const volatile int *ready, c
 // CHECK: bra
 // CHECK: st.global
 extern "C" __global__ void sine(double *x) { *x = sin(*x); }
+
+// CHECK-LABEL: .entry halves_of_an_array
+// CHECK-NOT: .local
+// CHECK: ret;
+extern "C" __global__ void halves_of_an_array(float *data, int count) {
+    float values[8];
+    for (int at = 0; at < 8; at++) values[at] = data[at * count];
+    for (int half = 0; half < 2; half++) {
+        for (int at = 0; at < 4; at++) data[at] += powf(values[4 * half + at], data[4 + at]);
+        __syncthreads();
+        for (int at = 1; at < count; at++) data[at] *= data[0];
+    }
+}

@@ -70,9 +70,12 @@ fn count<'ctx>(
     if let Some(counter) = candidate.counter(blocks) {
         return Some((vec![counter.phi], counter.iterations()?));
     }
-    // In a loop that runs twice, LLVM has made the counter and the test a choice of two constants.
+    // In a loop that runs twice, LLVM has made the counter and the test a choice of two constants,
+    // and perhaps an element's address a choice of two addresses.
     let mut choices = Vec::from_iter(candidate.head.get_instructions().map(Value::of));
-    choices.retain(|value| value.is(Phi) && value.operands().all(Value::is_constant));
+    choices.retain(|value| {
+        value.is(Phi) && (value.is_pointer() || value.operands().all(Value::is_constant))
+    });
     choices.contains(&candidate.latch.operand(0)?).then_some((choices, 2))
 }
 
@@ -88,7 +91,7 @@ fn indexed<'ctx>(
 ) -> HashSet<Value<'ctx>> {
     let (mut pending, mut seen, mut objects) = (counters, HashSet::new(), HashSet::new());
     while let Some(value) = pending.pop() {
-        if value.is(GetElementPtr) {
+        if value.is(GetElementPtr) || (value.is(Phi) && value.is_pointer()) {
             objects.insert(value.base_address());
             // What is read from a table of constants is a constant too, once the loop is unrolled.
             if !value.base_address().is_constant_variable() {
