@@ -194,8 +194,13 @@ impl<'ctx> Value<'ctx> {
         let blocks = self.function().get_basic_blocks();
         let kept = first.and_then(|first| blocks.iter().position(|&block| block == first.block()));
         doomed.for_each(Value::erase);
+        let builder = self.context().create_builder();
         for block in &blocks[kept.map_or(0, |index| index + 1)..] {
-            // SAFETY: the block is empty, and every branch to it has been erased.
+            // LLVM keeps an empty block's debug records by the block's address, and would hand them
+            // to the next block that gets it. An instruction takes them over, and they go with it.
+            builder.position_at_end(*block);
+            builder.build_unreachable().expect("the builder has a position");
+            // SAFETY: nothing uses the block's one instruction, and every branch to it has been erased.
             unsafe {
                 let label = LLVMBasicBlockAsValue(block.as_mut_ptr());
                 LLVMDeleteBasicBlock(block.as_mut_ptr());
@@ -217,5 +222,39 @@ impl<'ctx> Value<'ctx> {
         if let Some(subprogram) = self.function().get_subprogram() {
             target.function().set_subprogram(subprogram);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use inkwell::context::Context;
+
+    use crate::llvm::{self, Value};
+
+    #[test]
+    fn erased_code_leaves_no_debug_records_to_later_blocks() {
+        let text = b"
+            define void @f(i32 %x) !dbg !2 {
+                #dbg_value(i32 0, !3, !DIExpression(), !DILocation(scope: !2))
+              ret void
+            }
+            !llvm.dbg.cu = !{!0}
+            !llvm.module.flags = !{!4}
+            !0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1, emissionKind: FullDebug)
+            !1 = !DIFile(filename: \"f\", directory: \"\")
+            !2 = distinct !DISubprogram(unit: !0, spFlags: DISPFlagDefinition)
+            !3 = !DILocalVariable(scope: !2)
+            !4 = !{i32 2, !\"Debug Info Version\", i32 3}";
+        let context = Context::create();
+        let module = llvm::parse_ir(context.create_module("").get_context(), text).unwrap();
+        let (function, builder) = (module.get_function("f").unwrap(), context.create_builder());
+        assert!(module.to_string().contains("#dbg_value"));
+        Value::of(function).erase_code(None);
+        // One of these gets the erased block's address.
+        for _ in 0..100 {
+            builder.position_at_end(context.append_basic_block(function, ""));
+            builder.build_return(None).unwrap();
+        }
+        assert!(!module.to_string().contains("#dbg_value"));
     }
 }
