@@ -4,12 +4,13 @@
 //! backend makes a thread's own copy only if the kernel writes to it or lets its address escape.
 
 use inkwell::attributes::{Attribute, AttributeLoc};
-use inkwell::types::{AnyType, BasicMetadataTypeEnum, BasicTypeEnum};
-use inkwell::values::InstructionOpcode::Store;
+use inkwell::types::{AnyType, BasicMetadataTypeEnum, BasicType, BasicTypeEnum};
+use inkwell::values::InstructionOpcode::{Call, Load, Store};
 
 use super::KERNEL_CONVENTION;
+use crate::analysis::effects::uses_within;
 use crate::analysis::kernels::{ENTRY_MARKER, Kernel, Parameter};
-use crate::llvm::Value;
+use crate::llvm::{Emitter, Value};
 use crate::unit::{Outcome, Unit};
 
 pub fn run(unit: &mut Unit) -> Outcome {
@@ -48,6 +49,7 @@ fn lower<'ctx>(unit: &Unit<'ctx>, kernel: &Kernel<'ctx>) -> Outcome {
         if scalar_type(parameter).is_none() {
             pass_by_value(new, place, parameter);
             parameter.storage.replace_uses_with(argument);
+            limit_alignment(unit, new, argument, parameter)?;
             continue;
         }
         emitter.store(parameter.storage, argument)?;
@@ -92,6 +94,51 @@ fn pass_by_value(kernel: Value, place: AttributeLoc, parameter: &Parameter) {
     if parameter.is_grid_constant {
         kernel.add_attribute(place, context.create_string_attribute("nvvm.grid_constant", ""));
     }
+}
+
+/// The host's stack aligns a struct to eight bytes or more, and clang's accesses count on that. A launch
+/// gives it only the alignment of its type.
+fn limit_alignment<'ctx>(
+    unit: &Unit<'ctx>,
+    kernel: Value<'ctx>,
+    argument: Value<'ctx>,
+    parameter: &Parameter,
+) -> Outcome {
+    let most = parameter.layout.alignment;
+    for (user, address) in uses_within(argument) {
+        let is_access = user.is(Load) || (user.is(Store) && user.operand(1) == Some(address));
+        if is_access {
+            user.set_alignment(user.alignment().min(most) as u32);
+        }
+        for index in (0..user.operand_count())
+            .filter(|&index| user.is(Call) && user.operand(index) == Some(address))
+        {
+            let (place, assumed) = (AttributeLoc::Param(index), user.argument_alignment(index));
+            match user.passed_type(index) {
+                _ if assumed <= most => {}
+                // The callee's copy is made with the alignment that it is to have.
+                Some(kind) => {
+                    let copy = Emitter::at_entry(&unit.module, kernel).alloca(kind, "argument")?;
+                    copy.set_alignment(assumed as u32);
+                    let size = kind.size_of().expect("it has a size");
+                    unit.before(user).builder.build_memcpy(
+                        copy.pointer(),
+                        assumed as u32,
+                        address.pointer(),
+                        most as u32,
+                        size,
+                    )?;
+                    user.set_operand(index, copy);
+                }
+                None => {
+                    let align = Attribute::get_named_enum_kind_id("align");
+                    user.remove_flag(place, "align");
+                    user.add_attribute(place, kernel.context().create_enum_attribute(align, most));
+                }
+            }
+        }
+    }
+    Ok(())
 }
 
 fn set_launch_limits(kernel: Value) {

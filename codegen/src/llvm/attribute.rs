@@ -1,6 +1,7 @@
 //! Attributes of functions and of calls, by name.
 
 use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::types::{AsTypeRef, BasicTypeEnum};
 use inkwell::values::CallSiteValue;
 
 use super::value::Value;
@@ -43,6 +44,13 @@ impl<'ctx> Value<'ctx> {
     /// The alignment that a function's parameter or a call's argument is known to have.
     pub fn argument_alignment(self, index: u32) -> u64 {
         self.attribute(AttributeLoc::Param(index), "align").map_or(1, Attribute::get_enum_value)
+    }
+
+    /// The type of what an argument points to, if it is `byval`.
+    pub fn passed_type(self, index: u32) -> Option<BasicTypeEnum<'ctx>> {
+        let attribute = self.attribute(AttributeLoc::Param(index), "byval")?;
+        // SAFETY: the type has a size, and belongs to the context.
+        Some(unsafe { BasicTypeEnum::new(attribute.get_type_value().as_type_ref()) })
     }
 
     /// Whether the function is `memory(none)`.

@@ -2,12 +2,10 @@
 //!
 //! The backend would do the same, but too late for the optimiser and a byte at a time.
 
-use std::collections::HashSet;
-
 use inkwell::attributes::AttributeLoc;
-use inkwell::values::InstructionOpcode::{GetElementPtr, Load, Phi, Select};
+use inkwell::values::InstructionOpcode::Load;
 
-use crate::analysis::effects::{Effect, effect};
+use crate::analysis::effects::{Effect, effect, uses_within};
 use crate::device::is_kernel;
 use crate::llvm::{Emitter, Value};
 use crate::unit::{Outcome, Unit};
@@ -36,7 +34,7 @@ fn copy_where<'ctx>(
         let (parameter, place) = (Value::of(parameter), AttributeLoc::Param(index));
         let Some(by_value) = kernel.attribute(place, "byval") else { continue };
         if kernel.function().get_string_attribute(place, "nvvm.grid_constant").is_some()
-            || !uses(parameter).into_iter().any(needs_copy)
+            || !uses_within(parameter).into_iter().any(needs_copy)
         {
             continue;
         }
@@ -56,19 +54,4 @@ fn copy_where<'ctx>(
         )?;
     }
     Ok(())
-}
-
-/// Each instruction that uses an address within the parameter, and that address.
-fn uses(parameter: Value) -> Vec<(Value, Value)> {
-    let (mut pending, mut seen, mut found) = (vec![parameter], HashSet::new(), Vec::new());
-    while let Some(address) = pending.pop() {
-        for user in address.users() {
-            if [GetElementPtr, Phi, Select].into_iter().any(|opcode| user.is(opcode)) {
-                pending.extend(seen.insert(user).then_some(user));
-            } else {
-                found.push((user, address));
-            }
-        }
-    }
-    found
 }
