@@ -210,6 +210,10 @@ impl Block {
             members(barrier.waiting & !self.compiled)
                 .for_each(|warp| self.warps[warp].pass_barrier(barrier.votes));
             self.ready |= barrier.waiting;
+            // On a GPU they all leave at once, and real kernels count on thread 0 not being late.
+            if barrier.waiting == self.live {
+                self.turn = 0;
+            }
             if let Some(observer) = &mut self.observer {
                 observer.release_barrier(grid, barrier.name);
             }
