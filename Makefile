@@ -14,7 +14,7 @@ PAGE_SOURCES = $(shell git ls-files '*.js' '*.css')
 PAGE_TOOLS := tests/page/node_modules/.bin
 SCRIPTS = $(shell git ls-files '*.sh' .ci)
 
-.PHONY: all run test test-install test-newest fuzz lint dist gpu-bundle bench-compile bench-cpu bench-sass bench-scheduler bench-check clean soak
+.PHONY: all libraries run test test-install test-newest fuzz lint dist gpu-bundle bench-compile bench-cpu bench-sass bench-scheduler bench-check bench-blas clean soak
 
 all:
 	@.ci/install build
@@ -25,7 +25,12 @@ run: all
 	$(CLEAVECC) samples/axpy.cu -o $(CARGO_TARGET_DIR)/axpy
 	$(CARGO_TARGET_DIR)/axpy
 
-test: all
+# The headers that tests of the libraries need.
+libraries: all
+	@cd "$$($(CLEAVECC) --print-path toolkit)/include" && ls cublas_v2.h cufft.h nvrtc.h >/dev/null 2>&1 || \
+	    $(abspath $(CLEAVECC)) --install-library cublas,cufft,nvrtc
+
+test: libraries
 	@.ci/install test
 	CLEAVECC=$(CLEAVECC) $(CARGO) test --release --locked --workspace --no-fail-fast
 	$(MAKE) $(PAGE_TOOLS)
@@ -69,7 +74,7 @@ dist: all
 	$(CLEAVECC) --completions fish > $(STAGE)/share/fish/vendor_completions.d/cleavecc.fish
 	tar -czf $(STAGE).tar.gz -C $(CARGO_TARGET_DIR) $(DIST)
 
-gpu-bundle: all
+gpu-bundle: libraries
 	$(CARGO) build --release --locked --package cleave-vm --example compare-forms
 	$(RUN) gpu-bundle -- $(CARGO_TARGET_DIR)/gpu-bundle.tar.gz \
 	    $(CARGO_TARGET_DIR)/release/examples/compare-forms $(ONLY)
@@ -91,6 +96,11 @@ bench-scheduler: all
 
 bench-check: all
 	$(RUN) bench-check
+
+bench-blas: libraries
+	@.ci/install bench
+	$(CLEAVECC) -O2 -std=c++17 tests/bench/blas/gemm.cu -lcublas -lopenblas -o $(CARGO_TARGET_DIR)/bench-blas
+	CLEAVE_DEVICE=cpu $(CARGO_TARGET_DIR)/bench-blas
 
 clean:
 	$(CARGO) clean

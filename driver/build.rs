@@ -1,8 +1,8 @@
-//! Builds the runtime shim, which the `cleavecc` binary carries inside itself.
+//! Builds the runtime shim and the libraries, which the `cleavecc` binary carries inside itself.
 //!
 //! Stable cargo cannot depend on a static library, so this runs cargo again, and leaves
-//! `libcleave_runtime.a` and `libcleave_runtime.so` in `OUT_DIR`. `CLEAVE_RUNTIME_DIR` names a
-//! folder that already holds the two.
+//! `libcleave_runtime.a`, `libcleave_runtime.so` and `libcleave_libraries.a` in `OUT_DIR`.
+//! `CLEAVE_RUNTIME_DIR` names a folder that already holds the three.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,6 +11,7 @@ use std::{env, fs};
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const ARCHIVE: &str = "libcleave_runtime.a";
+const LIBRARIES: &str = "libcleave_libraries.a";
 const SHARED: &str = "libcleave_runtime.so";
 
 /// Merges the compiler's section for each function and constant, which speeds up users' links.
@@ -41,24 +42,28 @@ fn provide_runtime() -> Result {
     println!("cargo::rerun-if-env-changed=CLIPPY_ARGS");
     if env::var_os("CLIPPY_ARGS").is_some() {
         // Clippy links nothing, so the files only have to exist.
-        for name in [ARCHIVE, SHARED] {
+        for name in [ARCHIVE, SHARED, LIBRARIES] {
             fs::write(out.join(name), [])?;
         }
     } else if let Some(prebuilt) = env::var_os("CLEAVE_RUNTIME_DIR") {
-        for name in [ARCHIVE, SHARED] {
+        for name in [ARCHIVE, SHARED, LIBRARIES] {
             let file = Path::new(&prebuilt).join(name);
             println!("cargo::rerun-if-changed={}", file.display());
             fs::copy(&file, out.join(name))
                 .map_err(|error| format!("{}: {error}", file.display()))?;
         }
     } else {
-        package(&compile_shim(&out)?, &out)?;
+        let built = compile(&out)?;
+        let exports = merge(&built.join(ARCHIVE), &["cuda", "__cuda"], &out)?;
+        share(&out)?;
+        archive(&exports, ARCHIVE, &out)?;
+        archive(&merge(&built.join(LIBRARIES), &["cu", "nvml", "nvrtc"], &out)?, LIBRARIES, &out)?;
     }
     Ok(())
 }
 
-/// Returns the static library as rustc leaves it, with all of Rust's own symbols.
-fn compile_shim(out: &Path) -> Result<PathBuf> {
+/// Returns the folder of the static libraries as rustc leaves them, with all of Rust's own symbols.
+fn compile(out: &Path) -> Result<PathBuf> {
     let workspace = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("..");
     for input in ["runtime-shim", "Cargo.toml", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={}", workspace.join(input).display());
@@ -85,53 +90,62 @@ fn compile_shim(out: &Path) -> Result<PathBuf> {
     run(build("cleave-runtime")
         .args(["--lib", "--crate-type=staticlib"])
         .env("CLEAVE_JIT_EXECUTABLE", built.join("cleave-jit")))?;
-    Ok(built.join(ARCHIVE))
+    run(build("cleave-libraries").args(["--lib", "--crate-type=staticlib"]))?;
+    Ok(built)
 }
 
-/// Links the library into one object that exports only the CUDA ABI, so that it cannot clash with
-/// a program's own Rust code, and wraps that object as an archive and as a shared library.
-fn package(library: &Path, out: &Path) -> Result {
-    let tool = |name| {
-        let mut command = Command::new(name);
-        command.current_dir(out);
-        command
-    };
-    let symbols = run(tool("readelf").args(["--syms", "--wide"]).arg(library))?;
-    let exports: Vec<&str> = symbols
+fn tool(name: &str, folder: &Path) -> Command {
+    let mut command = Command::new(name);
+    command.current_dir(folder);
+    command
+}
+
+/// Links a library into one object, `visible.o`, that exports only the functions with these prefixes.
+/// So it cannot clash with a program's own Rust code. Returns their names.
+fn merge(library: &Path, prefixes: &[&str], out: &Path) -> Result<Vec<String>> {
+    let symbols = run(tool("readelf", out).args(["--syms", "--wide"]).arg(library))?;
+    let exports: Vec<String> = symbols
         .lines()
         .filter(|line| line.contains(" FUNC ") && line.contains(" GLOBAL "))
         .filter_map(|line| line.split(' ').next_back())
-        .filter(|name| name.trim_start_matches('_').starts_with("cuda"))
+        .filter(|name| prefixes.iter().any(|prefix| name.starts_with(prefix)))
+        .map(Into::into)
         .collect();
     fs::write(out.join("exports.txt"), exports.join("\n") + "\n")?;
     fs::write(out.join("merge.ld"), MERGE_SECTIONS)?;
 
-    let object = "cleave_runtime.o";
-    run(tool("ld")
+    run(tool("ld", out)
         .args(["-r", "--gc-sections", "--force-group-allocation", "--strip-debug"])
-        .args(["-T", "merge.ld", "-o", object])
+        .args(["-T", "merge.ld", "-o", "visible.o"])
         .args(exports.iter().map(|name| format!("--undefined={name}")))
         .arg(library))?;
     // Symbols that only discarded code used are left behind, and a newer libc's would not resolve.
-    let undefined = run(tool("nm").args(["--undefined-only", "--format=just-symbols", object]))?;
-    fs::write(out.join("undefined.txt"), undefined)?;
-    run(tool("objcopy")
+    let list = ["--undefined-only", "--format=just-symbols", "visible.o"];
+    fs::write(out.join("undefined.txt"), run(tool("nm", out).args(list))?)?;
+    run(tool("objcopy", out)
         .args(["--keep-global-symbols=exports.txt", "--strip-unneeded-symbols=undefined.txt"])
-        .args(["--discard-locals", object]))?;
-    fs::write(out.join("runtime.map"), include_str!("src/runtime.map"))?;
-    run(tool("cc")
-        .args(["-shared", &format!("-Wl,-soname,{SHARED}"), "-Wl,-z,defs", "-o", SHARED, object])
-        .args(["-Wl,--version-script=runtime.map", "-lpthread", "-ldl", "-lm"]))?;
+        .args(["--discard-locals", "visible.o"]))?;
+    Ok(exports)
+}
 
-    // In the archive they are hidden, as in NVIDIA's, or another runtime in the process would take
-    // over a library's calls. A link gives a symbol the least visibility that any object asks for.
+/// Wraps the shim's object as a shared library.
+fn share(out: &Path) -> Result {
+    fs::write(out.join("runtime.map"), include_str!("src/runtime.map"))?;
+    run(tool("cc", out)
+        .args(["-shared", &format!("-Wl,-soname,{SHARED}"), "-Wl,-z,defs", "-o", SHARED])
+        .args(["visible.o", "-Wl,--version-script=runtime.map", "-lpthread", "-ldl", "-lm"]))
+    .map(drop)
+}
+
+/// In an archive the exports are hidden, as in NVIDIA's, or another runtime in the process would take
+/// over a library's calls. A link gives a symbol the least visibility that any object asks for.
+fn archive(exports: &[String], name: &str, out: &Path) -> Result {
     let hide = exports.iter().map(|name| format!(".globl {name}\n.hidden {name}\n"));
     fs::write(out.join("hide.s"), hide.collect::<String>())?;
-    run(tool("as").args(["--noexecstack", "hide.s", "-o", "hide.o"]))?;
-    fs::rename(out.join(object), out.join("visible.o"))?;
-    run(tool("ld").args(["-r", "visible.o", "hide.o", "-o", object]))?;
-    run(tool("ar").args(["rcsD", ARCHIVE, object]))?;
-    Ok(())
+    run(tool("as", out).args(["--noexecstack", "hide.s", "-o", "hide.o"]))?;
+    let object = name.trim_start_matches("lib").replace(".a", ".o");
+    run(tool("ld", out).args(["-r", "visible.o", "hide.o", "-o", &object]))?;
+    run(tool("ar", out).args(["rcsD", name, &object])).map(drop)
 }
 
 /// Runs a tool and returns what it printed.

@@ -10,7 +10,7 @@ filters=("${@:2}")
 wheels=$(mktemp -d)
 trap 'rm -rf "$wheels"' EXIT
 python3 -m pip install --quiet --disable-pip-version-check --only-binary=:all: --target "$wheels" \
-    cmake 'cuda-toolkit[nvcc,cudart,cccl,crt,nvvm,curand,profiler]==13.*' \
+    cmake 'cuda-toolkit[nvcc,cudart,cccl,crt,nvvm,curand,profiler,cublas,cufft,nvrtc]==13.*' \
     'nvidia-cuda-cuobjdump==13.*' 'nvidia-cuda-nvdisasm==13.*'
 
 # Without its Python wrapper, CMake needs no PYTHONPATH.

@@ -1,4 +1,4 @@
-//! The prelude and the runtime, which this program carries and puts on disk for its tools.
+//! The prelude, the runtime and the libraries, which this program carries and puts on disk for its tools.
 
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -17,6 +17,8 @@ pub static STATIC_RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/lib
 pub static SHARED_RUNTIME: &[u8] =
     include_bytes!(concat!(env!("OUT_DIR"), "/libcleave_runtime.so"));
 
+/// cuBLAS and the others.
+pub static LIBRARIES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libcleave_libraries.a"));
 /// The name by which a program asks the loader for the shared runtime.
 pub const SHARED_RUNTIME_NAME: &str = "libcleave_runtime.so";
 
@@ -28,6 +30,12 @@ pub fn prelude(scratch: &Path) -> Result<PathBuf> {
 /// A folder in which `-lcudart_static` finds our runtime.
 pub fn static_runtime(scratch: &Path) -> Result<PathBuf> {
     unpack_anywhere("runtime", &[(Path::new("libcudart_static.a"), STATIC_RUNTIME)], scratch)
+}
+
+/// The archive of our libraries.
+pub fn libraries(scratch: &Path) -> Result<PathBuf> {
+    let name = Path::new("libcleave_libraries.a");
+    Ok(unpack_anywhere("libraries", &[(name, LIBRARIES)], scratch)?.join(name))
 }
 
 /// A folder in which `-lcudart` finds our runtime. Programs load it from there, so it is no cache.
@@ -67,14 +75,14 @@ fn unpack(cache: &Cache, kind: &str, files: &[(&Path, &[u8])]) -> io::Result<Pat
     Ok(entry.keep_until_exit())
 }
 
-/// An object that tells our runtime where to look first for NVIDIA's.
-pub fn toolkit_path_object(root: &Path) -> Result<Vec<u8>> {
+/// An object that tells our runtime where something is, such as NVIDIA's toolkit.
+pub fn path_object(kind: note::Kind, path: &Path) -> Result<Vec<u8>> {
     let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
     // Without this note, GNU ld makes the whole program's stack executable.
     object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
     let id = object.add_section(Vec::new(), note::SECTION.into(), SectionKind::Note);
     let section = object.section_mut(id);
     section.flags = SectionFlags::Elf { sh_flags: SHF_ALLOC.into() };
-    section.set_data(note::write(note::Kind::Toolkit, root.as_os_str().as_bytes()), 4);
+    section.set_data(note::write(kind, path.as_os_str().as_bytes()), 4);
     Ok(object.write()?)
 }

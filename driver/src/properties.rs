@@ -1,5 +1,6 @@
 //! Whatever the readers of flags, fatbins and objects are given, they answer and do not panic.
 
+use cleave_base::note::Kind;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
@@ -68,7 +69,7 @@ proptest! {
         changes in prop::collection::vec(any::<(Index, u8)>(), 0..5),
         length in prop::option::weighted(0.2, any::<Index>()),
     ) {
-        let sound = if is_object { assets::toolkit_path_object("/".as_ref()).unwrap() } else { fatbin() };
+        let sound = if is_object { assets::path_object(Kind::Toolkit, "/".as_ref()).unwrap() } else { fatbin() };
         let bytes = damaged(sound, &changes, length);
         if let Ok(lines) = embedded::describe(&bytes) {
             prop_assert!(lines.len() <= bytes.len());

@@ -1,4 +1,4 @@
-//! The CUDA runtime ABI, on an NVIDIA GPU or on the CPU device.
+//! The ABI of CUDA's runtime and of its driver, on an NVIDIA GPU or on the CPU device.
 //!
 //! [`table`] lists the exported functions. [`dispatch`] binds each of them either to NVIDIA's
 //! library or to [`cpu`], which translates calls for `cleave-core`.
@@ -13,10 +13,4 @@ mod cpu;
 mod dispatch;
 mod table;
 
-use std::fmt::Display;
-use std::io::{self, Write};
-
-/// Prints a line on stderr, in one write, so that threads cannot interleave.
-fn say(message: impl Display) {
-    let _ = io::stderr().write_all(format!("cleavecc: {message}\n").as_bytes());
-}
+use cleave_base::say;

@@ -11,6 +11,7 @@
 //! - nothing: it returns `cudaErrorNotSupported`, and says so once.
 
 use crate::cpu::api::*;
+use crate::cpu::driver::table as driver;
 use crate::dispatch::{exports, registration};
 
 exports! {
@@ -49,6 +50,20 @@ exports! {
     cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
         => cpu(function::max_active_blocks_with_flags);
 
+    // Code that the program loads, and the driver's functions
+    cudaLibraryLoadData => cpu(library::load_data);
+    cudaLibraryLoadFromFile => cpu(library::load_file);
+    cudaLibraryUnload => cpu(library::unload);
+    cudaLibraryGetKernel => cpu(library::kernel);
+    cudaLibraryGetKernelCount => cpu(library::kernel_count);
+    cudaLibraryEnumerateKernels => cpu(library::kernels);
+    cudaLibraryGetGlobal => cpu(library::variable);
+    cudaLibraryGetManaged => cpu(library::variable);
+    cudaGetDriverEntryPoint => raw(driver::entry_point::<false>);
+    cudaGetDriverEntryPoint_ptsz => raw(driver::entry_point::<true>);
+    cudaGetDriverEntryPointByVersion => raw(driver::entry_point_by_version::<false>);
+    cudaGetDriverEntryPointByVersion_ptsz => raw(driver::entry_point_by_version::<true>);
+
     // Errors and versions
     cudaGetLastError => raw(error::take_last);
     cudaPeekAtLastError => raw(error::peek_at_last);
@@ -71,7 +86,7 @@ exports! {
     cudaDeviceGetPCIBusId => query(device::pci_bus_id);
     cudaDeviceGetByPCIBusId => query(device::by_pci_bus_id);
     cudaDeviceCanAccessPeer => query(device::can_access_peer);
-    cudaDeviceReset => query(device::reset);
+    cudaDeviceReset => query(reset::device);
     cudaDeviceSynchronize => cpu(device::synchronize);
     cudaDeviceGetLimit => cpu(device::get_limit);
     cudaDeviceSetLimit => cpu(device::set_limit);
@@ -121,6 +136,8 @@ exports! {
     cudaEventQuery => cpu(event::query);
     cudaEventSynchronize => cpu(event::synchronize);
     cudaEventElapsedTime => cpu(event::elapsed_time);
+    cudaIpcGetEventHandle => cpu(event::share);
+    cudaIpcOpenEventHandle => cpu(event::open_shared);
     cudaStreamWaitEvent | cudaStreamWaitEvent_ptsz => cpu(event::wait);
 
     // Memory
@@ -349,8 +366,6 @@ exports! {
     cudaGLUnmapBufferObject;
     cudaGLUnmapBufferObjectAsync;
     cudaGLUnregisterBufferObject;
-    cudaGetDriverEntryPoint | cudaGetDriverEntryPoint_ptsz;
-    cudaGetDriverEntryPointByVersion | cudaGetDriverEntryPointByVersion_ptsz;
     cudaGetExportTable;
     cudaGraphAddExternalSemaphoresSignalNode;
     cudaGraphAddExternalSemaphoresWaitNode;
@@ -376,17 +391,7 @@ exports! {
     cudaGraphicsVDPAURegisterVideoSurface;
     cudaImportExternalMemory;
     cudaImportExternalSemaphore;
-    cudaIpcGetEventHandle;
-    cudaIpcOpenEventHandle;
-    cudaLibraryEnumerateKernels;
-    cudaLibraryGetGlobal;
-    cudaLibraryGetKernel;
-    cudaLibraryGetKernelCount;
-    cudaLibraryGetManaged;
     cudaLibraryGetUnifiedFunction;
-    cudaLibraryLoadData;
-    cudaLibraryLoadFromFile;
-    cudaLibraryUnload;
     cudaLogsCurrent;
     cudaLogsDumpToFile;
     cudaLogsDumpToMemory;

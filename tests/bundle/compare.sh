@@ -19,6 +19,7 @@ on_both() {
 
 if [ "${1:-runtime}" = runtime ]; then
     on_both textures
+    on_both libraries
     groups=$(CLEAVE_DEVICE=cpu limited compare/mistakes)
     [ -n "$groups" ] || fail "mistakes lists no groups"
     for group in $groups; do

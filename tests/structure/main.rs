@@ -25,6 +25,7 @@ const CRATES: &[(&str, &[&str], &[&str])] = &[
         &["extern \"C\"", "cudaError", "env::", "stderr", "println"],
     ),
     ("runtime-shim/jit", &["cleave-base", "cleave-ptx", "cleave-vm", "inkwell"], &[]),
+    ("runtime-shim/libraries", &["cleave-base"], &[]),
     ("runtime-shim/ptx", &[], &["unsafe", "env::"]),
     ("runtime-shim/vm", &["cleave-base", "cleave-ptx"], &["Checker", "cudaError", "env::var"]),
 ];

@@ -1,6 +1,10 @@
 //! What an instruction does to memory, inline PTX included, which LLVM cannot look into.
 
-use inkwell::values::InstructionOpcode::{AtomicCmpXchg, AtomicRMW, Fence, Load, Store};
+use std::collections::HashSet;
+
+use inkwell::values::InstructionOpcode::{
+    AtomicCmpXchg, AtomicRMW, Fence, GetElementPtr, Load, Phi, Select, Store,
+};
 
 use crate::llvm::{InlineAsm, Value};
 
@@ -115,4 +119,19 @@ impl InlineAsm {
         let mut uses = self.template.match_indices(&placeholder).peekable();
         uses.peek().is_some() && uses.all(is_in_brackets)
     }
+}
+
+/// Each instruction that uses an address within an object, and that address.
+pub fn uses_within(object: Value) -> Vec<(Value, Value)> {
+    let (mut pending, mut seen, mut found) = (vec![object], HashSet::new(), Vec::new());
+    while let Some(address) = pending.pop() {
+        for user in address.users() {
+            if [GetElementPtr, Phi, Select].into_iter().any(|opcode| user.is(opcode)) {
+                pending.extend(seen.insert(user).then_some(user));
+            } else {
+                found.push((user, address));
+            }
+        }
+    }
+    found
 }

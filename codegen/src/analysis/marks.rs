@@ -68,6 +68,8 @@ impl Value<'_> {
             (true, true) => Side::Both,
             (false, true) => Side::Device,
             (true, false) => Side::Host,
+            // NVRTC's `-default-device` gives every function this mark.
+            _ if self.has_mark("device_by_default") => Side::Device,
             _ if self.is_declaration() => Side::Host,
             _ if self.has_mark("written") && !self.is_inside_function() => Side::Host,
             _ => Side::Inherited,

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use cleave_base::cuda13::LIBRARIES;
+use cleave_base::note::Kind;
 
 use super::cuda::codegen_options;
 use super::targets::Targets;
@@ -63,6 +65,7 @@ impl Planner<'_> {
         for input in inputs {
             self.add_input(&mut line, input);
         }
+        self.add_libraries(&mut line)?;
         self.add_runtime(&mut line)?;
         self.plan.link = Some(linker::link(options, self.toolchain, &line, &result));
         if options.run && !options.link.shared {
@@ -177,49 +180,81 @@ impl Planner<'_> {
     }
 
     fn add_input(&mut self, line: &mut LinkLine, input: LinkInput) {
-        let toolkit = &self.toolchain.toolkit;
         match &input {
-            // `add_runtime` answers for these.
+            // `add_runtime` and `add_libraries` answer for these.
             LinkInput::Library(name) if matches!(&name[..], "cudart" | "cudart_static") => {}
-            LinkInput::Library(name) if self.find_user_library(name).is_some() => {
-                line.inputs.push(input)
-            }
-            LinkInput::Library(name) if name == "cuda" => {
-                let stubs = toolkit.library_directory().join("stubs");
-                let directories = DRIVER_DIRECTORIES.iter().map(PathBuf::from).chain([stubs]);
-                match directories.map(|dir| dir.join("libcuda.so")).find(|file| file.exists()) {
-                    Some(file) => line.inputs.push(LinkInput::File(file)),
-                    None => self.plan.warnings.push(
-                        "-lcuda is left out, because NVIDIA's driver library is not installed\n\
-                         Calls to the driver API, such as cuInit, will be undefined."
-                            .into(),
-                    ),
-                }
-            }
-            LinkInput::Library(name) => match toolkit.shared_library(name) {
-                Some(file) => {
-                    line.inputs.push(LinkInput::Library(format!(":{file}")));
-                    line.add_run_path(toolkit.library_directory());
-                }
-                None => line.inputs.push(input),
+            LinkInput::Library(name) if self.own_libraries().any(|own| own == name) => {}
+            LinkInput::Library(name) => match self.find_library(line, name) {
+                None if name == "cuda" => self.plan.warnings.push(
+                    "-lcuda is left out, because NVIDIA's driver library is not installed\n\
+                     Calls to the driver API, such as cuInit, will be undefined."
+                        .into(),
+                ),
+                found => line.inputs.push(found.unwrap_or(input)),
             },
             _ => line.inputs.push(input),
         }
     }
 
+    /// The user's library of this name, or else NVIDIA's.
+    fn find_library(&self, line: &mut LinkLine, name: &str) -> Option<LinkInput> {
+        let toolkit = self.toolchain.toolkit.original();
+        if self.find_user_library(name).is_some() {
+            return Some(LinkInput::Library(name.into()));
+        }
+        if name == "cuda" {
+            let stubs = toolkit.library_directory().join("stubs");
+            let directories = DRIVER_DIRECTORIES.iter().map(PathBuf::from).chain([stubs]);
+            let mut files = directories.map(|directory| directory.join("libcuda.so"));
+            return files.find(|file| file.exists()).map(LinkInput::File);
+        }
+        let file = toolkit.library_directory().join(toolkit.shared_library(name)?);
+        line.add_run_path(toolkit.library_directory());
+        Some(LinkInput::File(file))
+    }
+
+    fn names(&self, library: &str) -> bool {
+        let is_it =
+            |input: &LinkInput| matches!(input, LinkInput::Library(name) if name == library);
+        self.options.inputs.iter().any(is_it)
+    }
+
+    /// Those that the command line names, and that run without a GPU too.
+    fn own_libraries(&self) -> impl Iterator<Item = &'static str> {
+        let is_ours = self.options.link.runtime != Runtime::Nvidia;
+        LIBRARIES.iter().map(|library| library.0).filter(move |name| is_ours && self.names(name))
+    }
+
+    /// Ours are static, so the program needs no file of ours to start. NVIDIA's follow, and are kept
+    /// only for a function that is newer than ours, or for another shared library's sake.
+    fn add_libraries(&self, line: &mut LinkLine) -> Result<()> {
+        if self.own_libraries().next().is_none() {
+            return Ok(());
+        }
+        line.inputs.push(LinkInput::File(assets::libraries(self.scratch)?));
+        if self.names("nvrtc") {
+            let object = self.scratch.join("compiler-path.o");
+            files::write(&object, assets::path_object(Kind::Compiler, &std::env::current_exe()?)?)?;
+            line.inputs.push(LinkInput::File(object));
+        }
+        let flag = |flag: &str| LinkInput::LinkerFlag(flag.into());
+        let others =
+            Vec::from_iter(self.own_libraries().filter_map(|it| self.find_library(line, it)));
+        line.inputs.extend([flag("--push-state"), flag("--as-needed")]);
+        line.inputs.extend(others.into_iter().chain([flag("--pop-state")]));
+        Ok(())
+    }
+
     fn add_runtime(&self, line: &mut LinkLine) -> Result<()> {
         let toolkit = &self.toolchain.toolkit;
-        let names = |wanted: &str| {
-            self.options
-                .inputs
-                .iter()
-                .any(|input| matches!(input, LinkInput::Library(n) if n == wanted))
-        };
         let is_static = match self.options.link.cudart {
             Cudart::Static => true,
-            Cudart::None if names("cudart_static") => true,
-            Cudart::None if !names("cudart") => return Ok(()),
-            Cudart::Shared | Cudart::None => false,
+            Cudart::None if self.names("cudart_static") => true,
+            Cudart::None if self.names("cudart") => false,
+            // Our libraries stand on the shim.
+            Cudart::None if self.own_libraries().next().is_some() => true,
+            Cudart::None => return Ok(()),
+            Cudart::Shared => false,
         };
         let mut library = if is_static { "cudart_static" } else { "cudart" }.to_owned();
         let directory = if self.options.link.runtime == Runtime::Nvidia {
@@ -236,7 +271,7 @@ impl Planner<'_> {
             toolkit.library_directory()
         } else {
             let object = self.scratch.join("toolkit-path.o");
-            files::write(&object, assets::toolkit_path_object(&toolkit.root)?)?;
+            files::write(&object, assets::path_object(Kind::Toolkit, &toolkit.root)?)?;
             line.inputs.push(LinkInput::File(object));
             if is_static {
                 assets::static_runtime(self.scratch)?

@@ -1,6 +1,6 @@
 //! `--make-toolkit`: a folder that build systems take for NVIDIA's toolkit.
 //!
-//! Its `bin/nvcc` is a copy of this program, its runtime libraries are ours, and the rest are links
+//! Its `bin/nvcc` is a copy of this program, its runtime and a few libraries are ours, and the rest are links
 //! into the real toolkit.
 
 use std::ffi::OsStr;
@@ -9,6 +9,8 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use cleave_base::cuda13::{DRIVER_LIBRARY, LIBRARIES, MANAGEMENT_LIBRARY};
+use cleave_base::note::Kind;
 use object::read::elf::{FileHeader, Sym};
 use object::{Endianness, elf};
 
@@ -22,6 +24,9 @@ use crate::{assets, files, scratch};
 const NOT_LINKED: [&str; 5] = ["nvcc", "nvcc.profile", "cudafe++", "nvlink", "crt"];
 /// Empty archives. CMake links the first, and 3.25.1 fails without the second, which CUDA 13 dropped.
 const EXPECTED_LIBRARIES: [&str; 2] = ["libcudadevrt.a", "libnvToolsExt.a"];
+
+const STUBS: &str = "stubs";
+const SHARED_LIBRARIES: &str = "libcleave_libraries.so";
 
 pub fn make_toolkit(destination: &Path, options: &Options) -> Result<()> {
     let destination = std::path::absolute(destination)?;
@@ -66,7 +71,7 @@ fn lay_out(root: &Path, session: &Session) -> Result<()> {
     for entry in fs::read_dir(original.library_directory())? {
         let path = entry?.path();
         let name = path.file_name().and_then(OsStr::to_str).unwrap_or_default();
-        if !name.starts_with("libcudart") && !EXPECTED_LIBRARIES.contains(&name) {
+        if !name.starts_with("libcudart") && name != STUBS && !EXPECTED_LIBRARIES.contains(&name) {
             link(&path, &lib.join(name))?;
             if let Some((stem, _version)) = name.split_once(".so.") {
                 link(&path, &lib.join(format!("{stem}.so")))?;
@@ -76,7 +81,17 @@ fn lay_out(root: &Path, session: &Session) -> Result<()> {
     for name in EXPECTED_LIBRARIES {
         files::install(&lib.join(name), b"!<arch>\n")?;
     }
+    // In a toolkit from an earlier release it is a link into NVIDIA's.
+    if lib.join(STUBS).is_symlink() {
+        fs::remove_file(lib.join(STUBS))?;
+    }
+    fs::create_dir_all(lib.join(STUBS))?;
+    for entry in fs::read_dir(original.library_directory().join(STUBS)).into_iter().flatten() {
+        let entry = entry?;
+        link(&entry.path(), &lib.join(STUBS).join(entry.file_name()))?;
+    }
     add_runtime(&lib, &original.root, session)?;
+    add_libraries(&lib, &bin.join("nvcc"), session)?;
     files::copy(&std::env::current_exe()?, &bin.join("nvcc"))?;
     Ok(())
 }
@@ -86,7 +101,7 @@ fn add_runtime(lib: &Path, original: &Path, session: &Session) -> Result<()> {
     let shared = assets::SHARED_RUNTIME_NAME;
     let scratch = session.scratch;
     files::write(&scratch.join("shim.a"), assets::STATIC_RUNTIME)?;
-    files::write(&scratch.join("path.o"), assets::toolkit_path_object(original)?)?;
+    files::write(&scratch.join("path.o"), assets::path_object(Kind::Toolkit, original)?)?;
     let compiler = || Invocation::new(&session.toolchain.host_compiler.program);
     let run = |step: Invocation| session.run_aloud("link", &step.within(scratch));
     let inputs = ["-Wl,--whole-archive", "shim.a", "path.o"];
@@ -104,6 +119,40 @@ fn add_runtime(lib: &Path, original: &Path, session: &Session) -> Result<()> {
     }
     for name in ["libcudart_static.a", shared, "libcudart.so"] {
         files::copy(&scratch.join(name), &lib.join(name))?;
+    }
+    Ok(())
+}
+
+/// One shared library, with a hidden copy of the runtime that `add_runtime` has left, has them all.
+fn add_libraries(lib: &Path, compiler: &Path, session: &Session) -> Result<()> {
+    let scratch = session.scratch;
+    let archive = object::read::archive::ArchiveFile::parse(assets::LIBRARIES)?;
+    let member =
+        archive.members().next().context("this cleavecc was built without its libraries")??;
+    let hidden = member.data(assets::LIBRARIES)?;
+    files::write(&scratch.join("libraries.o"), export_definitions(hidden.into())?)?;
+    files::write(&scratch.join("compiler.o"), assets::path_object(Kind::Compiler, compiler)?)?;
+    files::write(&scratch.join("libraries.map"), include_str!("../libraries.map"))?;
+    let command = Invocation::new(&session.toolchain.host_compiler.program)
+        .args(["-shared", "libraries.o", "compiler.o", "runtime.o", "-lpthread", "-ldl", "-lm"])
+        .args(["-o", SHARED_LIBRARIES, "-Wl,--version-script=libraries.map", "-Xlinker"])
+        .joined("-soname=", &lib.join(SHARED_LIBRARIES));
+    session.run_aloud("link", &command.within(scratch))?;
+    files::copy(&scratch.join(SHARED_LIBRARIES), &lib.join(SHARED_LIBRARIES))?;
+
+    // NVIDIA's other libraries need its own cuBLAS and the rest, which so keep their versioned names.
+    for (name, file) in LIBRARIES {
+        if [DRIVER_LIBRARY, MANAGEMENT_LIBRARY].contains(&file) {
+            link(
+                &Path::new("..").join(SHARED_LIBRARIES),
+                &lib.join(STUBS).join(format!("lib{name}.so")),
+            )?;
+        } else {
+            link(Path::new(SHARED_LIBRARIES), &lib.join(format!("lib{name}.so")))?;
+        }
+        if matches!(name, "cuda" | "nvrtc") {
+            link(Path::new(SHARED_LIBRARIES), &lib.join(file))?;
+        }
     }
     Ok(())
 }

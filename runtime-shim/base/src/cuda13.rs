@@ -8,6 +8,19 @@ pub const RUNTIME_VERSION: i32 = 13000;
 pub const PTX_FEATURE: &str = "+ptx90";
 pub const RUNTIME_LIBRARY: &str = "libcudart.so.13";
 
+pub const DRIVER_LIBRARY: &str = "libcuda.so.1";
+/// NVML. Like the driver's library, it comes with the driver and not with a toolkit.
+pub const MANAGEMENT_LIBRARY: &str = "libnvidia-ml.so.1";
+/// The libraries that a program can link without a GPU: each one's name after `-l`, and NVIDIA's file.
+pub const LIBRARIES: [(&str, &str); 7] = [
+    ("cublas", "libcublas.so.13"),
+    ("cublasLt", "libcublasLt.so.13"),
+    ("cuda", DRIVER_LIBRARY),
+    ("cufft", "libcufft.so.12"),
+    ("curand", "libcurand.so.10"),
+    ("nvidia-ml", MANAGEMENT_LIBRARY),
+    ("nvrtc", "libnvrtc.so.13"),
+];
 /// Oldest first.
 pub const ARCHITECTURES: [u32; 12] = [75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121];
 /// Those that earlier toolkits had, and that Makefiles still name.

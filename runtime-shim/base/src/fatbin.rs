@@ -45,14 +45,18 @@ pub enum Damage {
     CutShort,
 }
 
-/// Why a fatbin has nothing for the CPU device.
+/// Why an image has nothing for the CPU device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
     #[error("its embedded device code is damaged")]
     Damaged,
-    /// NVIDIA's licence restricts translating its compiler's output.
-    #[error("it was not compiled by cleavecc, and only runs on a GPU")]
+    #[error(
+        "it was not compiled by cleavecc, and only runs on a GPU (NVIDIA's licence restricts \
+         translating its compiler's output)"
+    )]
     Foreign,
+    #[error("a cubin holds only a GPU's machine code; give it a fatbin or PTX from cleavecc")]
+    MachineCode,
     #[error("it has no embedded PTX (compile it without --runtime=nvidia)")]
     NoPtx,
 }
@@ -136,7 +140,7 @@ fn split(data: &[u8], header_size: usize, least: usize) -> Result<[&[u8]; 3], Da
     Ok([header, contents, rest])
 }
 
-fn number<const BYTES: usize>(data: &[u8], offset: usize) -> Result<usize, Damage> {
+pub(crate) fn number<const BYTES: usize>(data: &[u8], offset: usize) -> Result<usize, Damage> {
     let bytes = data.get(offset..offset + BYTES).ok_or(Damage::CutShort)?;
     Ok(bytes.iter().rfold(0, |value, &byte| value << 8 | usize::from(byte)))
 }

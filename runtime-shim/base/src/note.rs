@@ -12,6 +12,10 @@ pub enum Kind {
     Resolver = 1,
     /// The path of the toolkit that the file was built with.
     Toolkit = 2,
+    /// The same distance to the entrance of a copy of the libraries.
+    Libraries = 3,
+    /// The path of the cleavecc that linked the file, for NVRTC.
+    Compiler = 4,
 }
 
 pub fn write(kind: Kind, contents: &[u8]) -> Vec<u8> {

@@ -89,6 +89,12 @@ impl Checker {
         self.add_if(self.checks.memory, Finding { rule: Rule::OutOfBounds, title, notes });
     }
 
+    pub(crate) fn refused_shape(&self, reason: &str) {
+        let notes = vec![Note::plain("on the host").at(Trace::of_host())];
+        let finding = Finding { rule: Rule::OutOfBounds, title: reason.into(), notes };
+        self.add_if(self.checks.memory, finding);
+    }
+
     fn add_if(&self, is_wanted: bool, finding: Finding) {
         if is_wanted {
             self.reporter.add(finding, 1);
@@ -102,7 +108,7 @@ impl Checker {
         start: Moment,
     ) -> (Moment, impl FnOnce() + Send + use<>) {
         let (checker, trace) = (self.clone(), Trace::of_host());
-        let noun = if transfer.from.is_some() { "copy" } else { "fill" };
+        let noun = if transfer.from.is_some() { "copy" } else { "fill" }.into();
         let activity = self.timeline.add(start, 1, Actor::Transfer { noun, trace: trace.clone() });
         (activity.moment.clone(), move || {
             let region_of = |rows: &[u64]| {

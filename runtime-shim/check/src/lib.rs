@@ -15,6 +15,7 @@ mod init;
 mod race;
 mod regions;
 mod report;
+mod routine;
 mod selection;
 mod shadow;
 mod sync;
@@ -27,7 +28,7 @@ use std::sync::{Arc, Mutex};
 
 use cleave_base::lock;
 use cleave_vm::memory::{Allocation, MemoryObserver};
-use cleave_vm::observe::{GridObserver, Refused, Stamp, Tool, Transfer};
+use cleave_vm::observe::{GridObserver, Refused, RoutineObserver, Stamp, Tool, Transfer};
 use cleave_vm::{Fault, FaultKind, Grid};
 
 use facts::Facts;
@@ -115,6 +116,18 @@ impl Tool for Checker {
         (stamp(end), Box::new(check))
     }
 
+    fn routine(
+        self: Arc<Self>,
+        name: &Arc<str>,
+        start: Stamp,
+    ) -> (Stamp, Option<Box<dyn RoutineObserver>>) {
+        let trace = Trace::of_host();
+        let actor = Actor::Transfer { noun: format!("call of {name}"), trace: trace.clone() };
+        let activity = self.timeline.add(moment(&start).clone(), 1, actor);
+        let end = stamp(activity.moment.clone());
+        (end, Some(Box::new(routine::Call { checker: self, name: name.clone(), trace, activity })))
+    }
+
     fn host_learns(&self, end: &Stamp) {
         self.timeline.learn(moment(end));
     }
@@ -129,6 +142,7 @@ impl Tool for Checker {
 
     fn refused(&self, request: Refused) {
         match request {
+            Refused::Shape { reason } => self.refused_shape(reason),
             Refused::Free { address } => self.refused_free(address),
             Refused::Transfer { address, length } => self.refused_transfer(address, length),
             Refused::VariableCopy { offset, length, size } => {

@@ -57,6 +57,14 @@ impl Written {
         pieces(range).all(|(offset, length)| self.from(offset) & ones(length) == 0)
     }
 
+    /// The offset of the first byte in `range` that has not been written.
+    pub fn first_gap(&self, range: Range<u64>) -> Option<u64> {
+        pieces(range).find_map(|(offset, length)| {
+            let run = u64::from(self.from(offset).trailing_ones());
+            (run < length).then_some(offset + run)
+        })
+    }
+
     /// Gives `range` the bits at an offset in `source`, or else marks all of it.
     pub fn copy(&self, range: Range<u64>, source: Option<(&Self, u64)>) {
         let source = source.filter(|(source, _)| !source.is_complete());

@@ -22,15 +22,19 @@ pub enum Error {
     InvalidDeviceFunction,
     InvalidDevice,
     InvalidKernelImage,
+    DeviceUninitialized,
     MapBufferObjectFailed,
     NoKernelImageForDevice,
     UnsupportedLimit,
     InvalidPtx,
+    FileNotFound,
     OperatingSystem,
     InvalidResourceHandle,
     IllegalState,
+    SymbolNotFound,
     NotReady,
     IllegalAddress,
+    ContextIsDestroyed,
     Assert,
     HostMemoryAlreadyRegistered,
     HostMemoryNotRegistered,
@@ -60,6 +64,7 @@ impl From<&Fault> for Error {
     fn from(fault: &Fault) -> Self {
         match fault.kind {
             FaultKind::IllegalAddress { .. }
+            | FaultKind::IllegalOperand { .. }
             | FaultKind::InvalidHandle(_)
             | FaultKind::OutsideSurface => Self::IllegalAddress,
             FaultKind::MisalignedAddress { .. } => Self::MisalignedAddress,

@@ -47,6 +47,7 @@ ids! {
     NodeId => InvalidValue,
     ExecutableId => InvalidValue,
     UserObjectId => InvalidValue,
+    PhysicalId => InvalidValue,
     PoolId => InvalidValue,
     ArrayId => InvalidResourceHandle,
     MipmapId => InvalidResourceHandle,

@@ -22,11 +22,13 @@ use crate::id::*;
 use crate::objects::advice::Hints;
 use crate::objects::array::Array;
 use crate::objects::capture::Capture;
+use crate::objects::event::Event;
 use crate::objects::graph::Graphs;
+use crate::objects::mapping::Mappings;
 use crate::objects::module::Modules;
 use crate::objects::plan::Executable;
 use crate::objects::pool::{GraphMemory, Pools};
-use crate::objects::stream::{Event, Streams};
+use crate::objects::stream::Streams;
 use crate::objects::user_object::References;
 
 const DEFAULT_STACK_SIZE: u32 = 1024;
@@ -62,6 +64,7 @@ pub struct State {
     pub graphs: Graphs,
     pub pools: Pools,
     pub graph_memory: GraphMemory,
+    pub(crate) mappings: Mappings,
     pub(crate) modules: Modules,
     pub(crate) streams: Streams,
     pub(crate) events: Table<EventId, Event>,
@@ -202,7 +205,7 @@ impl<'r> Call<'r> {
     }
 
     /// Tells the tool of a request that is about to fail with the result.
-    pub(crate) fn refuse(&self, request: Refused) -> crate::Error {
+    pub fn refuse(&self, request: Refused) -> crate::Error {
         self.runtime.device.tool().inspect(|tool| tool.refused(request));
         crate::Error::InvalidValue
     }

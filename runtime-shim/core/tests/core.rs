@@ -150,8 +150,10 @@ fn a_capture_across_two_streams_becomes_a_graph_that_runs_many_times() {
     let runtime = runtime(None);
     let call = &mut runtime.call();
     let ((_, kernel), words, counter) = (load(call), zeros(call), Arc::new(Counter::default()));
-    let ([main, side], event) =
-        ([(); 2].map(|()| call.create_stream(false, 0)), call.create_event(false));
+    let ([main, side], event) = (
+        [(); 2].map(|()| call.create_stream(false, 0)),
+        call.create_event(cleave_core::EventKind::Untimed),
+    );
     call.begin_capture(main, None, CaptureMode::ThreadLocal).unwrap();
     call.enqueue(main, bump(call, kernel, words)).unwrap();
     for (from, to, operation) in

@@ -55,6 +55,7 @@ same_names! {
     InvalidSymbol InvalidChannelDescriptor InvalidMemcpyDirection InvalidFilterSetting
     InvalidNormSetting MissingConfiguration InvalidDeviceFunction InvalidDevice InvalidKernelImage
     MapBufferObjectFailed NoKernelImageForDevice UnsupportedLimit InvalidPtx OperatingSystem
+    DeviceUninitialized FileNotFound SymbolNotFound ContextIsDestroyed
     InvalidResourceHandle IllegalState NotReady IllegalAddress Assert HostMemoryAlreadyRegistered
     HostMemoryNotRegistered HardwareStackError IllegalInstruction MisalignedAddress InvalidPc
     LaunchFailure CooperativeLaunchTooLarge NotPermitted NotSupported StreamCaptureUnsupported
@@ -160,7 +161,7 @@ errors! {
     SoftwareValidityNotEstablished = 103;
     StartupFailure = 127;
     InvalidKernelImage = 200, c"invalid kernel image";
-    DeviceUninitialized = 201;
+    DeviceUninitialized = 201, c"invalid device context";
     MapBufferObjectFailed = 205, c"the memory could not be mapped";
     UnmapBufferObjectFailed = 206;
     ArrayIsMapped = 207;
@@ -184,7 +185,7 @@ errors! {
     UnsupportedDevSideSync = 225;
     Contained = 226;
     InvalidSource = 300;
-    FileNotFound = 301;
+    FileNotFound = 301, c"file not found";
     SharedObjectSymbolNotFound = 302;
     SharedObjectInitFailed = 303, c"NVIDIA's runtime library could not be loaded";
     OperatingSystem = 304, c"a system call failed";
@@ -200,7 +201,7 @@ errors! {
     PeerAccessAlreadyEnabled = 704;
     PeerAccessNotEnabled = 705;
     SetOnActiveProcess = 708;
-    ContextIsDestroyed = 709;
+    ContextIsDestroyed = 709, c"context is destroyed";
     Assert = 710, c"device-side assert triggered";
     TooManyPeers = 711;
     HostMemoryAlreadyRegistered = 712, c"host memory is already registered";

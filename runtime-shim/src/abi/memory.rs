@@ -125,6 +125,10 @@ declare! {
         reserved: [u8; 64],
     }
 
+    struct cudaIpcEventHandle_t {
+        reserved: [u8; 64],
+    }
+
     struct cudaMemLocation {
         r#type: u32,
         id: i32,

@@ -1,4 +1,4 @@
-//! The types and constants of the CUDA runtime API, under the names that its headers give them.
+//! The types and constants of CUDA's runtime and driver APIs, under the names that its headers give them.
 //!
 //! Each declaration also states its size, offsets or value as a fact, and a test has the C++
 //! compiler check those facts against the toolkit's headers.
@@ -43,6 +43,7 @@ macro_rules! declare {
     };
 }
 
+pub mod driver;
 mod error;
 mod execution;
 mod graph;
@@ -51,6 +52,7 @@ mod pointer;
 mod properties;
 mod texture;
 
+pub use cleave_base::leader::Code;
 pub use cleave_core::{Address, Error, Result, ensure, require};
 pub use error::{ErrorCode, Status};
 pub use execution::*;
@@ -63,19 +65,18 @@ pub use texture::*;
 /// A stream or a binary as the program names it, or one of the core's ids inside a struct.
 pub type Handle = u64;
 
-/// The address of a function whose signature is that of the export it serves.
-pub type Code = *const ();
-
 #[cfg(test)]
 mod tests {
     use std::fs;
     use std::process::Command;
 
-    use super::{attribute_facts, error, execution, graph, memory, properties, texture};
+    use super::{attribute_facts, driver, error, execution, graph, memory, properties, texture};
 
     #[test]
     fn layouts_and_constants_match_the_toolkits_headers() {
         let facts = [
+            driver::facts,
+            driver::status_facts,
             error::facts,
             execution::facts,
             graph::facts,
@@ -83,8 +84,9 @@ mod tests {
             properties::facts,
             texture::facts,
         ];
-        let mut source =
-            String::from("#include <cuda_runtime_api.h>\n#include <stdio.h>\nint main() {\n");
+        let mut source = String::from(
+            "#include <cuda.h>\n#include <cuda_runtime_api.h>\n#include <stdio.h>\nint main() {\n",
+        );
         for (expression, value) in facts.iter().flat_map(|facts| facts()).chain(attribute_facts()) {
             source +=
                 &format!("if ((long long)({expression}) != {value}) puts(\"{expression}\");\n");

@@ -30,6 +30,10 @@ impl<T: Copy> In<T> {
         self.optional().ok_or(Error::InvalidValue)
     }
 
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+
     pub fn optional(self) -> Option<T> {
         // SAFETY: the API's contract.
         (!self.0.is_null()).then(|| unsafe { self.0.read_unaligned() })
@@ -56,8 +60,26 @@ impl Text {
     }
 }
 
+impl Out<u8> {
+    /// As much of the text as fits, and a terminator.
+    ///
+    /// # Safety
+    /// The API's contract must give it room for `room` bytes.
+    pub unsafe fn set_text(self, text: &[u8], room: usize) -> Result {
+        let length = room.checked_sub(1).ok_or(Error::InvalidValue)?;
+        // SAFETY: the caller's promise.
+        unsafe { self.set_all(text.iter().copied().take(length).chain([0])) }
+    }
+}
+
 impl<T: Copy> Out<T> {
     pub const NULL: Self = Self(ptr::null_mut());
+
+    /// # Safety
+    /// The pointer must be valid for as long as the result is used.
+    pub unsafe fn new(pointer: *mut T) -> Self {
+        Self(pointer)
+    }
 
     pub fn is_null(self) -> bool {
         self.0.is_null()

@@ -169,7 +169,7 @@ properties! {
     gpuDirectRDMAWritesOrdering: u32 = 0, GPUDirectRDMAWritesOrdering 118;
     memoryPoolSupportedHandleTypes: u32 = 0, MemoryPoolSupportedHandleTypes 119;
     deferredMappingCudaArraySupported: u32 = 0, DeferredMappingCudaArraySupported 121;
-    ipcEventSupported: u32 = 0, IpcEventSupport 125;
+    ipcEventSupported: u32 = 1, IpcEventSupport 125;
     clusterLaunch: u32 = 0, ClusterLaunch 120;
     unifiedFunctionPointers: u32 = 0;
     deviceNumaConfig: u32 = 0, NumaConfig 130;

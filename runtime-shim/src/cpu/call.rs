@@ -1,4 +1,4 @@
-//! One call of the runtime API, and the streams that its handles stand for.
+//! One call of either API, and the streams that its handles stand for.
 
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
@@ -6,6 +6,7 @@ use std::ops::{Deref, DerefMut};
 use cleave_core::{Call, Runtime, StreamId};
 
 use super::books::books;
+use super::contexts::{self, Object};
 use super::process;
 use crate::abi::{Handle, Result, cudaStreamLegacy, cudaStreamPerThread};
 
@@ -13,6 +14,7 @@ pub struct ApiCall {
     core: Call<'static>,
     /// Whether stream 0 means the calling thread's own stream.
     per_thread: bool,
+    is_of_driver: bool,
 }
 
 thread_local! {
@@ -21,11 +23,14 @@ thread_local! {
 }
 
 impl ApiCall {
-    pub fn new(runtime: &'static Runtime, per_thread: bool) -> Self {
-        Self { core: runtime.call(), per_thread }
+    pub fn new(runtime: &'static Runtime, per_thread: bool, is_of_driver: bool) -> Self {
+        Self { core: runtime.call(), per_thread, is_of_driver }
     }
 
     pub fn resolve(&mut self, stream: Handle) -> Result<StreamId> {
+        if self.is_of_driver && stream <= cudaStreamPerThread {
+            contexts::current()?;
+        }
         match stream {
             0 if !self.per_thread => Ok(StreamId::LEGACY),
             cudaStreamLegacy => Ok(StreamId::LEGACY),
@@ -43,6 +48,7 @@ impl ApiCall {
 
     pub fn close_stream(&mut self, stream: StreamId) -> Result {
         self.destroy_stream(stream)?;
+        contexts::disown(Object::Stream(stream));
         books().stream_hints.remove(&stream);
         Ok(())
     }
@@ -57,7 +63,7 @@ impl Drop for OwnStreamCleanup {
         let is_main_thread =
             unsafe { libc::syscall(libc::SYS_gettid) == i64::from(libc::getpid()) };
         if let (false, Ok(runtime)) = (is_main_thread, process::runtime()) {
-            let _ = ApiCall::new(runtime, true).close_stream(OWN_STREAM.get());
+            let _ = ApiCall::new(runtime, true, false).close_stream(OWN_STREAM.get());
         }
     }
 }

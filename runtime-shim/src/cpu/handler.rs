@@ -1,31 +1,55 @@
-//! Turns the functions of [`api`](super::api) into C functions.
+//! Turns the functions of [`api`](super::api) and [`driver`](super::driver) into C functions.
 
 use std::mem;
+use std::sync::atomic::Ordering::Relaxed;
 
 use cleave_base::x86_64::float_mode;
 
 use super::call::ApiCall;
 use super::callback::is_in_callback;
-use super::last_error::record;
+use super::contexts::{self, IS_STARTED};
+use super::last_error::{record, tell_lack};
 use super::process;
 use crate::abi::{Code, Error, Result, Status, require};
 
-/// A function that takes `Arguments` after its call.
-pub trait Handler<Arguments> {
-    /// The C function. With `PER_THREAD`, stream 0 is the calling thread's own; with `STICKY`, it
-    /// fails once a kernel has faulted.
-    fn export<const PER_THREAD: bool, const STICKY: bool>(self) -> Code;
+/// Bits that say how a call is served.
+pub mod rules {
+    /// Stream 0 is the calling thread's own.
+    pub const PER_THREAD: u8 = 1;
+    /// It fails once a kernel has faulted.
+    pub const STICKY: u8 = 2;
+    /// It needs `cuInit`, returns a `CUresult`, and leaves the runtime's last error alone.
+    pub const DRIVER: u8 = 4;
+    /// It needs a current context.
+    pub const CONTEXT: u8 = 8;
 }
 
-fn serve(per_thread: bool, sticky: bool, handler: impl FnOnce(&mut ApiCall) -> Result) -> Status {
-    record(float_mode::with_default(|| {
+/// A function that takes `Arguments` after its call.
+pub trait Handler<Arguments> {
+    fn export<const RULES: u8>(self) -> Code;
+}
+
+fn serve(given: u8, handler: &dyn Fn(&mut ApiCall) -> Result) -> Status {
+    let has = |rule| given & rule != 0;
+    let result = float_mode::with_default(|| {
+        if !IS_STARTED.load(Relaxed) {
+            require(!has(rules::DRIVER), Error::InitializationError)?;
+            IS_STARTED.store(true, Relaxed);
+        }
         let runtime = process::runtime()?;
         require(!is_in_callback(), Error::NotPermitted)?;
-        if sticky {
-            runtime.sticky_error()?;
+        if has(rules::CONTEXT) {
+            contexts::current()?;
         }
-        handler(&mut ApiCall::new(runtime, per_thread))
-    }))
+        if has(rules::STICKY) {
+            runtime.sticky_error()?;
+            if !has(rules::DRIVER) {
+                contexts::enter_runtime();
+            }
+        }
+        handler(&mut ApiCall::new(runtime, has(rules::PER_THREAD), has(rules::DRIVER)))
+    });
+    if has(rules::DRIVER) { tell_lack(result).for_driver() } else { record(result) }
 }
 
 macro_rules! handlers {
@@ -35,27 +59,27 @@ macro_rules! handlers {
         handlers!($($rest)*);
     };
     (@one $($argument:ident)*) => {
-        impl<Function, $($argument),*> Handler<($($argument,)*)> for Function
+        impl<Function, $($argument: Copy),*> Handler<($($argument,)*)> for Function
         where
             Function: Fn(&mut ApiCall, $($argument),*) -> Result,
         {
-            fn export<const PER_THREAD: bool, const STICKY: bool>(self) -> Code {
+            fn export<const RULES: u8>(self) -> Code {
                 #[allow(non_snake_case)]
-                extern "C" fn exported<
-                    const PER_THREAD: bool, const STICKY: bool, Function, $($argument),*
-                >($($argument: $argument),*) -> Status
+                extern "C" fn exported<const RULES: u8, Function, $($argument: Copy),*>(
+                    $($argument: $argument),*
+                ) -> Status
                 where
                     Function: Fn(&mut ApiCall, $($argument),*) -> Result,
                 {
                     const { assert!(size_of::<Function>() == 0) };
                     // SAFETY: the type has no bytes, and `export` was given a value of it.
                     let function: Function = unsafe { mem::zeroed() };
-                    serve(PER_THREAD, STICKY, |call| function(call, $($argument),*))
+                    serve(RULES, &move |call| function(call, $($argument),*))
                 }
-                exported::<PER_THREAD, STICKY, Function, $($argument),*> as Code
+                exported::<RULES, Function, $($argument),*> as Code
             }
         }
     };
 }
 
-handlers!(A B C D E F G H I);
+handlers!(A B C D E F G H I J K);

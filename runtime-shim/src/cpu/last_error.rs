@@ -13,16 +13,24 @@ thread_local! {
     pub static LAST_ERROR: Cell<Status> = const { Cell::new(Status::SUCCESS) };
 }
 
-/// Keeps an error, and names what the device lacks the first time that it is asked for.
 pub fn record(result: Result) -> Status {
-    static NAMED: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
-    if let Err(Error::Lacks(feature)) = result
-        && lock(&NAMED).insert(feature)
-    {
-        crate::say(format_args!("{feature} is not supported on the CPU device"));
-    }
     if result.is_err_and(|error| error != Error::NotReady) {
         LAST_ERROR.set(result.into());
     }
+    tell_lack(result)
+}
+
+/// Names what the device lacks, the first time that it is asked for.
+pub fn tell_lack(result: Result) -> Status {
+    if let Err(Error::Lacks(feature)) = result {
+        name_once(feature);
+    }
     result.into()
+}
+
+pub fn name_once(feature: &str) {
+    static NAMED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if lock(&NAMED).insert(feature.into()) {
+        crate::say(format_args!("{feature} is not supported on the CPU device"));
+    }
 }

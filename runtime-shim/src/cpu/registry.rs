@@ -1,5 +1,5 @@
-//! The fatbins, kernels and variables that the program has registered, and what they are in the
-//! core. A fatbin becomes a module when one of its kernels or variables is first used.
+//! The fatbins, kernels and variables that the program has registered or loaded, and what they are
+//! in the core. A registered fatbin becomes a module when one of its kernels or variables is used.
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, CString};
@@ -9,7 +9,7 @@ use std::sync::{LazyLock, Mutex, MutexGuard};
 use cleave_core::{Call, KernelId, LoadError, ModuleId};
 use cleave_vm::{Variable, readable};
 
-use crate::abi::{Address, Error, Handle, Result};
+use crate::abi::{Address, Error, Handle, Result, require};
 use crate::say;
 
 #[derive(Default)]
@@ -22,10 +22,20 @@ pub struct Registry {
     /// The variables' names, by the address of the host's shadow, likewise.
     symbols: BTreeMap<(Address, Handle), String>,
     stubs: BTreeMap<KernelId, Address>,
+    /// A kernel that the program asks for by name gets a stub's address where no code can be.
+    named: BTreeMap<(Handle, CString), Address>,
+    last_named: Address,
+}
+
+const NAMED: Address = 1 << 62;
+
+enum Source {
+    Registered(*const [u8]),
+    Loaded(Vec<u8>),
 }
 
 struct Binary {
-    fatbin: *const [u8],
+    source: Source,
     /// Where the host keeps the address of each `__managed__` variable, and its name.
     managed: Vec<(*mut Address, String)>,
     module: Option<Result<ModuleId>>,
@@ -49,10 +59,29 @@ impl Registry {
     /// # Safety
     /// The fatbin must stay valid until the binary is removed.
     pub unsafe fn add_binary(&mut self, fatbin: *const [u8]) -> Handle {
+        self.add(Source::Registered(fatbin), None)
+    }
+
+    /// The image is kept, to be loaded again after a reset.
+    pub fn add_image(
+        &mut self,
+        call: &mut Call,
+        image: Vec<u8>,
+    ) -> std::result::Result<Handle, LoadError> {
+        let module = call.load_image(&image)?;
+        Ok(self.add(Source::Loaded(image), Some(Ok(module))))
+    }
+
+    fn add(&mut self, source: Source, module: Option<Result<ModuleId>>) -> Handle {
         self.last_handle += 1;
-        self.binaries
-            .insert(self.last_handle, Binary { fatbin, managed: Vec::new(), module: None });
+        self.binaries.insert(self.last_handle, Binary { source, managed: Vec::new(), module });
         self.last_handle
+    }
+
+    pub fn remove_image(&mut self, call: &mut Call, binary: Handle) -> Result {
+        let source = self.binaries.get(&binary).map(|binary| &binary.source);
+        require(matches!(source, Some(Source::Loaded(_))), Error::InvalidResourceHandle)?;
+        self.remove(call, binary)
     }
 
     pub fn add_function(&mut self, stub: Address, binary: Handle, name: CString) {
@@ -78,6 +107,7 @@ impl Registry {
             }
             owner != binary
         });
+        self.named.retain(|&(owner, _), _| owner != binary);
         self.symbols.retain(|&(_, owner), _| owner != binary);
         match self.binaries.remove(&binary).and_then(|binary| binary.module) {
             Some(Ok(module)) => call.unload(module),
@@ -95,6 +125,31 @@ impl Registry {
 
     pub fn load_managed(&mut self, call: &mut Call, binary: Handle) -> Result {
         self.binaries.get_mut(&binary).ok_or(Error::InvalidResourceHandle)?.load_managed(call)
+    }
+
+    pub fn module(&mut self, call: &mut Call, binary: Handle) -> Result<ModuleId> {
+        self.binaries.get_mut(&binary).ok_or(Error::InvalidResourceHandle)?.load(call, "a kernel")
+    }
+
+    pub fn function_named(
+        &mut self,
+        call: &mut Call,
+        binary: Handle,
+        name: &CStr,
+    ) -> Result<Address> {
+        let (module, key) = (self.module(call, binary)?, (binary, name.to_owned()));
+        if !self.named.contains_key(&key) {
+            let mut names = call.kernel_names(module)?;
+            require(names.any(|known| known.as_bytes() == name.to_bytes()), Error::SymbolNotFound)?;
+            self.last_named += 0x10;
+            self.add_function(NAMED | self.last_named, binary, name.into());
+            self.named.insert(key.clone(), NAMED | self.last_named);
+        }
+        Ok(self.named[&key])
+    }
+
+    pub fn binary_of(&self, stub: Address) -> Result<Handle> {
+        Ok(self.functions.range(at(stub)).next().ok_or(Error::InvalidDeviceFunction)?.0.1)
     }
 
     pub fn function_name(&self, stub: Address) -> Result<&CStr> {
@@ -142,8 +197,12 @@ impl Binary {
     /// `user` names what needs the module, for the message if it cannot be loaded.
     fn load(&mut self, call: &mut Call, user: &str) -> Result<ModuleId> {
         *self.module.get_or_insert_with(|| {
-            // SAFETY: the promise that was made to `add_binary`.
-            let module = call.load_fatbin(unsafe { &*self.fatbin }).inspect_err(|reason| {
+            let module = match &self.source {
+                // SAFETY: the promise that was made to `add_binary`.
+                Source::Registered(fatbin) => call.load_fatbin(unsafe { &**fatbin }),
+                Source::Loaded(image) => call.load_image(image),
+            };
+            let module = module.inspect_err(|reason| {
                 let user = readable(user);
                 say(format_args!(
                     "the CPU device cannot load the file that defines {user}: {reason}"

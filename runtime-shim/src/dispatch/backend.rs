@@ -1,11 +1,13 @@
 //! The choice between NVIDIA's runtime and the CPU device, made once, by `CLEAVE_DEVICE`.
 
+use std::cell::Cell;
 use std::path::Path;
 use std::sync::OnceLock;
 use std::{env, fs};
 
 use super::entry::{Entry, Implementation};
 use super::nvidia::{self, Library};
+use super::search::Opened;
 use crate::abi::{Code, ErrorCode};
 use crate::say;
 
@@ -35,10 +37,31 @@ impl Request {
     }
 }
 
+thread_local! {
+    /// While this thread makes the choice, NVIDIA's runtime may call a driver that is ours.
+    pub static IS_CHOOSING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// NVIDIA's driver, if its calls are to go there. That needs neither NVIDIA's runtime nor, where a
+/// card is plain to see, a start of the driver.
+pub fn chosen_driver() -> Option<Opened> {
+    match Request::read() {
+        Request::Gpu => nvidia::driver(),
+        Request::Either => nvidia::driver()
+            .filter(|_| (!gpus_are_hidden() && gpu_is_installed()) || nvidia::driver_sees_gpu()),
+        Request::Cpu | Request::Unknown(_) => None,
+    }
+}
+
 impl Backend {
     pub fn get() -> &'static Self {
         static CHOSEN: OnceLock<Backend> = OnceLock::new();
-        CHOSEN.get_or_init(Self::choose)
+        CHOSEN.get_or_init(|| {
+            IS_CHOOSING.set(true);
+            let chosen = Self::choose();
+            IS_CHOOSING.set(false);
+            chosen
+        })
     }
 
     fn choose() -> Self {

@@ -28,21 +28,14 @@ macro_rules! exports {
             bind(&__cudaRegisterFatBinary::ENTRY);
         }
 
-        // The resolver's note, and a constructor at the priority of NVIDIA's static runtime's.
+        cleave_base::note_entrance!(Resolver, resolve);
+
+        // A constructor at the priority of NVIDIA's static runtime's.
         std::arch::global_asm!(
-            ".pushsection .note.cleave, \"aR\", @note",
-            ".balign 4",
-            ".long 7, 4, {kind}",
-            ".asciz \"cleave\"",
-            ".balign 4",
-            ".long {resolve} - .",
-            ".popsection",
             ".pushsection .init_array.00150, \"awR\", @init_array",
             ".balign 8",
             ".quad {prepare}",
             ".popsection",
-            kind = const cleave_base::note::Kind::Resolver as u32,
-            resolve = sym resolve,
             prepare = sym prepare_before_constructors,
         );
     };
@@ -70,10 +63,12 @@ macro_rules! exports {
     };
     (@how $per_thread:literal []) => { Implementation::Missing };
     (@how $per_thread:literal [cpu($handler:path)]) => {
-        Implementation::Cpu(|| $crate::cpu::Handler::export::<$per_thread, true>($handler))
+        Implementation::Cpu(|| $crate::cpu::Handler::export::<{
+            $crate::cpu::rules::STICKY | ($crate::cpu::rules::PER_THREAD * $per_thread as u8)
+        }>($handler))
     };
     (@how $per_thread:literal [query($handler:path)]) => {
-        Implementation::Cpu(|| $crate::cpu::Handler::export::<$per_thread, false>($handler))
+        Implementation::Cpu(|| $crate::cpu::Handler::export::<0>($handler))
     };
     (@how $per_thread:literal [raw($function:path)]) => {
         Implementation::Cpu(|| $function as _)

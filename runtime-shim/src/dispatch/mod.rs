@@ -6,13 +6,15 @@
 mod backend;
 mod entry;
 mod exports;
-mod leader;
-mod loaded;
+mod libraries;
 mod nvidia;
 pub mod registration;
+mod search;
 
 use std::ffi::CStr;
 use std::sync::atomic::Ordering;
+
+use cleave_base::{leader, services};
 
 use crate::abi::{Code, Error, Status};
 use backend::Backend;
@@ -35,6 +37,7 @@ pub fn resolve(entries: &'static [&Entry], name: &CStr) -> Code {
             hold()
         }
         Some(entry) => registration::open_backend().code(entry).unwrap_or(unsupported as Code),
+        None if name == services::NAME => (&raw const libraries::SERVICES).cast(),
         None => unsupported as Code,
     }
 }

@@ -1,17 +1,18 @@
-//! Finds and loads NVIDIA's own runtime library.
+//! Finds and loads NVIDIA's own runtime library, and its driver.
 
 use std::collections::HashMap;
-use std::ffi::{CStr, CString, OsStr, c_char, c_int};
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::ffi::{CStr, c_char, c_int};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
-use std::{env, mem, ptr};
+use std::{mem, ptr};
 
-use cleave_base::cuda13::RUNTIME_LIBRARY;
-use cleave_base::note;
+use cleave_base::cuda13::{DRIVER_LIBRARY, RUNTIME_LIBRARY};
 
-use super::{entry, leader, loaded};
+use super::entry;
+use super::search::{self, Opened};
 use crate::abi::{Code, ErrorCode, Status};
+
+const IDENTITY: &CStr = c"cudaGetDeviceCount";
 
 /// What identifies the library that was loaded before the program's constructors ran.
 static PRELOADED: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
@@ -29,20 +30,9 @@ pub struct ProbeFailure {
 
 impl Library {
     pub fn load() -> Result<Self, String> {
-        let mut reason =
-            format!("{RUNTIME_LIBRARY} was not found (set CUDA_PATH to a CUDA 13 toolkit)");
-        for path in candidates() {
-            match Self::open(&path) {
-                // A toolkit made by `cleavecc --make-toolkit` has the shim under NVIDIA's name.
-                Ok(library) if library.identity().is_some_and(leader::is_in_shim) => {}
-                Ok(library) => return Ok(library),
-                Err(error) if path.exists() => {
-                    reason = format!("NVIDIA's runtime did not load: {error}")
-                }
-                Err(_) => {}
-            }
-        }
-        Err(reason)
+        let library = search::find(RUNTIME_LIBRARY, IDENTITY)?;
+        let look_up = |name| Some((name, library.function(name)? as usize));
+        Ok(Self { functions: entry::all().filter_map(|entry| look_up(entry.name())).collect() })
     }
 
     /// The library shuts down at exit before whatever was constructed ahead of its loading. So it is
@@ -62,22 +52,7 @@ impl Library {
     }
 
     fn identity(&self) -> Option<Code> {
-        self.function(c"cudaGetDeviceCount")
-    }
-
-    fn open(path: &Path) -> Result<Self, String> {
-        let path = CString::new(path.as_os_str().as_bytes()).map_err(|error| error.to_string())?;
-        // SAFETY: the names are C strings, `dlerror` has a message after a failure, and the
-        // library is never closed.
-        unsafe {
-            let handle = libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_LOCAL);
-            if handle.is_null() {
-                return Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned());
-            }
-            let look_up = |name: &'static CStr| (name, libc::dlsym(handle, name.as_ptr()) as usize);
-            let functions = entry::all().map(|entry| look_up(entry.name()));
-            Ok(Self { functions: functions.filter(|&(_, address)| address != 0).collect() })
-        }
+        self.function(IDENTITY)
     }
 
     pub fn function(&self, name: &CStr) -> Option<Code> {
@@ -121,31 +96,20 @@ impl Library {
     }
 }
 
-/// Asks the driver itself, for want of the runtime library.
+pub fn driver() -> Option<Opened> {
+    // The search comes first, since a waiter could hold the loader's lock, which it needs.
+    static FOUND: OnceLock<Option<Opened>> = OnceLock::new();
+    FOUND.get().copied().unwrap_or_else(|| {
+        let found = search::find(DRIVER_LIBRARY, c"cuInit").ok();
+        *FOUND.get_or_init(|| found)
+    })
+}
+
+/// Starts the driver, and asks it.
 pub fn driver_sees_gpu() -> bool {
-    // SAFETY: the names are C strings, this is `cuInit`'s signature, and the library stays open.
-    let status = unsafe {
-        let driver = libc::dlopen(c"libcuda.so.1".as_ptr(), libc::RTLD_NOW | libc::RTLD_LOCAL);
-        let start = (!driver.is_null()).then(|| libc::dlsym(driver, c"cuInit".as_ptr()));
-        let Some(start) = start.filter(|start| !start.is_null()) else { return false };
-        mem::transmute::<*mut libc::c_void, extern "C" fn(u32) -> Status>(start)(0)
-    };
+    let Some(start) = driver().and_then(|driver| driver.function(c"cuInit")) else { return false };
+    // SAFETY: this is `cuInit`'s signature.
+    let status = unsafe { mem::transmute::<Code, extern "C" fn(u32) -> Status>(start)(0) };
     // The driver numbers these two errors as the runtime does.
     !matches!(status.error(), Some(ErrorCode::NoDevice | ErrorCode::StubLibrary))
-}
-
-/// The toolkit used at build time, `CUDA_PATH`, the loader's path, then the usual place.
-fn candidates() -> impl Iterator<Item = PathBuf> {
-    let toolkits =
-        build_time_toolkit().into_iter().chain(env::var_os("CUDA_PATH").map(PathBuf::from));
-    toolkits
-        .filter(|toolkit| !toolkit.as_os_str().is_empty())
-        .flat_map(|toolkit| {
-            ["lib64", "lib"].map(|folder| toolkit.join(folder).join(RUNTIME_LIBRARY))
-        })
-        .chain([RUNTIME_LIBRARY.into(), Path::new("/usr/local/cuda/lib64").join(RUNTIME_LIBRARY)])
-}
-
-fn build_time_toolkit() -> Option<PathBuf> {
-    loaded::find_map(|file| Some(OsStr::from_bytes(file.note(note::Kind::Toolkit)?).into()))
 }

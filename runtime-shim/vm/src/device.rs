@@ -5,8 +5,8 @@ use std::num::NonZero;
 use std::sync::Arc;
 
 use crate::jit::Jit;
-use crate::observe::{Stamp, Tool, Transfer};
-use crate::schedule::{Callback, Report, Scheduler, Task, Work};
+use crate::observe::{RoutineObserver, Stamp, Tool, Transfer};
+use crate::schedule::{Callback, Report, Routine, Scheduler, Task, Work};
 use crate::stats::Statistics;
 use crate::{Fault, Grid, RunnableGrid};
 
@@ -65,6 +65,21 @@ impl Device {
         };
         let grid = RunnableGrid::new(grid, self.jit.as_ref(), observer, self.seed);
         self.start(Work::Kernel { grid, occupancy }, after, priority, stamp)
+    }
+
+    /// The same for a library's routine, which is made once its observer is known.
+    pub fn call(
+        &self,
+        name: &Arc<str>,
+        make: impl FnOnce(Option<Box<dyn RoutineObserver>>) -> Routine,
+        after: &[Task],
+        priority: i32,
+    ) -> Task {
+        let (stamp, observer) = match &self.tool {
+            Some(tool) => tool.clone().routine(name, self.stamp_after(after)),
+            None => (None, None),
+        };
+        self.start(Work::Routine(make(observer)), after, priority, stamp)
     }
 
     /// The same for any other work.

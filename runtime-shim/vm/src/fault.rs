@@ -10,6 +10,9 @@ pub enum FaultKind {
     IllegalAddress { space: Space, address: u64, size: u32 },
     #[error("misaligned {size}-byte access at {} address {address:#x}", name(*.space))]
     MisalignedAddress { space: Space, address: u64, size: u32 },
+    /// Of a library's routine, which has no blocks or threads.
+    #[error("{name}, from {start:#x} to {end:#x}, is not in the device's memory")]
+    IllegalOperand { name: String, start: u64, end: u64 },
     #[error("{0:#x} is not the handle of a texture or surface object of that kind")]
     InvalidHandle(u64),
     #[error("an access outside a surface, in the boundary mode that traps")]
@@ -43,6 +46,9 @@ pub struct Fault {
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { kind, kernel, block, thread, location } = self;
+        if let FaultKind::IllegalOperand { .. } = kind {
+            return write!(f, "{kernel}: {kind}");
+        }
         write!(f, "{kind} in kernel {kernel}, block {}", Triple(*block))?;
         if let FaultKind::Deadlock(waiting) = kind {
             return write!(f, ":{waiting}");

@@ -89,6 +89,11 @@ impl Module {
         self.kernels.get(&self.image.ptx.function_index(name)?).cloned()
     }
 
+    /// In the order of the text.
+    pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
+        self.image.ptx.kernels().map(|id| self.image.ptx.functions[id].name.as_str())
+    }
+
     pub fn variable(&self, name: &str) -> Option<Variable> {
         let index = self.image.ptx.variable_index(name)?;
         let (address, size) = (self.image.addresses[index], self.image.ptx.variables[index].size);

@@ -1,12 +1,13 @@
 //! All that a tool sees of the device. Without a tool, each hook costs a test of a pointer.
 //!
-//! A [`Tool`] hears what the host asks for: allocations, launches, copies and waits. For each launch
+//! A [`Tool`] hears what the host asks for: allocations, launches, routines, copies and waits. For each launch
 //! it may give a [`GridObserver`], whose [`BlockObserver`]s hear what blocks do, from the interpreter
 //! and from compiled code alike. Every method has a default, so a tool writes only those it needs.
 
 #![allow(unused_variables, reason = "the defaults ignore their arguments")]
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::Arc;
 
 use cleave_ptx::ir::{Access, BlockId, CopyGroup, Place, Scope, Space};
@@ -41,6 +42,15 @@ pub trait Tool: MemoryObserver {
         start: Stamp,
     ) -> (Stamp, Box<dyn FnOnce() + Send>) {
         (start, Box::new(|| ()))
+    }
+
+    /// A routine of the library function `name` is submitted. Returns its end, and its observer.
+    fn routine(
+        self: Arc<Self>,
+        name: &Arc<str>,
+        start: Stamp,
+    ) -> (Stamp, Option<Box<dyn RoutineObserver>>) {
+        (start, None)
     }
 
     /// The program has been told that a task has finished.
@@ -79,9 +89,29 @@ pub struct Transfer {
     pub width: u64,
 }
 
+/// An array that a routine is about to use.
+pub struct Operand<'a> {
+    /// As the function's documents call it.
+    pub name: &'a str,
+    pub reads: bool,
+    pub writes: bool,
+    pub extent: Range<u64>,
+    /// The start and the end of each part of the extent that is used.
+    pub runs: &'a [[u64; 2]],
+}
+
+pub trait RoutineObserver: Send + Sync {
+    /// Returns whether the routine may go on.
+    fn access(&self, operand: &Operand) -> bool;
+}
+
 /// What the host asked for, and got an error in place of.
 #[derive(Clone, Copy)]
-pub enum Refused {
+pub enum Refused<'a> {
+    /// A library's call, with an operand whose shape is impossible.
+    Shape {
+        reason: &'a str,
+    },
     Free {
         address: u64,
     },

@@ -34,6 +34,10 @@ impl Statistics {
 
     pub(crate) fn start_launch(&self) -> Option<Instant> {
         self.count(&self.launches);
+        self.now()
+    }
+
+    pub(crate) fn now(&self) -> Option<Instant> {
         self.enabled.then(Instant::now)
     }
 

@@ -73,7 +73,9 @@ fn add_program(fixture: &Fixture, compiler: &Compiler, bundle: &Path, data: &Pat
     if !expected.is_empty() {
         fs::write(bundle.join("expected").join(&name), expected)?;
     }
-    for runtime in ["cleave", "nvidia"] {
+    // NVIDIA's driver is not here to link with.
+    let runtimes = if flags.contains(&"-lcuda".into()) { 1 } else { 2 };
+    for runtime in ["cleave", "nvidia"].into_iter().take(runtimes) {
         let mut command = compiler.command();
         command.env("XDG_DATA_HOME", data).arg("--cuda-path").arg(&compiler.toolkit);
         command.arg(&fixture.path).args(&flags);
@@ -98,9 +100,12 @@ fn expected_lines(fixture: &Fixture) -> Result<String> {
 /// The programs that show where the CPU device differs from a GPU.
 fn add_comparisons(compiler: &Compiler, compare_forms: &Path, folder: &Path) -> Result<()> {
     fs::copy(compare_forms, folder.join("compare-forms"))?;
-    for (place, name) in [("tests/bundle/Inputs", "textures"), ("tests/runtime", "mistakes")] {
+    for (place, name) in
+        [("bundle/Inputs", "textures"), ("bundle/Inputs", "libraries"), ("runtime", "mistakes")]
+    {
         let mut command = compiler.command();
-        command.arg(repository().join(place).join(name).with_extension("cu"));
+        command.arg(repository().join("tests").join(place).join(name).with_extension("cu"));
+        command.args(["-lcublas", "-lcublasLt", "-lcufft", "-lcurand"]);
         command.args(["-std=c++17", "-arch=sm_90", "-Xlinker", "--strip-all", "-o"]);
         succeed(command.arg(folder.join(name)))?;
     }

@@ -35,7 +35,7 @@ impl Moment {
 
 pub enum Actor {
     Kernel { facts: Arc<Facts>, grid: [u32; 3], block: [u32; 3] },
-    Transfer { noun: &'static str, trace: Trace },
+    Transfer { noun: String, trace: Trace },
 }
 
 /// A launch or a transfer.

@@ -1,16 +1,38 @@
 //! Events: order between streams, and timing.
 
+use std::sync::Arc;
+
+use cleave_vm::memory::{SharedHandle, Signal};
 use cleave_vm::schedule::Task;
 
 use crate::error::{Error, Result, require};
 use crate::id::{EventId, StreamId};
+use crate::objects::event::{Event, EventKind, Record};
 use crate::objects::operation::Operation;
-use crate::objects::stream::{Event, Record};
 use crate::runtime::Call;
 
 impl Call<'_> {
-    pub fn create_event(&mut self, is_timed: bool) -> EventId {
-        self.events.add(Event { is_timed, record: Record::Never })
+    pub fn create_event(&mut self, kind: EventKind) -> EventId {
+        self.events.add(Event { kind, record: Record::Never, signal: None })
+    }
+
+    /// Lets other processes record the event and wait for it.
+    pub fn export_event(&mut self, event: EventId) -> Result<SharedHandle> {
+        let (device, event) = (&self.runtime.device, self.events.find_mut(event)?);
+        require(event.kind == EventKind::Shareable, Error::InvalidResourceHandle)?;
+        if event.signal.is_none() {
+            event.signal = Some(Arc::new(Signal::new().or(Err(Error::MapBufferObjectFailed))?));
+            if let Record::Task(earlier) = event.record.clone() {
+                event.record_after(&[earlier], 0, device);
+            }
+        }
+        event.signal.as_ref().and_then(|it| it.handle().ok()).ok_or(Error::MapBufferObjectFailed)
+    }
+
+    pub fn import_event(&mut self, handle: SharedHandle) -> Result<EventId> {
+        require(handle.process != std::process::id(), Error::DeviceUninitialized)?;
+        let signal = Some(Arc::new(Signal::open(handle).or(Err(Error::InvalidResourceHandle))?));
+        Ok(self.events.add(Event { kind: EventKind::Shareable, record: Record::Never, signal }))
     }
 
     pub fn destroy_event(&mut self, event: EventId) -> Result {
@@ -42,8 +64,10 @@ impl Call<'_> {
         let capture = self.stream(stream)?.capture.as_ref().map(|position| position.capture);
         match (record, capture) {
             (_, Some(_)) if is_external => self.enqueue(stream, Operation::WaitEvent(event)),
-            (Record::Never, _) => Ok(()),
-            (Record::Task(_), None) => self.enqueue(stream, Operation::WaitEvent(event)),
+            (Record::Never, Some(_)) => Ok(()),
+            (Record::Never | Record::Task(_), None) => {
+                self.enqueue(stream, Operation::WaitEvent(event))
+            }
             (Record::Task(_), Some(capture)) => {
                 self.invalidate(capture, Error::StreamCaptureIsolation)
             }
@@ -70,14 +94,19 @@ impl Call<'_> {
     /// The task that the event last recorded, if any.
     fn recorded(&mut self, event: EventId) -> Result<Option<Task>> {
         match self.events.find(event)?.record.clone() {
-            Record::Never => Ok(None),
-            Record::Task(task) => Ok(Some(task)),
             Record::Captured(position) => self.invalidate(position.capture, Error::CapturedEvent),
+            _ => Ok(self.events[&event].latest(&self.runtime.device)),
         }
     }
 
     /// Fails with [`Error::NotReady`] in place of waiting.
     pub fn query_event(&mut self, event: EventId) -> Result {
+        let signal = self.events.find(event)?.signal.as_ref();
+        if let Some(signal) = signal.cloned() {
+            // The record that has told other processes is about to finish here too.
+            require(signal.pending().is_none(), Error::NotReady)?;
+            return self.synchronize_event(event);
+        }
         require(self.recorded(event)?.iter().all(Task::is_finished), Error::NotReady)?;
         self.synchronize_event(event)
     }
@@ -90,7 +119,10 @@ impl Call<'_> {
     /// Negative if `end` came first.
     pub fn seconds_between(&mut self, start: EventId, end: EventId) -> Result<f32> {
         let mut timed = |event| {
-            require(self.events.find(event)?.is_timed, Error::InvalidResourceHandle)?;
+            require(
+                self.events.find(event)?.kind == EventKind::Timed,
+                Error::InvalidResourceHandle,
+            )?;
             self.recorded(event)?.ok_or(Error::InvalidResourceHandle)
         };
         let (start, end) = (timed(start)?, timed(end)?);

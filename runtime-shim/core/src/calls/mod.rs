@@ -5,6 +5,7 @@ mod capture;
 mod device;
 mod event;
 mod executable;
+mod mapping;
 mod memory;
 mod module;
 mod pool;

@@ -8,7 +8,7 @@ use cleave_vm::{Grid, Launch};
 
 use crate::error::{Error, Result};
 use crate::objects::operation::{KernelLaunch, Operation};
-use crate::objects::stream::Record;
+use crate::objects::routine;
 use crate::runtime::Call;
 
 /// The bytes in which cooperative groups keep a grid's barrier.
@@ -30,6 +30,11 @@ impl Call<'_> {
         let after = announced.as_ref().map_or(after, slice::from_ref);
         let work = match operation {
             Operation::Kernel(launch) => return self.submit_kernel(launch, after, priority),
+            Operation::Routine(routine) => {
+                let (name, memory) = (routine.name().clone(), self.memory().clone());
+                let make = |observer| routine::for_scheduler(routine, memory, observer);
+                return Ok(device.call(&name, make, after, priority));
+            }
             Operation::Copy(copy) => self.unless_faulted(move |memory| copy.run(memory)),
             Operation::Fill(fill) => self.unless_faulted(move |memory| fill.run(memory)),
             Operation::Host(function) => {
@@ -37,16 +42,11 @@ impl Call<'_> {
             }
             Operation::Empty => Work::Join,
             Operation::RecordEvent(event) => {
-                let event = self.events.find_mut(event)?;
-                let task = device.submit(Work::Timestamp, after, priority);
-                event.record = Record::Task(task.clone());
-                return Ok(task);
+                return Ok(self.events.find_mut(event)?.record_after(after, priority, device));
             }
             Operation::WaitEvent(event) => {
-                let mut after = after.to_vec();
-                if let Record::Task(recorded) = &self.events.find(event)?.record {
-                    after.push(recorded.clone());
-                }
+                let recorded = self.events.find(event)?.latest(device);
+                let after = [after, recorded.as_slice()].concat();
                 return Ok(device.submit(Work::Join, &after, priority));
             }
             Operation::Allocate(lease) => {

@@ -232,6 +232,7 @@ impl Graphs {
         for node in self.nodes(graph)? {
             let label = match &self.nodes[node].content {
                 Content::Operation(Operation::Kernel(launch)) => launch.kernel.name(),
+                Content::Operation(Operation::Routine(routine)) => routine.name(),
                 Content::Operation(Operation::Copy(_)) => "memcpy",
                 Content::Operation(Operation::Fill(_)) => "memset",
                 Content::Operation(Operation::Host(_)) => "host function",

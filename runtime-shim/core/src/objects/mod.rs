@@ -3,11 +3,14 @@
 pub mod advice;
 pub mod array;
 pub mod capture;
+pub mod event;
 pub mod graph;
+pub mod mapping;
 pub mod module;
 pub mod operation;
 pub mod plan;
 pub mod pool;
+pub mod routine;
 pub mod stream;
 pub mod transfer;
 pub mod user_object;

@@ -7,6 +7,7 @@ use cleave_vm::Kernel;
 use cleave_vm::memory::Lease;
 
 use super::module::Function;
+use super::routine::Routine;
 use super::stream::clamp_priority;
 use super::transfer::{Copy, Fill};
 use crate::error::{Error, Result, ensure, require};
@@ -16,6 +17,8 @@ use crate::{Address, limits};
 #[derive(Clone)]
 pub enum Operation {
     Kernel(KernelLaunch),
+    /// To a program that looks at the graph, it is a kernel that it does not know.
+    Routine(Arc<dyn Routine>),
     Copy(Box<Copy>),
     Fill(Fill),
     Host(Arc<dyn HostFunction>),
@@ -50,7 +53,7 @@ pub enum NodeKind {
 impl Operation {
     pub fn kind(&self) -> NodeKind {
         match self {
-            Self::Kernel(_) => NodeKind::Kernel,
+            Self::Kernel(_) | Self::Routine(_) => NodeKind::Kernel,
             Self::Copy(_) => NodeKind::Copy,
             Self::Fill(_) => NodeKind::Fill,
             Self::Host(_) => NodeKind::Host,
@@ -136,6 +139,14 @@ impl KernelLaunch {
                 &mut self.parameters[parameter.offset as usize..][..parameter.size as usize],
             )
         })
+    }
+
+    /// Takes all the arguments from one buffer, which has them where the kernel does.
+    pub fn unpack_arguments(&mut self, buffer: &[u8]) -> Result {
+        let last = self.kernel.signature().parameters.last();
+        let end = last.map_or(0, |last| (last.offset + last.size) as usize);
+        self.parameters[..end].copy_from_slice(buffer.get(..end).ok_or(Error::InvalidValue)?);
+        Ok(())
     }
 
     pub fn is_cooperative(&self) -> bool {

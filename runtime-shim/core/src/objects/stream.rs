@@ -1,4 +1,4 @@
-//! Streams and events, as order between the device's tasks. A stream is its last task.
+//! Streams, as order between the device's tasks. A stream is its last task.
 
 use std::collections::VecDeque;
 
@@ -135,16 +135,4 @@ impl Streams {
             _ => self.table[&stream].tail.iter().cloned().collect(),
         }
     }
-}
-
-pub struct Event {
-    pub is_timed: bool,
-    pub record: Record,
-}
-
-#[derive(Clone)]
-pub enum Record {
-    Never,
-    Task(Task),
-    Captured(Position),
 }

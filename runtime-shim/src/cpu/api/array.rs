@@ -5,6 +5,7 @@ use cleave_vm::texture::{Format, Scalar};
 
 use crate::abi::*;
 use crate::cpu::call::ApiCall;
+use crate::cpu::contexts::{Object, adopt, disown};
 
 pub extern "C" fn describe_channels(
     x: i32,
@@ -40,7 +41,7 @@ pub fn format(channels: cudaChannelFormatDesc) -> Result<Format> {
     Ok(Format { scalar, channel_bytes: bits as u8 / 8, channels: count })
 }
 
-fn describe(Format { scalar, channel_bytes, channels }: Format) -> cudaChannelFormatDesc {
+pub fn describe(Format { scalar, channel_bytes, channels }: Format) -> cudaChannelFormatDesc {
     let [x, y, z, w] = [0, 1, 2, 3]
         .map(|channel| if channel < channels { 8 * i32::from(channel_bytes) } else { 0 });
     let f = match scalar {
@@ -61,7 +62,7 @@ fn kind(flags: u32) -> Result<ArrayKind> {
     Ok(ArrayKind { is_layered, is_cubemap, is_for_surfaces, is_for_gathers })
 }
 
-fn flags_of(kind: ArrayKind) -> u32 {
+pub fn flags_of(kind: ArrayKind) -> u32 {
     let present = [kind.is_layered, kind.is_cubemap, kind.is_for_surfaces, kind.is_for_gathers];
     FLAGS.iter().zip(present).map(|(flag, is_present)| flag * u32::from(is_present)).sum()
 }
@@ -84,11 +85,10 @@ pub fn malloc_3d(
     extent: cudaExtent,
     flags: u32,
 ) -> Result {
-    array.require()?.set(call.create_array(
-        format(channels.get()?)?,
-        extent.into(),
-        kind(flags)?,
-    )?)
+    array.require()?;
+    let made = call.create_array(format(channels.get()?)?, extent.into(), kind(flags)?)?;
+    adopt(Object::Array(made));
+    array.set(made)
 }
 
 pub fn malloc_mipmapped(
@@ -108,6 +108,7 @@ pub fn malloc_mipmapped(
 }
 
 pub fn free(call: &mut ApiCall, array: ArrayId) -> Result {
+    disown(Object::Array(array));
     if array.0 == 0 { Ok(()) } else { call.destroy_array(array) }
 }
 

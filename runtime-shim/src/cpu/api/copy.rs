@@ -32,7 +32,9 @@ macro_rules! transfers {
     };
 }
 
-trait Issue {
+pub(crate) use transfers;
+
+pub trait Issue {
     fn issue(self, call: &mut ApiCall, stream: StreamId, timing: Timing) -> Result;
 }
 

@@ -7,8 +7,7 @@ use cleave_core::limits::PRIORITIES;
 use crate::abi::*;
 use crate::cpu::books::books;
 use crate::cpu::call::ApiCall;
-use crate::cpu::last_error::LAST_ERROR;
-use crate::cpu::registry::registry;
+use crate::cpu::contexts;
 
 const PCI_BUS_ID: &CStr = c"0000:00:00.0";
 
@@ -24,7 +23,7 @@ pub fn check(device: i32) -> Result {
     require(device == 0, Error::InvalidDevice)
 }
 
-fn describe(call: &ApiCall) -> cudaDeviceProp {
+pub fn describe(call: &ApiCall) -> cudaDeviceProp {
     cudaDeviceProp::new(call.multiprocessors(), call.memory().capacity())
 }
 
@@ -37,7 +36,10 @@ pub fn get(_: &mut ApiCall, device: Out<i32>) -> Result {
 }
 
 pub fn set(_: &mut ApiCall, device: i32) -> Result {
-    check(device)
+    check(device)?;
+    contexts::CURRENT.set(contexts::PRIMARY);
+    contexts::enter_runtime();
+    Ok(())
 }
 
 pub fn choose(_: &mut ApiCall, device: Out<i32>, wanted: Address) -> Result {
@@ -80,13 +82,6 @@ pub fn get_flags(_: &mut ApiCall, flags: Out<u32>) -> Result {
 
 pub fn synchronize(call: &mut ApiCall) -> Result {
     call.synchronize()
-}
-
-pub fn reset(call: &mut ApiCall) -> Result {
-    call.reset();
-    *books() = Default::default();
-    LAST_ERROR.set(Status::SUCCESS);
-    registry().start_over(call)
 }
 
 fn idle_limit(limit: u32) -> Result<(u32, u64, u64)> {
@@ -144,9 +139,7 @@ pub fn pci_bus_id(_: &mut ApiCall, text: Out<u8>, length: i32, device: i32) -> R
     check(device)?;
     ensure(length > 0)?;
     // SAFETY: it has room for `length` bytes.
-    unsafe {
-        text.set_all(PCI_BUS_ID.to_bytes().iter().copied().take(length as usize - 1).chain([0]))
-    }
+    unsafe { text.set_text(PCI_BUS_ID.to_bytes(), length as usize) }
 }
 
 pub fn by_pci_bus_id(_: &mut ApiCall, device: Out<i32>, id: Text) -> Result {

@@ -8,7 +8,7 @@ use crate::abi::*;
 use crate::cpu::call::ApiCall;
 use crate::cpu::registry::registry;
 
-fn function(call: &mut ApiCall, stub: Address) -> Result<&mut Function> {
+pub fn function(call: &mut ApiCall, stub: Address) -> Result<&mut Function> {
     let kernel = registry().kernel(call, stub)?;
     call.function(kernel)
 }
@@ -23,10 +23,13 @@ pub fn attributes(
     attributes: Out<cudaFuncAttributes>,
     stub: Address,
 ) -> Result {
-    let function = function(call, stub)?;
+    attributes.set(describe(function(call, stub)?))
+}
+
+pub fn describe(function: &Function) -> cudaFuncAttributes {
     let signature = function.kernel.signature();
     let [cluster_width, cluster_height, cluster_depth] = signature.cluster.unwrap_or_default();
-    attributes.set(cudaFuncAttributes {
+    cudaFuncAttributes {
         sharedSizeBytes: function.static_shared.into(),
         constSizeBytes: function.constant_size,
         localSizeBytes: function.local_size.into(),
@@ -40,7 +43,7 @@ pub fn attributes(
         requiredClusterHeight: cluster_height,
         requiredClusterDepth: cluster_depth,
         ..Default::default()
-    })
+    }
 }
 
 pub fn set_attribute(call: &mut ApiCall, stub: Address, attribute: u32, value: i32) -> Result {

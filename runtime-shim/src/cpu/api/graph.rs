@@ -134,7 +134,7 @@ pub fn dependents(
 ///
 /// # Safety
 /// `count` must be the length of both arrays.
-pub(super) unsafe fn plain_dependencies(
+pub unsafe fn plain_dependencies(
     nodes: In<NodeId>,
     edges: In<EdgeData>,
     count: usize,

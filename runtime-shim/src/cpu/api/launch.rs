@@ -82,10 +82,19 @@ pub fn extended(
 ) -> Result {
     let cudaLaunchConfig_t { gridDim, blockDim, dynamicSmemBytes, stream, attrs, numAttrs } =
         configuration.get()?;
-    let mut launch = prepare(call, stub, gridDim, blockDim, dynamicSmemBytes, arguments)?;
-    let mut events = Vec::new();
+    let launch = prepare(call, stub, gridDim, blockDim, dynamicSmemBytes, arguments)?;
     // SAFETY: `numAttrs` is its length.
-    for attribute in unsafe { attrs.slice(numAttrs as usize) }? {
+    enqueue_with(call, stream, launch, unsafe { attrs.slice(numAttrs as usize) }?)
+}
+
+pub fn enqueue_with(
+    call: &mut ApiCall,
+    stream: Handle,
+    mut launch: KernelLaunch,
+    attributes: &[cudaLaunchAttribute],
+) -> Result {
+    let mut events = Vec::new();
+    for attribute in attributes {
         match attribute.id {
             // These may fire as late as the kernel's end.
             cudaLaunchAttributeProgrammaticEvent | cudaLaunchAttributeLaunchCompletionEvent => {
@@ -104,7 +113,7 @@ fn enqueue(call: &mut ApiCall, stream: Handle, launch: KernelLaunch) -> Result {
 }
 
 /// Checks a launch, and copies the arguments that the program gave for that kernel.
-pub(super) fn prepare(
+fn prepare(
     call: &mut ApiCall,
     stub: Address,
     grid: dim3,
@@ -119,6 +128,40 @@ pub(super) fn prepare(
         bytes.copy_from_slice(unsafe { arguments.slice(index + 1)?[index].slice(bytes.len()) }?);
         Ok(())
     })?;
+    Ok(launch)
+}
+
+/// The same where the arguments may come in one buffer instead, which `extra` names.
+pub fn prepare_described(
+    call: &mut ApiCall,
+    described: cudaKernelNodeParams,
+) -> Result<KernelLaunch> {
+    let cudaKernelNodeParams { func, gridDim, blockDim, sharedMemBytes, kernelParams, extra } =
+        described;
+    if extra.optional().is_none() {
+        return prepare(call, func, gridDim, blockDim, sharedMemBytes.into(), kernelParams);
+    }
+    ensure(kernelParams.is_null())?;
+    let kernel = registry().kernel(call, func)?;
+    let mut launch =
+        call.prepare_launch(kernel, gridDim.into(), blockDim.into(), sharedMemBytes.into())?;
+    // SAFETY: `extra` is pairs of a name and a pointer, and then a name that ends it.
+    unsafe {
+        let (mut buffer, mut size) = (0, 0);
+        for at in (0..).step_by(2) {
+            let value = || Ok::<_, Error>(extra.slice(at + 2)?[at + 1]);
+            match extra.slice(at + 1)?[at] {
+                driver::CU_LAUNCH_PARAM_END_AS_INT => break,
+                driver::CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT => buffer = value()?,
+                driver::CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT => {
+                    // Programs often give the address of an `int`.
+                    size = In::new(value()? as *const u32).get()?;
+                }
+                _ => return Err(Error::InvalidValue),
+            }
+        }
+        launch.unpack_arguments(In::new(buffer as *const u8).slice(size as usize)?)?;
+    }
     Ok(launch)
 }
 

@@ -5,11 +5,13 @@ use cleave_vm::memory::{ALIGNMENT, Allocation, Kind, SharedHandle};
 use crate::abi::*;
 use crate::cpu::books::books;
 use crate::cpu::call::ApiCall;
+use crate::cpu::contexts::{Object, adopt, disown};
 use crate::cpu::registry::registry;
 
 fn allocate(call: &mut ApiCall, pointer: Out<Address>, size: u64, kind: Kind) -> Result<Address> {
     pointer.set(0)?;
     let address = call.allocate(size, kind)?;
+    adopt(if kind == Kind::Pinned { Object::Pinned(address) } else { Object::Memory(address) });
     pointer.set(address).map(|()| address)
 }
 
@@ -44,11 +46,12 @@ pub fn malloc_3d(call: &mut ApiCall, pointer: Out<cudaPitchedPtr>, extent: cudaE
     let (pitch, size) = pitched(extent.width, extent.height.checked_mul(extent.depth))?;
     pointer.set(cudaPitchedPtr::default())?;
     let address = call.allocate(size, Kind::Device)?;
+    adopt(Object::Memory(address));
     pointer.set(cudaPitchedPtr { ptr: address, pitch, xsize: extent.width, ysize: extent.height })
 }
 
 pub fn free(call: &mut ApiCall, address: Address) -> Result {
-    if address == 0 { Ok(()) } else { call.free(address) }
+    if address == 0 { Ok(()) } else { call.free(address).map(|()| disown(Object::Memory(address))) }
 }
 
 pub fn malloc_host(call: &mut ApiCall, pointer: Out<Address>, size: u64) -> Result {
@@ -67,6 +70,7 @@ pub fn host_alloc(call: &mut ApiCall, pointer: Out<Address>, size: u64, flags: u
 pub fn free_host(call: &mut ApiCall, address: Address) -> Result {
     if address != 0 {
         call.free_pinned(address)?;
+        disown(Object::Pinned(address));
         books().host_flags.remove(&address);
     }
     Ok(())

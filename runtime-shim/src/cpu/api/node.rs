@@ -50,6 +50,8 @@ macro_rules! node_types {
     };
 }
 
+pub(crate) use node_types;
+
 node_types! {
     kernel(parameters: In<cudaKernelNodeParams>)
         => add_kernel, set set_kernel, replace set_executable_kernel;
@@ -91,7 +93,7 @@ pub fn add_any(
     add(call, node, graph, &dependencies, |call| any(call, parameters))
 }
 
-fn add(
+pub fn add(
     call: &mut ApiCall,
     node: Out<NodeId>,
     graph: GraphId,
@@ -105,18 +107,10 @@ fn add(
 }
 
 fn kernel(call: &mut ApiCall, parameters: In<cudaKernelNodeParams>) -> Result<Content> {
-    let cudaKernelNodeParams { func, gridDim, blockDim, sharedMemBytes, kernelParams, extra } =
-        parameters.get()?;
-    require(
-        extra.optional().is_none(),
-        Error::Lacks("passing a kernel node's arguments through `extra`"),
-    )?;
-    let launch =
-        launch::prepare(call, func, gridDim, blockDim, sharedMemBytes.into(), kernelParams)?;
-    Ok(Operation::Kernel(launch).into())
+    Ok(Operation::Kernel(launch::prepare_described(call, parameters.get()?)?).into())
 }
 
-fn copying(copy: Copy) -> Content {
+pub fn copying(copy: Copy) -> Content {
     Operation::Copy(copy.into()).into()
 }
 
@@ -194,7 +188,7 @@ fn free(call: &mut ApiCall, address: Address) -> Result<Content> {
 }
 
 /// `cudaGraphNodeParams` holds the parameters of any type of node, in a union.
-fn any(call: &mut ApiCall, parameters: Out<cudaGraphNodeParams>) -> Result<Content> {
+pub fn any(call: &mut ApiCall, parameters: Out<cudaGraphNodeParams>) -> Result<Content> {
     const UNION: usize = offset_of!(cudaGraphNodeParams, reserved1);
     const COPY: usize = UNION + offset_of!(cudaMemcpyNodeParams, copyParams);
     // SAFETY: each arm reads the member that the type names.
@@ -216,7 +210,7 @@ fn any(call: &mut ApiCall, parameters: Out<cudaGraphNodeParams>) -> Result<Conte
 }
 
 /// A graph's memory is fixed once its nodes are made.
-fn replacement(call: &mut ApiCall, parameters: Out<cudaGraphNodeParams>) -> Result<Content> {
+pub fn replacement(call: &mut ApiCall, parameters: Out<cudaGraphNodeParams>) -> Result<Content> {
     ensure(!matches!(
         parameters.get()?.r#type,
         cudaGraphNodeTypeMemAlloc | cudaGraphNodeTypeMemFree
@@ -227,6 +221,7 @@ fn replacement(call: &mut ApiCall, parameters: Out<cudaGraphNodeParams>) -> Resu
 fn launch_in(call: &mut ApiCall, node: NodeId) -> Result<(&mut KernelLaunch, &mut Vec<Address>)> {
     match call.graphs.operation(node)? {
         (Operation::Kernel(launch), scratch) => Ok((launch, scratch)),
+        (Operation::Routine(_), _) => Err(Error::InvalidDeviceFunction),
         _ => Err(Error::InvalidValue),
     }
 }

@@ -6,6 +6,7 @@ use cleave_vm::memory::Allocation;
 use super::device;
 use crate::abi::*;
 use crate::cpu::call::ApiCall;
+use crate::cpu::contexts::{Object, disown};
 
 pub fn malloc(call: &mut ApiCall, pointer: Out<Address>, size: u64, stream: Handle) -> Result {
     malloc_from(call, pointer, size, call.pools.current(), stream)
@@ -25,6 +26,7 @@ pub fn malloc_from(
 
 pub fn free(call: &mut ApiCall, address: Address, stream: Handle) -> Result {
     let stream = call.resolve(stream)?;
+    disown(Object::Memory(address));
     if address == 0 { Ok(()) } else { call.free_in_order(address, stream) }
 }
 
@@ -43,7 +45,7 @@ pub(super) fn describe(allocation: Allocation) -> cudaMemAllocNodeParams {
     }
 }
 
-fn check_location(location: cudaMemLocation) -> Result {
+pub fn check_location(location: cudaMemLocation) -> Result {
     ensure(location.r#type == cudaMemLocationTypeDevice)?;
     device::check(location.id)
 }

@@ -17,19 +17,26 @@ pub struct Wrapper {
     fatbin: *const u8,
 }
 
-pub extern "C" fn fat_binary(wrapper: In<Wrapper>) -> Handle {
-    let wrapper = wrapper
-        .optional()
-        .filter(|wrapper| wrapper.magic == fatbin::WRAPPER_MAGIC && !wrapper.fatbin.is_null());
-    // SAFETY: a wrapper points to a fatbin, whose header says how long it is. It lies in the
-    // program's own image, which stays loaded until the binary is unregistered.
-    unsafe {
-        let bytes = wrapper.and_then(|Wrapper { fatbin, .. }| {
-            let length = fatbin::length(slice::from_raw_parts(fatbin, fatbin::HEADER_LENGTH))?;
-            Some(slice::from_raw_parts(fatbin, length))
-        });
-        registry().add_binary(bytes.unwrap_or_default())
+impl Wrapper {
+    /// Empty if it is damaged.
+    ///
+    /// # Safety
+    /// The fatbin that it points to must stay valid while the result is used.
+    pub unsafe fn contents<'a>(self) -> &'a [u8] {
+        if self.magic != fatbin::WRAPPER_MAGIC || self.fatbin.is_null() {
+            return &[];
+        }
+        // SAFETY: a wrapper points to a fatbin, whose header says how long it is.
+        unsafe {
+            let length = fatbin::length(slice::from_raw_parts(self.fatbin, fatbin::HEADER_LENGTH));
+            slice::from_raw_parts(self.fatbin, length.unwrap_or(0))
+        }
     }
+}
+
+pub extern "C" fn fat_binary(wrapper: In<Wrapper>) -> Handle {
+    // SAFETY: it lies in the program's own image, which stays loaded until it is unregistered.
+    unsafe { registry().add_binary(wrapper.optional().map_or(&[][..], |it| it.contents())) }
 }
 
 pub extern "C" fn function(binary: Handle, stub: Address, _: Address, name: Text) {

@@ -6,6 +6,7 @@ use crate::abi::*;
 use crate::cpu::books::books;
 use crate::cpu::call::ApiCall;
 use crate::cpu::callback::{Callback, call_program};
+use crate::cpu::contexts::{Object, adopt};
 
 pub fn create(call: &mut ApiCall, stream: Out<StreamId>) -> Result {
     create_with_priority(call, stream, 0, 0)
@@ -22,7 +23,10 @@ pub fn create_with_priority(
     priority: i32,
 ) -> Result {
     ensure(flags <= cudaStreamNonBlocking)?;
-    stream.require()?.set(call.create_stream(flags != cudaStreamNonBlocking, priority))
+    stream.require()?;
+    let made = call.create_stream(flags != cudaStreamNonBlocking, priority);
+    adopt(Object::Stream(made));
+    stream.set(made)
 }
 
 pub fn destroy(call: &mut ApiCall, stream: StreamId) -> Result {

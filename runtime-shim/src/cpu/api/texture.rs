@@ -40,13 +40,13 @@ pub fn create_surface(
     surface.set(made)
 }
 
-fn members(resource: &cudaResourceDesc) -> (Handle, LinearResource, PitchedResource) {
+pub fn members(resource: &cudaResourceDesc) -> (Handle, LinearResource, PitchedResource) {
     // SAFETY: every member of the union is plain numbers, so any of them may be read.
     unsafe { (resource.res.array, resource.res.linear, resource.res.pitch2D) }
 }
 
 /// The resource's levels.
-fn images(call: &ApiCall, resource: &cudaResourceDesc) -> Result<Vec<Image>> {
+pub fn images(call: &ApiCall, resource: &cudaResourceDesc) -> Result<Vec<Image>> {
     let (handle, linear, pitched) = members(resource);
     let of_array = |&array: &ArrayId| call.array(array).map(|array| array.image);
     let image = match resource.resType {
@@ -138,7 +138,7 @@ pub fn destroy(call: &mut ApiCall, view: ViewId) -> Result {
     if view.0 == 0 { Ok(()) } else { call.destroy_view(view) }
 }
 
-fn description(view: ViewId) -> Result<ViewDescription> {
+pub fn description(view: ViewId) -> Result<ViewDescription> {
     books().views.get(&view).copied().ok_or(Error::InvalidValue)
 }
 

@@ -16,7 +16,7 @@ const DIRECTIONS: [(u32, Direction); 5] = [
 ];
 
 /// The sides must be as the program gave them.
-pub(super) fn prepare(
+pub fn prepare(
     call: &ApiCall,
     to: Side,
     from: Side,
@@ -31,7 +31,7 @@ pub(super) fn prepare(
     unsafe { call.prepare_copy(to, from, extent, *direction) }
 }
 
-pub(super) fn linear(
+pub fn linear(
     call: &ApiCall,
     to: Address,
     from: Address,

@@ -7,11 +7,13 @@ use std::ops::Range;
 
 use super::allocation::{Allocation, Kind, Protection, Window};
 use super::ledger::{Home, Ledger};
-use super::system::{Reservation, memory_file};
+use super::system::{Reservation, is_memory_file, memory_file};
 use super::{DEVICE_PAGE, Memory};
 
 /// Every size, address and offset here is a multiple of this.
 pub const GRANULARITY: u64 = DEVICE_PAGE;
+
+const FILE_NAME: &std::ffi::CStr = c"cleave-physical";
 
 /// Pages that have no address of their own. Another process can map them, given the file.
 pub struct PhysicalMemory(pub File);
@@ -19,9 +21,16 @@ pub struct PhysicalMemory(pub File);
 impl PhysicalMemory {
     pub fn new(size: u64) -> io::Result<Self> {
         check(size > 0 && size.is_multiple_of(GRANULARITY))?;
-        let file = memory_file(c"cleave-physical")?;
+        let file = memory_file(FILE_NAME)?;
         file.set_len(size)?;
         Ok(Self(file))
+    }
+
+    /// Those behind a descriptor that the program got from another process. It stays the program's.
+    pub fn open(descriptor: i32) -> io::Result<Self> {
+        let link = format!("/proc/self/fd/{descriptor}");
+        check(is_memory_file(&link, FILE_NAME))?;
+        File::options().read(true).write(true).open(link).map(Self)
     }
 }
 

@@ -14,6 +14,7 @@ mod free_list;
 mod ledger;
 mod mapped;
 mod shared;
+mod signal;
 mod system;
 
 use std::io;
@@ -27,6 +28,7 @@ use arena::Arena;
 use ledger::{DEFAULT_HEAP_LIMIT, Entry, Home, Ledger};
 pub use mapped::{GRANULARITY, PhysicalMemory};
 pub use shared::SharedHandle;
+pub use signal::Signal;
 pub(crate) use system::memory_file;
 
 /// The alignment of every allocation outside the device heap; textures need this much.

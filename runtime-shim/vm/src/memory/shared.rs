@@ -3,7 +3,8 @@
 //! Exporting one moves its pages into a sparse file in memory, at their offset in the arena, so that
 //! its address does not change. The importer opens that file through `/proc`.
 
-use std::fs::{self, File};
+use std::ffi::CStr;
+use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::os::fd::AsRawFd;
@@ -15,9 +16,9 @@ use super::Memory;
 use super::allocation::{Allocation, Kind, Protection};
 use super::ledger::{Home, Ledger};
 use super::mapped::{GRANULARITY, check};
-use super::system::{self, memory_file, outer_pages};
+use super::system::{self, is_memory_file, memory_file, outer_pages};
 
-const FILE_NAME: &std::ffi::CStr = c"cleave-shared";
+const FILE_NAME: &CStr = c"cleave-shared";
 
 /// All that another process needs, as plain numbers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +32,20 @@ pub struct SharedHandle {
 }
 
 impl SharedHandle {
+    pub(super) fn new(file: &File, offset: u64, size: u64) -> io::Result<Self> {
+        let (descriptor, inode) = (file.as_raw_fd(), file.metadata()?.ino());
+        Ok(Self { process: std::process::id(), descriptor, inode, offset, size })
+    }
+
+    /// A handle is the program's own bytes, so it opens only a file in memory that has this name.
+    pub(super) fn open(self, name: &CStr) -> io::Result<File> {
+        let path = format!("/proc/{}/fd/{}", self.process, self.descriptor);
+        check(is_memory_file(&path, name))?;
+        let file = File::options().read(true).write(true).open(path)?;
+        let (metadata, end) = (file.metadata()?, self.offset.saturating_add(self.size));
+        check(metadata.ino() == self.inode && self.size > 0 && end <= metadata.len()).map(|()| file)
+    }
+
     pub fn to_bytes(self) -> [u8; 64] {
         let words = [
             self.process.into(),
@@ -84,13 +99,7 @@ impl Memory {
             )?;
             *is_exported = true;
         }
-        Ok(SharedHandle {
-            process: std::process::id(),
-            descriptor: file.as_raw_fd(),
-            inode: file.metadata()?.ino(),
-            offset: self.offset_in_file(host),
-            size: allocation.size,
-        })
+        SharedHandle::new(file, self.offset_in_file(host), allocation.size)
     }
 
     /// Makes the pages of a freed export private again, but for those that it shared with neighbours.
@@ -112,17 +121,7 @@ impl Memory {
 
     /// Maps what another process exported, and returns its address here.
     pub fn import(&self, handle: SharedHandle) -> io::Result<u64> {
-        let SharedHandle { process, descriptor, inode, offset, size } = handle;
-        // A handle is the program's own bytes, and must not open just any file.
-        let path = format!("/proc/{process}/fd/{descriptor}");
-        let name = format!("/memfd:{} (deleted)", FILE_NAME.to_string_lossy());
-        check(fs::read_link(&path)?.as_os_str() == name.as_str())?;
-        let file = File::options().read(true).write(true).open(path)?;
-        let metadata = file.metadata()?;
-        check(
-            metadata.ino() == inode && size > 0 && offset.saturating_add(size) <= metadata.len(),
-        )?;
-
+        let (file, SharedHandle { offset, size, .. }) = (handle.open(FILE_NAME)?, handle);
         let pages = outer_pages(&(offset..offset + size));
         let length = pages.end - pages.start;
         let start = self.reserve_addresses(length.next_multiple_of(GRANULARITY), GRANULARITY)?;

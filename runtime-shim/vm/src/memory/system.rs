@@ -14,7 +14,7 @@ const ZEROS: c_int = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
 /// Addresses that nothing else can take. They cost nothing, and fault, until they are opened.
 ///
-/// No reference ever points into one, so its methods are safe. They take whole pages inside it.
+/// Only its owner makes references into it, so its methods are safe. They take whole pages.
 pub struct Reservation(Range<u64>);
 
 impl Reservation {
@@ -116,6 +116,12 @@ pub fn memory_file(name: &CStr) -> io::Result<File> {
         // SAFETY: the descriptor is new, and nothing else owns it.
         descriptor => Ok(unsafe { std::os::fd::FromRawFd::from_raw_fd(descriptor) }),
     }
+}
+
+/// Whether a link in `/proc` leads to such a file, of this name.
+pub fn is_memory_file(link: &str, name: &CStr) -> bool {
+    let expected = format!("/memfd:{} (deleted)", name.to_string_lossy());
+    fs::read_link(link).is_ok_and(|target| target.as_os_str() == expected.as_str())
 }
 
 /// Frees the memory behind a part of such a file.

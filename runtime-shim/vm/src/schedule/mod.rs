@@ -9,6 +9,7 @@
 //!   processor starts it. One that outlasts its time slice becomes a resident of the run queue.
 //! - A processor without work steals sparks and residents, and at last its thread goes to sleep.
 
+mod crew;
 mod launch;
 mod processor;
 mod release;
@@ -22,8 +23,8 @@ use std::sync::{Arc, Condvar, Mutex};
 
 use cleave_base::lock;
 
-use crate::Fault;
 use crate::stats::Statistics;
+use crate::{Fault, FaultKind};
 use launch::{Resident, Running, Spark};
 use processor::{Processor, Victim};
 pub use task::{Task, Work};
@@ -34,11 +35,26 @@ pub type Callback = Box<dyn FnOnce(Option<&Fault>) + Send>;
 /// Called with the fault that stops the device, on the thread that met it.
 pub type Report = Box<dyn Fn(&Fault) + Send + Sync>;
 
+/// A library's work, under the name of the function that asked for it.
+pub struct Routine {
+    pub name: Arc<str>,
+    pub run: Box<Run>,
+}
+
+type Run = dyn FnOnce(&Crew) -> Result<(), FaultKind> + Send;
+
+/// The processors, as a routine sees them.
+pub struct Crew<'a> {
+    scheduler: &'a Arc<Scheduler>,
+    priority: i32,
+}
+
 /// Work that is ready, and that no processor has looked at yet.
 enum Job {
     Launch(Arc<Running>),
     Call(Task, Callback),
     HostCall(Task, Callback),
+    Routine(Task, Routine),
     Woken(Resident),
 }
 

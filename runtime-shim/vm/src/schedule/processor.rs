@@ -74,6 +74,10 @@ impl Processor {
                     call(scheduler.fault().as_deref());
                     scheduler.finish(&task);
                 }
+                Some(Job::Routine(task, routine)) => {
+                    self.share_surplus(scheduler);
+                    scheduler.run_routine(&task, routine);
+                }
                 Some(Job::Launch(launch)) => {
                     if let Some(spark) = scheduler.claim_first(launch) {
                         self.start(spark, scheduler);

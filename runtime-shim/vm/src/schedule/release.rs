@@ -28,6 +28,7 @@ impl Scheduler {
                 }
                 Some(Work::Call(call)) => self.push(priority, Job::Call(task, call)),
                 Some(Work::HostCall(call)) => self.push(priority, Job::HostCall(task, call)),
+                Some(Work::Routine(routine)) => self.push(priority, Job::Routine(task, routine)),
                 Some(Work::Timestamp) => {
                     task.note_time();
                     ready.append(&mut task.mark_finished());

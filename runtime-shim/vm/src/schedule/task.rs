@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use cleave_base::lock;
 
-use super::Callback;
+use super::{Callback, Routine};
 use crate::RunnableGrid;
 use crate::observe::Stamp;
 
@@ -21,6 +21,8 @@ pub enum Work {
     Call(Callback),
     /// May block, since its thread gives up its processor first: GHC's safe foreign call.
     HostCall(Callback),
+    /// Runs on a processor, and may stop the device as a kernel does.
+    Routine(Routine),
     /// Finishes as soon as the tasks before it have.
     Join,
     /// A [`Work::Join`] that notes the time.

@@ -1,10 +1,12 @@
 //! The files that the process has loaded, and cleavecc's notes in them.
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{CStr, OsStr, c_int, c_void};
 use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::slice;
 
-use cleave_base::note;
+use crate::note;
 
 pub struct File<'a>(&'a libc::dl_phdr_info);
 
@@ -27,6 +29,11 @@ pub fn find_map<T>(look: impl Fn(File) -> Option<T>) -> Option<T> {
     // SAFETY: `visit` expects a pointer to a `Visitor`, and this one outlives the call.
     unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut visitor).cast()) };
     found
+}
+
+/// The path that the first note of this kind holds.
+pub fn noted_path(kind: note::Kind) -> Option<PathBuf> {
+    find_map(|file| Some(OsStr::from_bytes(file.note(kind)?).into()))
 }
 
 impl File<'_> {
