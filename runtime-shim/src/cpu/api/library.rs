@@ -19,6 +19,9 @@ use crate::cpu::registry::registry;
 pub struct Options(pub In<u32>, pub Out<Address>, pub u32);
 
 impl Options {
+    /// Many times as many as there are, so a larger count is a mistake.
+    const MOST: u32 = 1024;
+
     pub fn none() -> Self {
         Self(Out::NULL.into(), Out::NULL, 0)
     }
@@ -26,6 +29,7 @@ impl Options {
     /// Where the option's value is.
     fn find(self, option: u32) -> Result<Option<Out<Address>>> {
         let Self(options, values, count) = self;
+        ensure(count <= Self::MOST)?;
         // SAFETY: `count` is the length of both.
         unsafe {
             let index = options.slice(count as usize)?.iter().position(|&given| given == option);
