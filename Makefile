@@ -8,13 +8,17 @@ LLVM := 22
 RUN := CLEAVECC=$(CLEAVECC) $(CARGO) run --quiet --release --locked --package cleave-tests --bin
 DIST = cleavecc-$(shell $(CLEAVECC) --version | sed -n 's/^cleavecc //p')-x86_64-linux
 STAGE = $(CARGO_TARGET_DIR)/$(DIST)
+# Builds each program in a folder with some flags, and runs it on the CPU device.
+time_each = for source in $(1)/*.cu; do \
+    $(CLEAVECC) -O2 -std=c++17 -arch=sm_80 $$source $(2) -o $(CARGO_TARGET_DIR)/bench && \
+    CLEAVE_DEVICE=cpu $(CARGO_TARGET_DIR)/bench || exit; done
 
 CUDA_SOURCES = $(shell git ls-files '*.cu' '*.cuh' '*.h' '*.cpp' '*.c')
 PAGE_SOURCES = $(shell git ls-files '*.js' '*.css')
 PAGE_TOOLS := tests/page/node_modules/.bin
 SCRIPTS = $(shell git ls-files '*.sh' .ci)
 
-.PHONY: all libraries run test test-install test-newest fuzz lint dist gpu-bundle bench-compile bench-cpu bench-sass bench-scheduler bench-check bench-blas clean soak
+.PHONY: all libraries run test test-install test-newest fuzz lint dist gpu-bundle bench-compile bench-cpu bench-sass bench-scheduler bench-check bench-blas bench-cliffs clean soak
 
 all:
 	@.ci/install build
@@ -99,8 +103,10 @@ bench-check: all
 
 bench-blas: libraries
 	@.ci/install bench
-	$(CLEAVECC) -O2 -std=c++17 tests/bench/blas/gemm.cu -lcublas -lopenblas -o $(CARGO_TARGET_DIR)/bench-blas
-	CLEAVE_DEVICE=cpu $(CARGO_TARGET_DIR)/bench-blas
+	$(call time_each,tests/bench/blas,-lcublas -lopenblas)
+
+bench-cliffs: all
+	$(call time_each,tests/bench/cliffs)
 
 clean:
 	$(CARGO) clean

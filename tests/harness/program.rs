@@ -31,14 +31,12 @@ pub fn test(fixture: &Fixture, sandbox: &Sandbox) -> Result<()> {
 }
 
 fn run(fixture: &Fixture, sandbox: &Sandbox, environment: &str) -> Result<()> {
-    let stdout =
-        run_in(sandbox, &fixture.words(environment)?, fixture.directives("PAST-JIT-LIMIT").next())?;
+    let stdout = run_in(sandbox, &fixture.words(environment)?)?;
     sandbox.file_check(fixture, &stdout)
 }
 
-/// A JIT that is missing leaves the results right, so only the statistics can tell. `limit` is
-/// the reason for which one kernel is expected to stay with the interpreter.
-fn run_in(sandbox: &Sandbox, environment: &[String], limit: Option<&str>) -> Result<String> {
+/// A JIT that is missing leaves the results right, so only the statistics can tell.
+fn run_in(sandbox: &Sandbox, environment: &[String]) -> Result<String> {
     let must_compile =
         environment.iter().any(|word| word == "CLEAVE_JIT=eager" || word == "CLEAVE_JIT=relaunch");
     let mut command = sandbox.command("env");
@@ -49,15 +47,9 @@ fn run_in(sandbox: &Sandbox, environment: &[String], limit: Option<&str>) -> Res
     ensure!(output.status.success(), "it ended with {}\n{stdout}{stderr}", output.status);
     ensure!(stdout.lines().last() == Some("ok"), "the last line is not `ok`:\n{stdout}");
     if must_compile {
-        let reason = stderr.lines().find_map(|line| line.strip_prefix("jit unavailable: "));
+        let has_failed = stderr.contains("\njit unavailable: ");
         let has_no_code = stderr.contains("\nversions: 0\n") && !stderr.contains("launches: 0\n");
-        match limit {
-            None => ensure!(reason.is_none() && !has_no_code, "{NOT_COMPILED}\n{stderr}"),
-            Some(limit) => ensure!(
-                reason.is_some_and(|reason| reason.contains(limit)),
-                "the JIT did not say `{limit}`\n{stderr}"
-            ),
-        }
+        ensure!(!has_failed && !has_no_code, "{NOT_COMPILED}\n{stderr}");
     }
     Ok(stdout.into())
 }
@@ -75,7 +67,7 @@ pub fn can_fail(sandbox: &Sandbox) -> Result<()> {
         }
     }
     let with = |mode: &str| {
-        run_in(sandbox, &["LD_LIBRARY_PATH=.", "CLEAVE_CACHE_MIB=0", mode].map(String::from), None)
+        run_in(sandbox, &["LD_LIBRARY_PATH=.", "CLEAVE_CACHE_MIB=0", mode].map(String::from))
     };
     with("CLEAVE_JIT=on")?;
     let complaint = with("CLEAVE_JIT=eager").err().context("it passed without a JIT")?;

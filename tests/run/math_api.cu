@@ -1,6 +1,5 @@
 // Every function of the math API agrees with the host's in double precision, in its C, float and
 // std:: forms. The functions that only CUDA has give known values, on both sides.
-// PAST-JIT-LIMIT: too many divergent paths
 #include "Inputs/expect.h"
 
 // clang-format off

@@ -1,5 +1,4 @@
 // Thrust's radix sort, merge sort and reduction agree with the standard library's.
-// PAST-JIT-LIMIT: too large to compile
 #include "Inputs/expect.h"
 #include <algorithm>
 #include <numeric>

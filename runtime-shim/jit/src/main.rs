@@ -1,5 +1,5 @@
-//! The CPU device's compiler. It reads one request on standard input and writes an object file on
-//! standard output. Given a path, it also writes what it did to files with that stem.
+//! The CPU device's compiler. It answers the requests that come on the socket that is its standard
+//! input, until that is closed or has been silent for a while.
 //!
 //! The device decides when to compile, and its planner decides what. This program must not know the
 //! scheduler or the C ABI.
@@ -7,33 +7,71 @@
 mod compile;
 mod emit;
 
-use std::error::Error;
-use std::io::{Read, Write};
-use std::path::PathBuf;
+use std::os::fd::FromRawFd;
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+use std::{io, panic, thread};
 
-use cleave_vm::jit::Request;
-use cleave_vm::jit::plan::Plan;
-use cleave_vm::jit::profile::Profile;
+use cleave_vm::jit::protocol::{self, Reply};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+const LONGEST_COMPILATION: Duration = Duration::from_secs(120);
 
 fn main() {
-    // SAFETY: this only asks the kernel to end the process when whoever waits for it is gone.
-    unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
-    let failed = serve().inspect_err(|error| eprintln!("{error}")).is_err();
-    // SAFETY: the output has been flushed. The device is waiting, so LLVM's destructors are skipped.
-    unsafe { libc::_exit(failed.into()) }
+    // The user's program must not find a child to wait for, nor a pipe of its own held open.
+    // SAFETY: there is one thread, and no descriptor but the first is in use.
+    unsafe {
+        if libc::fork() != 0 {
+            quit();
+        }
+        libc::dup2(libc::STDOUT_FILENO, libc::STDERR_FILENO);
+        if libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) != 0 {
+            (3..libc::FD_SETSIZE as i32).for_each(|descriptor| _ = libc::close(descriptor));
+        }
+    }
+    thread::spawn(|| {
+        let mut input =
+            libc::pollfd { fd: libc::STDIN_FILENO, events: libc::POLLRDHUP, revents: 0 };
+        // SAFETY: there is one entry.
+        while unsafe { libc::poll(&mut input, 1, -1) } != 1 {}
+        quit();
+    });
+    panic::set_hook(Box::new(|panic| {
+        _ = protocol::send(&*socket(), &Reply::Err(panic.to_string()));
+        quit();
+    }));
+    _ = serve();
+    quit();
 }
 
-fn serve() -> Result<(), Box<dyn Error>> {
-    let mut input = Vec::new();
-    std::io::stdin().read_to_end(&mut input)?;
-    let request = Request::parse(&input).ok_or("the request is malformed")?;
-    let options = cleave_ptx::Options { gap: request.gap, verifies: false };
-    let program =
-        cleave_ptx::Module::parse(request.ptx.into(), options)?.lower_kernel(request.kernel)?;
-    let profile = Profile::from_bytes(&program, request.profile);
-    let plan = Plan::new(&program, request.block, request.interest, &profile)?;
-    let dump = compile::Dump(std::env::args_os().nth(1).map(PathBuf::from));
-    let mut output = std::io::stdout().lock();
-    output.write_all(&compile::compile(&program, &plan, &dump)?)?;
-    Ok(output.flush()?)
+fn socket() -> std::mem::ManuallyDrop<UnixStream> {
+    // SAFETY: the descriptor is open, and is never closed.
+    std::mem::ManuallyDrop::new(unsafe { UnixStream::from_raw_fd(libc::STDIN_FILENO) })
+}
+
+fn serve() -> io::Result<()> {
+    let (socket, mut machines) = (socket(), compile::Machines::default());
+    socket.set_read_timeout(Some(PATIENCE))?;
+    loop {
+        let request = protocol::receive(&*socket)?;
+        limit_work(LONGEST_COMPILATION);
+        let reply: Reply = compile::compile(&request, &mut machines).map_err(|it| it.to_string());
+        protocol::send(&*socket, &reply)?;
+    }
+}
+
+/// Ends the process once it has computed for that much longer, and the interpreter carries on.
+fn limit_work(time: Duration) {
+    let after = |seconds| libc::timeval { tv_sec: seconds as libc::time_t, tv_usec: 0 };
+    let timer = libc::itimerval { it_interval: after(0), it_value: after(time.as_secs()) };
+    // SAFETY: the timer is valid, and its signal's default action needs no handler.
+    unsafe {
+        libc::signal(libc::SIGVTALRM, libc::SIG_DFL);
+        libc::setitimer(libc::ITIMER_VIRTUAL, &timer, std::ptr::null_mut());
+    }
+}
+
+fn quit() -> ! {
+    // SAFETY: nothing is buffered, and LLVM's destructors must not run under a compilation.
+    unsafe { libc::_exit(0) }
 }

@@ -42,6 +42,15 @@ const STATEMENTS: &[&str] = &[
     "cvt.rn.f32.(s|u)(32 =r, $r|64 =r, $d)", "cvt.rn.f64.(s|u)(32 =d, $r|64 =d, $d)",
     "cvt.f64.f32 =d, $r", "cvt.r(n|z).f32.f64 =r, $d", "cvt.f32.f16 =r, $r",
     "cvt.rn.f16.f32 %h1, $r; cvt.u32.u16 =r, %h1",
+    "(add|sub|mul|min|max|div.rn|div.approx|div.full).ftz.f32 =r, $r, $r", "fma.r(n|z).ftz.f32 =r, $r, $r, $r",
+    "mul.ftz.f32 %r20, $r, (0f00800000|0f3f7fffff|$r); add(.ftz|).f32 =r, %r20, $r",
+    "(rsqrt|ex2|rcp|sqrt).approx(.ftz|).f32 =r, $r", "setp.(eq|lt|geu).ftz.f32 =p, $r, $r",
+    "(div|sub).r(z|m|p).f(32 =r, $r, $r|64 =d, $d, $d)", "sqrt.r(z|m|p).f(32 =r, $r|64 =d, $d)",
+    "fma.r(z|m|p).f(32 =r, $r, $r, $r|64 =d, $d, $d, $d)", "cvt.r(m|p).f32.f64 =r, $d",
+    "cvt.r(z|m|p).f32.(s|u)(32 =r, $r|64 =r, $d)", "cvt.r(z|m|p).f64.(s|u)64 =d, $d",
+    "dp4a.(s|u)32.(s|u)32 =r, $r, $r, $r", "dp2a.(lo|hi).(s|u)32.(s|u)32 =r, $r, $r, $r",
+    "fma.rn.(f16x2|bf16x2) =r, %r0, %r1, %r2", "cvt.rn.(f16x2|bf16x2).f32 =r, $r, $r",
+    "shr.u32 %r20, %tid.x, (1|2|3); and.b32 %r21, %thread, (3|7|24); (xor.b|add.u|mul.lo.u)32 =r, %r20, %r21",
     "ld.u32 =r, @4", "ld.u32 =r, @4", "ld.u32 =r, @4", "ld.u64 =d, @8", "ld.(u|s)8 =r, @1", "ld.u16 =r, @2",
     "ld.v2.u32 {%r0, %r1}, @8", "ld.v4.u32 {%r2, %r3, %r4, %r5}, @16", "ld.v2.u64 {%d0, %d1}, @16",
     "ld.v4.u8 {%r6, %r7, %r8, %r9}, @4", "ld.volatile.u32 =r, @4",
@@ -56,6 +65,19 @@ const STATEMENTS: &[&str] = &[
     "setp.eq.u32 %p8, %thread, $i; @%p8 exit",
     "activemask.b32 %r20; vote.sync.ballot.b32 =r, $p, %r20",
     "activemask.b32 %r20; (match.any.sync.b32|redux.sync.add.u32) =r, $r, %r20",
+    "activemask.b32 %r20; redux.sync.(min.s|max.u|and.b|xor.b)32 =r, $r, %r20",
+];
+
+/// These need every lane of a warp, so they come first, and only where all warps are full.
+#[rustfmt::skip]
+const WHOLE_WARP_STATEMENTS: &[&str] = &[
+    "mma.sync.aligned.m16n8k16.row.col.f32.(f16.f16|bf16.bf16).f32 {%r4, %r5, %r6, %r7}, {=r, =r, =r, =r}, {=r, =r}, {=r, =r, =r, =r}",
+    "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%r8, %r9}, {=r, =r}, {=r}, {=r, =r}",
+    "mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%r4, %r5, %r6, %r7}, {=r, =r, =r, =r}, {=r, =r}, {=r, =r, =r, =r}",
+    "mma.sync.aligned.m16n8k32.row.col(.satfinite|).s32.(s|u)8.(s|u)8.s32 {%r4, %r5, %r6, %r7}, {=r, =r, =r, =r}, {=r, =r}, {=r, =r, =r, =r}",
+    "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%d2, %d3}, {=d}, {=d}, {=d, =d}",
+    "(xor.b32 %r20, %laneid, $i|mov.b32 %r20, $r); and.b32 %r20, %r20, 63; mad.lo.u32 %r20, %r20, 16, %r14; ldmatrix.sync.aligned.m8n8.x4(.trans|).shared.b16 {%r6, %r7, %r8, %r9}, [%r20]",
+    "xor.b32 %r20, %laneid, $i; mad.lo.u32 %r20, %r20, 16, %r14; stmatrix.sync.aligned.m8n8.x2(.trans|).shared.b16 [%r20], {=r, =r}",
 ];
 
 #[rustfmt::skip]
@@ -96,8 +118,11 @@ struct Generator {
 }
 
 impl Generator {
-    fn kernel(rng: Rng) -> String {
+    fn kernel(rng: Rng, [width, height]: [u32; 2]) -> String {
         let mut generator = Self { rng, text: PROLOGUE.into(), labels: 0 };
+        if (width * height).is_multiple_of(32) {
+            WHOLE_WARP_STATEMENTS.iter().for_each(|statement| generator.emit(statement));
+        }
         let mut statements = STATEMENTS.to_vec();
         generator.rng.shuffle(&mut statements);
         generator.sequence(&statements, 0);
@@ -134,7 +159,9 @@ impl Generator {
                     );
                 }
                 4 if depth == 0 => {
-                    self.emit("(bar.sync 0|bar.sync 0|bar.red.popc.u32 =r, 1, $p)");
+                    self.emit(
+                        "(bar.sync 0|bar.sync 3|bar.red.popc.u32 =r, 1, $p|bar.red.or.pred =p, 0, $p|bar.red.and.pred =p, 2, $p)",
+                    );
                     self.sequence(part, depth + 1);
                 }
                 _ => part.iter().for_each(|statement| self.emit(statement)),
@@ -198,12 +225,15 @@ impl Generator {
     /// Computes an address in the warp's region of some space, and makes the access through it.
     fn access(&mut self, before: &str, size: usize, after: &str) -> String {
         let mask = REGION / 2 / size - 1;
-        let index = match self.rng.u32(..6) {
+        let index = match self.rng.u32(..9) {
             0 => format!("and.b32 %r20, $r, {mask}"),
             1 => format!("and.b32 %r20, (%r12|%r13), {mask}"),
             2 if size <= 4 => "mul.lo.u32 %r20, %laneid, (2|3)".into(),
             3 => "sub.u32 %r20, 31, %laneid".into(),
             4 => "min.u32 %r20, %laneid, 40".into(),
+            5 => "shr.u32 %r20, %laneid, (1|2|3); xor.b32 %r20, %r20, %laneid".into(),
+            6 => "shr.u32 %r20, %laneid, 2; and.b32 %r21, %laneid, 3; mad.lo.u32 %r20, %r21, (0|8), %r20".into(),
+            7 => "and.b32 %r20, %laneid, (3|7|28); and.b32 %r21, %r12, 3; add.u32 %r20, %r20, %r21".into(),
             _ => "mov.u32 %r20, %laneid".into(),
         };
         let index = self.expand(&index);
@@ -237,9 +267,12 @@ fn random_kernels_agree_between_the_tiers() {
     let (first, end) = seeds.split_once("..").expect("TIER_SEEDS is a range");
     for seed in first.parse::<u64>().unwrap()..end.parse().unwrap() {
         let mut rng = Rng::with_seed(seed);
-        let (body, shape) = (Generator::kernel(rng.fork()), SHAPES[seed as usize % SHAPES.len()]);
+        let shape = SHAPES[seed as usize % SHAPES.len()];
+        let body = Generator::kernel(rng.fork(), shape);
         let interpreted = Rig { jit: None, ..Rig::new("", &body) };
-        let compiled = Rig { jit: jit(options(Mode::Eager)), ..Rig::new("", &body) };
+        // Only a profile gives the patterns and the edges that code may rest on.
+        let mode = [Mode::Eager, Mode::Relaunch][(seed + seed / 6) as usize % 2];
+        let compiled = Rig { jit: jit(options(mode)), ..Rig::new("", &body) };
         for _ in 0..8 {
             let word = |_| match rng.u32(..4) {
                 0 => rng.choice(EDGE_VALUES).unwrap(),
@@ -259,7 +292,7 @@ fn random_kernels_agree_between_the_tiers() {
         }
         let statistics = &compiled.jit.unwrap().statistics;
         assert!(
-            statistics.compiled.get() > statistics.interpreted.get(),
+            statistics.compiled.get() > statistics.interpreted.get() / 2,
             "seed {seed}: {statistics}"
         );
     }

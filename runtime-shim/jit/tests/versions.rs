@@ -11,8 +11,10 @@ use std::sync::Arc;
 use cleave_base::cache::Cache;
 use cleave_vm::FaultKind;
 use cleave_vm::ir::Program;
-use cleave_vm::jit::plan::{MAX_VERSIONS, Plan, Reason};
+use cleave_vm::jit::plan::{Layout, MAX_VERSIONS, Plan, Reason};
 use cleave_vm::jit::profile::Profile;
+use cleave_vm::jit::regions::Regions;
+use cleave_vm::jit::switches::Switches;
 use cleave_vm::jit::{Jit, Mode, Options, Statistics};
 use cleave_vm::observe::Interest;
 use support::{Rig, jit, options};
@@ -130,9 +132,11 @@ fn a_block_met_with_many_strides_has_at_most_four_versions() {
     let program: Arc<Program> = compiled.module.kernel("test").unwrap().program().unwrap().clone();
     let profile = Profile::new(&program);
     profile.assume_every_edge();
-    let plan = Plan::new(&program, [32, 1, 1], Interest::default(), &profile).unwrap();
+    let subject = (Layout([32, 1, 1]), Interest::default(), Default::default());
+    let plan =
+        &Plan::new(&program, &Regions::new(&program), subject, Arc::default(), &profile).parts[0];
     let versions_of =
-        |block| plan.versions.iter().filter(|version| version.block.index() == block).count();
+        |block| plan.versions.values().filter(|version| version.block.index() == block).count();
     let most = (0..program.blocks.len()).map(versions_of).max().unwrap();
     assert!((3..=MAX_VERSIONS).contains(&most), "{plan}");
 
@@ -195,14 +199,77 @@ fn the_interpreter_carries_on_if_the_jit_fails() {
 }
 
 #[test]
-fn planning_gives_up_where_lanes_can_wait_at_too_many_blocks() {
+fn the_interpreter_takes_over_where_lanes_wait_at_too_many_blocks() {
     const PLACES: u32 = 500;
     let each = |text: fn(u32) -> String| (0..PLACES).map(text).collect::<String>();
     let branches = each(|n| format!("setp.eq.u32 %p1, %thread, {n}; @%p1 bra PLACE{n};"));
     let places = each(|n| format!("PLACE{n}: add.u32 %r0, %r0, 1;"));
     let body = format!("mov.u32 %r0, 0; {branches} {places} st.global.u32 [%mine], %r0;");
-    let rig = Rig { jit_may_fail: true, ..Rig::new("", &body) };
+    let rig = Rig::new("", &body);
     let expected = Vec::from_iter((0..32).map(|lane| PLACES - lane));
     assert_eq!(rig.launch(1, [32, 1], &[0u32; 32]).unwrap(), expected);
-    assert!(statistics(&rig).failure.get().unwrap().contains("too many divergent paths"));
+    assert!(statistics(&rig).exits(Reason::Divergence).get() > 0);
+}
+
+#[test]
+fn only_the_hot_region_of_a_large_kernel_is_compiled() {
+    let cold = "mad.lo.u32 %r5, %r5, %r5, %thread; st.global.u32 [%mine+8], %r5;".repeat(4000);
+    let body = format!("mov.u32 %r5, 3; {cold} {TWO_PATHS}");
+    let lazy = Rig { jit: jit(options(Mode::Synchronous)), ..Rig::new("", &body) };
+    let program = lazy.module.kernel("test").unwrap().program().unwrap().clone();
+    assert!(Regions::new(&program).blocks.len() >= 3);
+    let iterations = 20 * HOT;
+    assert_eq!(run(&lazy, iterations, false), run(&rig(options(Mode::Eager)), iterations, false));
+    let counts = statistics(&lazy);
+    assert!(counts.compilations.get() == 1 && counts.compiled.get() > 0, "{counts}");
+}
+
+#[test]
+fn the_statistics_say_what_was_interpreted_and_why() {
+    let body = format!("mov.u64 %d1, %clock64; st.global.u64 [%buffer+8], %d1; {TWO_PATHS}");
+    let relaunched = Rig { jit: jit(options(Mode::Relaunch)), ..Rig::new("", &body) };
+    for takes_root in [false, true] {
+        run(&relaunched, 10, takes_root);
+    }
+    let text = statistics(&relaunched).to_string();
+    let line = text.lines().find(|line| line.starts_with("interpreted in test: ")).unwrap();
+    for cause in ["not compiled yet", "on a new path", "1 calls for a special register"] {
+        assert!(line.contains(cause), "{line}");
+    }
+}
+
+#[test]
+fn each_speculation_can_be_switched_off_alone() {
+    let body = "
+        ld.global.u32 %r1, [%buffer]; setp.eq.u32 %p1, %r1, 7; @%p1 bra END;
+        xor.b32 %r2, %tid.x, 5; shr.u32 %r2, %r2, 1; ld.global.u32 %r3, [%mine]; div.u32 %r4, %thread, %r1;
+        mad.wide.u32 %d1, %r3, 4, %buffer; ld.global.u32 %r5, [%d1]; add.ftz.f32 %r0, %r5, %r2;
+        add.u32 %r0, %r0, %r4; st.global.u32 [%mine+512], %r0; exit;
+    END: st.global.u32 [%mine], 1;";
+    let buffer = Vec::from_iter(64..320);
+    let compile_without = |names: &str| {
+        let dump = tempfile::tempdir().unwrap();
+        let (switches, folder) = (names.parse().unwrap(), Some(dump.path().into()));
+        let options = Options { switches, dump: folder, ..options(Mode::Relaunch) };
+        let rig = Rig { jit: jit(options), ..Rig::new("", body) };
+        let [interpreted, compiled] = [(); 2].map(|()| rig.launch(1, [64, 1], &buffer).unwrap());
+        assert_eq!(interpreted, compiled, "without {names}");
+        fs::read_to_string(dump.path().join("test-64x1x1-0.ll")).unwrap()
+    };
+    let with_all = compile_without("");
+    assert_eq!(compile_without(""), with_all);
+    for name in ["edges", "shapes", "tables", "patterns", "flushing", "prefetching"] {
+        assert_ne!(compile_without(name), with_all, "{name}");
+    }
+    assert!("speed".parse::<Switches>().unwrap_err().starts_with("'speed' is none of edges, "));
+}
+
+#[test]
+fn one_jit_process_serves_many_kernels() {
+    let shared = rig(options(Mode::Eager));
+    for width in [8, 16, 32] {
+        shared.launch(1, [width, 1], &[1; 34]).unwrap();
+    }
+    let counts = statistics(&shared);
+    assert_eq!((counts.compilations.get(), counts.starts.get()), (3, 1));
 }

@@ -23,6 +23,7 @@ pub use module::{Datum, Function, Module, Options, Parameter, Signature, Variabl
 impl Module {
     /// Lowers a kernel, with all that it calls.
     pub fn lower_kernel(&self, kernel: ir::FunctionId) -> Result<ir::Program> {
-        link::link(lower::lower_reachable(self, kernel)?, self.options.verifies)
+        let parameter_size = self.functions[kernel].signature.parameter_size;
+        link::link(lower::lower_reachable(self, kernel)?, parameter_size, self.options.verifies)
     }
 }

@@ -264,7 +264,8 @@ mod tests {
             }),
             ("is no latch", |program| program.blocks[HEADER].header = None),
             ("does not jump to it", |program| {
-                program.blocks[0].header = Some(Loop { latch: BlockId(2), polls: false });
+                program.blocks[0].header =
+                    Some(Loop { latch: BlockId(2), polls: false, yields: false });
             }),
             ("no earlier block", |program| program.blocks.push(Block::ending_in(Terminator::Exit))),
             ("not in `live_in`", |program| program.blocks[HEADER].live_in.truncate(1)),

@@ -73,6 +73,8 @@ pub fn jit() -> Setting<Option<Arc<Jit>>> {
         }
     };
     let (cache, dump) = (Cache::of_user(Part::Jit), folders::variable("CLEAVE_JIT_DUMP"));
-    let options = jit::Options { mode, cache, dump, statistics: wants_statistics() };
+    let switches = text("CLEAVE_JIT_WITHOUT").unwrap_or_default().parse();
+    let switches = switches.map_err(|complaint| format!("in CLEAVE_JIT_WITHOUT, {complaint}"))?;
+    let options = jit::Options { mode, switches, cache, dump, statistics: wants_statistics() };
     Ok(Some(Arc::new(Jit::new(JIT_EXECUTABLE, options))))
 }

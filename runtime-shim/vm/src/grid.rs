@@ -8,7 +8,7 @@ use cleave_ptx::ir::{MAX_LOCAL_SIZE, Program, WARP_SIZE};
 use crate::Kernel;
 use crate::lanes::{FULL, Mask, SLOT_SIZE, Slot};
 use crate::memory::Memory;
-use crate::texture::Textures;
+use crate::texture::{Textures, UsedObjects};
 
 /// A GPU hands out shared memory in large pieces, so a small overrun does not fault there either.
 const SHARED_GRANULE: u32 = 1024;
@@ -57,6 +57,7 @@ pub struct Grid {
     /// The parameters, aligned for any access.
     pub(crate) parameters: Vec<Slot>,
     pub(crate) threads: u32,
+    pub(crate) objects: UsedObjects,
     /// How many bytes a block may address in shared memory.
     pub(crate) shared_limit: u32,
     /// How many bytes a thread may address in local memory.
@@ -75,7 +76,8 @@ impl Grid {
         let threads = launch.block.into_iter().fold(1, u32::saturating_mul);
         assert!((1..=Mask::BITS * WARP_SIZE as u32).contains(&threads), "the shape was validated");
 
-        let mut parameters = vec![Slot::default(); launch.parameters.len().div_ceil(SLOT_SIZE)];
+        let size = launch.parameters.len().max(program.parameter_size as usize);
+        let mut parameters = vec![Slot::default(); size.div_ceil(SLOT_SIZE)];
         for (index, &byte) in launch.parameters.iter().enumerate() {
             parameters[index / SLOT_SIZE].0[index % SLOT_SIZE / 4] |=
                 u32::from(byte) << (index % 4 * 8);
@@ -92,6 +94,7 @@ impl Grid {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             parameters,
             threads,
+            objects: UsedObjects::default(),
             shared_limit: shared_size.next_multiple_of(SHARED_GRANULE),
             local_limit: local_size.next_multiple_of(32),
         })

@@ -9,16 +9,3 @@ pub struct Interest {
     /// Whether it may ask for every op, with every register. Such a grid is always interpreted.
     pub values: bool,
 }
-
-impl Interest {
-    pub fn to_bits(self) -> u32 {
-        let flags = [self.accesses, self.synchronisation, self.branches, self.values];
-        flags.into_iter().rfold(0, |bits, flag| bits << 1 | u32::from(flag))
-    }
-
-    pub fn from_bits(bits: u32) -> Self {
-        let [accesses, synchronisation, branches, values] =
-            [0, 1, 2, 3].map(|bit| bits >> bit & 1 != 0);
-        Self { accesses, synchronisation, branches, values }
-    }
-}

@@ -5,6 +5,7 @@
 //! tool that [`observe`]s it.
 
 mod block;
+mod compute;
 pub mod device;
 mod fault;
 mod grid;

@@ -8,6 +8,7 @@ use cleave_ptx::ir::{FunctionId, Program, window};
 use cleave_ptx::{Datum, Options, Signature, VariableSpace};
 
 use crate::interest::Interest;
+use crate::jit::plan::Layout;
 use crate::jit::{Jit, Specialisation, Subject};
 use crate::memory::{ALIGNMENT, Kind, Lease, Memory};
 
@@ -33,7 +34,7 @@ pub struct Module {
 
 /// What a module's kernels share.
 pub struct Image {
-    pub ptx: Arc<cleave_ptx::Module>,
+    pub ptx: cleave_ptx::Module,
     /// The generic address of each variable in global or constant memory, else 0.
     pub addresses: Vec<u64>,
     pub constant_bank: u64,
@@ -63,7 +64,7 @@ impl Module {
     /// With `verifies`, each kernel's micro-ops are checked after every pass.
     pub fn load(text: String, memory: &Arc<Memory>, verifies: bool) -> Result<Self, LoadError> {
         let gap = if memory.has_gaps() { GAP } else { 0 };
-        let ptx = Arc::new(cleave_ptx::Module::parse(text, Options { gap, verifies })?);
+        let ptx = cleave_ptx::Module::parse(text, Options { gap, verifies })?;
         let mut image = Image {
             ptx,
             addresses: Vec::new(),
@@ -187,10 +188,10 @@ impl Kernel {
         key @ (block, interest): Use,
     ) -> Arc<Specialisation> {
         let create = || {
-            let (ptx, program) = (self.image.ptx.clone(), program.clone());
+            let (name, program) = (self.name().into(), program.clone());
             Arc::new(Specialisation::new(
                 jit.clone(),
-                Subject { ptx, kernel: self.id, program, block, interest },
+                Subject { name, program, layout: Layout(block), interest },
             ))
         };
         let mut known = lock(&self.specialisations);

@@ -168,3 +168,14 @@ fn an_unknown_instruction_fails_only_the_kernel_that_needs_it() {
     let error = module.kernel("other").unwrap().program().unwrap_err().to_string();
     assert_eq!(error, "the CPU device does not implement `frobnicate.b32` (PTX line 4)");
 }
+
+#[test]
+fn no_warp_laps_the_others_in_a_loop_over_shared_tiles() {
+    // A barrier is missing after the read. On a GPU the warps are close enough for that to work.
+    let body = "
+        .shared .align 4 .b8 tile[256]; mov.u32 %r0, 0; mov.u32 %r1, 1;
+        mad.lo.u32 %r2, %thread, 4, tile; xor.b32 %r3, %thread, 32; mad.lo.u32 %r3, %r3, 4, tile;
+    LOOP: st.shared.u32 [%r2], %r1; bar.sync 0; ld.shared.u32 %r4, [%r3]; mad.lo.u32 %r0, %r0, 10, %r4;
+        add.u32 %r1, %r1, 1; setp.le.u32 %p1, %r1, 4; @%p1 bra LOOP;";
+    assert_eq!(results(64, "", body), [1234; 64]);
+}

@@ -2,26 +2,13 @@
 // runs, which take turns.
 // FLAGS: -lcublas -lopenblas
 #include <algorithm>
-#include <chrono>
 #include <random>
-#include <thread>
 #include <vector>
 
 #include <cblas.h>
 #include <cublas_v2.h>
 
-template <class Work> double seconds(Work work) {
-    // The other library's threads spin for a while after a call.
-    std::this_thread::sleep_for(std::chrono::milliseconds(150));
-    double least = INFINITY;
-    for (int run = 0; run < 4; run++) {
-        auto start = std::chrono::steady_clock::now();
-        work();
-        least = std::min(
-            least, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-    }
-    return least;
-}
+#include "seconds.h"
 
 template <class T, class Ours, class Theirs>
 double compare(const char *name, Ours ours, Theirs theirs, int m, int n, int k, bool flips_a,

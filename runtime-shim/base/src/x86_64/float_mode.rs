@@ -31,6 +31,27 @@ pub fn with_default<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
+/// MXCSR with this rounding control, and with or without the flushing of subnormals.
+pub const fn control_word(rounding: u32, flushes: bool) -> u32 {
+    DEFAULT.sse | rounding << 13 | if flushes { 0x8040 } else { 0 }
+}
+
+/// Runs `work` with subnormals flushed or not, if `switches`, on a thread that is in the other mode.
+/// While they are flushed, only compiled kernels may compute with floats.
+#[inline]
+pub fn with_flushing<T>(switches: bool, flushes: bool, work: impl FnOnce() -> T) -> T {
+    let enter = |flushes| {
+        if switches {
+            // SAFETY: see above. No exception is unmasked.
+            unsafe { asm!("ldmxcsr [{}]", in(reg) &control_word(0, flushes), options(nostack)) }
+        }
+    };
+    enter(flushes);
+    let result = out_of_line(work);
+    enter(!flushes);
+    result
+}
+
 /// The optimiser knows of no modes, and would move arithmetic past a change of them.
 #[inline(never)]
 fn out_of_line<T>(work: impl FnOnce() -> T) -> T {

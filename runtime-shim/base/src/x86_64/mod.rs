@@ -17,7 +17,7 @@ pub const MULTIARCH_LIBRARIES: &str = "/usr/lib/x86_64-linux-gnu";
 
 pub const PAGE: u64 = 4 << 10;
 pub const HUGE_PAGE: u64 = 2 << 20;
-const CACHE_LINE: usize = 64;
+pub const CACHE_LINE: usize = 64;
 
 /// The most bytes that one aligned load or store moves without tearing.
 pub type WidestAtom = __m128i;
@@ -35,9 +35,29 @@ pub fn processor_identity() -> [u32; 7] {
     [basic.eax, basic.ecx, basic.edx, extended.ebx, extended.ecx, extended.edx, amd.ecx]
 }
 
-/// Whether the processor converts between vectors of floats and of 64-bit integers.
-pub fn converts_long_vectors() -> bool {
-    is_x86_feature_detected!("avx512dq")
+/// The vector extensions that compiled kernels use in so many words. LLVM finds the others itself.
+#[derive(Clone, Copy)]
+pub struct Extensions {
+    pub avx2: bool,
+    /// With its byte, word, quadword and shorter forms.
+    pub avx512: bool,
+    /// Dot products of bytes, at the widest width.
+    pub vnni: bool,
+}
+
+impl Extensions {
+    pub fn detect(may_use_avx512: bool) -> Self {
+        let avx512 = may_use_avx512
+            && is_x86_feature_detected!("avx512bw")
+            && is_x86_feature_detected!("avx512dq")
+            && is_x86_feature_detected!("avx512vl");
+        let vnni = avx512 && is_x86_feature_detected!("avx512vnni");
+        Self { avx2: is_x86_feature_detected!("avx2"), avx512, vnni }
+    }
+
+    pub fn vector_bytes(self) -> usize {
+        if self.avx512 { 64 } else { 32 }
+    }
 }
 
 /// Runs `work`, which is compiled twice if it is `#[inline(always)]`: for AVX2 and for any processor.
@@ -58,6 +78,37 @@ pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
         unsafe { with_avx2(work) }
     } else {
         anywhere(work)
+    }
+}
+
+/// The word at each of these offsets. The compiler would read them one by one.
+///
+/// # Safety
+/// Each can be read, and lies less than 2 GiB from `start`.
+#[inline(always)]
+pub unsafe fn gather(start: *const u8, offsets: &[u32; 32]) -> [u32; 32] {
+    use std::arch::x86_64::{__m256i, _mm256_i32gather_epi32};
+    use std::mem::transmute;
+    // SAFETY: the caller vouches for the addresses, and any bits are vectors as well as words.
+    unsafe {
+        if !is_x86_feature_detected!("avx2") {
+            return offsets.map(|offset| start.add(offset as usize).cast::<u32>().read_unaligned());
+        }
+        let mut vectors = transmute::<[u32; 32], [__m256i; 4]>(*offsets);
+        for vector in &mut vectors {
+            *vector = _mm256_i32gather_epi32::<1>(start.cast(), *vector);
+        }
+        transmute(vectors)
+    }
+}
+
+/// Orders the stores that bypassed the caches before any later one, as all others are anyway.
+#[inline]
+pub fn finish_streaming() {
+    #[allow(unused_unsafe, reason = "the intrinsic is safe only in newer Rust")]
+    // SAFETY: every x86-64 has the instruction.
+    unsafe {
+        std::arch::x86_64::_mm_sfence()
     }
 }
 

@@ -1,132 +1,158 @@
-//! Checks an access's addresses and turns them into host pointers.
+//! Finds how an access's addresses lie, has them checked, and turns them into host pointers.
 //!
-//! A check passes exactly when every active lane is aligned and inside the space. When it fails the
-//! interpreter makes the access, so faults are reported in one place.
+//! When a check fails the interpreter makes the access, so faults are reported in one place.
 
-use cleave_ptx::ir::{Access, Op, Space, WARP_SIZE, window};
-use cleave_vm::jit::plan::{Addressing, Method, Shape};
+use cleave_ptx::ir::{Access, Op, Space, WARP_SIZE};
+use cleave_vm::jit::frame::SLACK;
+use cleave_vm::jit::pattern::Pattern;
+use cleave_vm::jit::plan::{Addressing, MOST_BASES, Method, Shape, assured_size};
+use cleave_vm::lanes::mask_where;
 use inkwell::IntPredicate;
+use inkwell::values::InstructionOpcode;
 
+use super::bounds::{INDEX_MARGIN, Reach};
 use super::llvm::{Val, bits_of};
 use super::ops::BlockEmitter;
+use super::places::{Addresses, Checked, Linear, Region};
 use super::value::{Hint, Indexed, Value};
-use super::warp_loop::{SLOT_SIZE, field};
+use super::warp_loop::SLOT_SIZE;
 
 /// Accesses through one register share a check if their offsets are this close.
 const SHARED_CHECK_REACH: u64 = 1 << 30;
 
-/// Where the lanes' bytes are. Bases are 64-bit addresses in a space, or host pointers.
-#[derive(Clone)]
-pub enum Addresses<'c> {
-    /// The warp is split evenly into runs, each with a base and with its lanes `stride` apart.
-    Runs {
-        bases: Vec<Val<'c>>,
-        stride: i64,
-    },
-    Indexed(Indexed<'c>),
-    /// One for each lane.
-    Separate(Val<'c>),
-}
-
-/// The valid addresses of a space.
-struct Region<'c> {
-    origin: Val<'c>,
-    length: Val<'c>,
-    /// The host pointer for `origin`; `None` where addresses are host addresses.
-    host: Option<Val<'c>>,
-}
-
-/// The offsets from an address that are accessed, `size` bytes at each.
-#[derive(Clone, Copy)]
-struct Reach {
-    first: i64,
-    last: i64,
-    size: i64,
-}
-
 impl<'c> BlockEmitter<'_, 'c, '_> {
-    /// Calls `make` with checked host pointers, once for each pattern that the addresses may have,
-    /// and merges its results. In local memory they point at each lane's first word.
+    /// Calls `make` with checked host pointers, once for each form that the addresses may have, and
+    /// merges its results. In local memory they point at each lane's first word.
     pub fn access(
         &mut self,
         access: &Access,
         addressing: Addressing,
-        count: usize,
         make: impl Fn(&Self, &Addresses<'c>) -> Vec<Val<'c>>,
     ) -> Vec<Val<'c>> {
-        let (llvm, size) = (self.llvm, i64::from(access.width) * count as i64);
+        let known = self.checked.remove(&self.index);
+        // Later accesses through the register mostly lie in the same lines, or in those of later strides.
+        let prefetches = addressing.prefetches && !addressing.may_stream && known.is_none();
+        let Checked { usual, unless, region } =
+            known.unwrap_or_else(|| self.check(access, addressing));
+        let make = |addresses| {
+            let pointers = self.pointers(addresses, &region, addressing.space, access.offset);
+            if let (true, Addresses::Linear(linear)) = (prefetches, &pointers) {
+                self.prefetch(linear);
+            }
+            make(self, &pointers)
+        };
+        match &unless {
+            Some((is_usual, general)) => {
+                self.llvm.choose(*is_usual, None, || make(&usual), || make(general))
+            }
+            None => make(&usual),
+        }
+    }
+
+    fn check(&mut self, access: &Access, addressing: Addressing) -> Checked<'c> {
         let class = access.space.address_type().class();
         let value = self.emitter.exact(self.emitter.operand(&self.state, access.base, class));
-        let (addresses, region) = match addressing.space {
+        let (general, region) = match addressing.space {
             Space::Global => self.in_global_memory(self.addresses(&value), access, addressing),
             actual => (self.addresses(&value), self.region(access.space, actual)),
         };
-        let mut strides = Vec::new();
-        if value.form.shape == Shape::Varying {
-            strides.extend(
-                addressing
-                    .contiguous
-                    .then_some(size)
-                    .into_iter()
-                    .chain(addressing.uniform.then_some(0)),
-            );
-        }
-        let own = Reach { first: access.offset, last: access.offset, size };
-        let reach = match strides.is_empty() {
-            true => (!addressing.is_in_frame && !self.checked.contains(&self.index))
-                .then(|| self.cover_later_accesses(access, own)),
-            false => Some(own),
-        };
-        let checked = |addresses: &Addresses<'c>| {
-            reach.inspect(|&reach| self.guard(self.is_valid(addresses, &region, reach)));
-            make(self, &self.pointers(addresses, &region, addressing.space, access.offset))
-        };
-        if strides.is_empty() {
-            return checked(&addresses);
-        }
-
-        let (join, mut ways) = (llvm.label("accessed"), Vec::new());
-        let mut finish = |results| {
-            ways.push((results, llvm.here()));
-            llvm.jump(join);
-        };
-        for (index, &stride) in strides.iter().enumerate() {
-            let (matches, runs) = self.as_runs(&addresses, stride);
-            if index + 1 == strides.len() && !addressing.scattered {
-                self.guard(matches);
-                finish(checked(&runs));
-            } else {
-                let (then, otherwise) = (llvm.label("regular"), llvm.label("irregular"));
-                llvm.branch(matches, then, otherwise, None);
-                llvm.within(then, || finish(checked(&runs)));
-                llvm.place(otherwise);
+        if let Some(extent) = addressing.extent {
+            if extent > assured_size(self.emitter.program, addressing.space) {
+                self.guard(self.llvm.compare(IntPredicate::UGE, region.length, u64::from(extent)));
             }
+            return Checked {
+                usual: self.as_known(access).unwrap_or(general),
+                unless: None,
+                region,
+            };
         }
-        if addressing.scattered {
-            finish(checked(&addresses));
-        }
-        llvm.place(join);
-        let merge = |(index, first): (usize, &Val<'c>)| {
-            let phi = llvm.phi(first.get_type());
-            ways.iter().for_each(|(results, from)| phi.add_incoming(&[(&results[index], *from)]));
-            phi.as_basic_value()
+        let (reach, later) = self.later_accesses(access);
+        let (llvm, is_full) = (self.llvm, self.state.active.is_none());
+        let check_each_lane = || self.guard(self.are_active_valid(&general, &region, reach));
+        let check_unless = |is_fine| {
+            llvm.choose(is_fine, Some(true), Vec::new, || {
+                check_each_lane();
+                Vec::new()
+            })
         };
-        ways[0].0.iter().enumerate().map(merge).collect()
+        let (usual, unless) = match (&general, addressing.pattern) {
+            (Addresses::Linear(linear), _) => {
+                let are_valid = self.are_all_valid(linear, &region, reach);
+                let (least, greatest) = linear.pattern.span();
+                let fits_slack = addressing.space == Space::Shared
+                    && linear.bases.len() == 1
+                    && greatest - least + reach.size <= SLACK as i64;
+                let wants_all = matches!(self.instructions[self.index].op, Op::Load { .. })
+                    && !(addressing.is_irregular || fits_slack || addressing.space == Space::Local);
+                let needs_all = is_full || linear.pattern == Pattern::UNIFORM || wants_all;
+                match needs_all {
+                    true => self.guard(are_valid),
+                    false => drop(check_unless(are_valid)),
+                }
+                (
+                    Addresses::Linear(Linear {
+                        is_readable: needs_all || fits_slack,
+                        ..linear.clone()
+                    }),
+                    None,
+                )
+            }
+            (_, Some(pattern)) => {
+                let (mut matches, linear) = self.with_pattern(&general, pattern);
+                let has_few = pattern.groups() <= MOST_BASES;
+                match has_few {
+                    true => {
+                        matches = llvm.and(matches, self.are_all_valid(&linear, &region, reach))
+                    }
+                    false => check_each_lane(),
+                }
+                if !addressing.is_irregular {
+                    self.guard(matches);
+                } else if has_few {
+                    check_unless(matches);
+                }
+                (
+                    Addresses::Linear(linear),
+                    addressing.is_irregular.then(|| (matches, general.clone())),
+                )
+            }
+            (_, None) => {
+                check_each_lane();
+                (general.clone(), None)
+            }
+        };
+        let checked = Checked { usual, unless, region };
+        self.checked.extend(later.into_iter().map(|index| (index, checked.clone())));
+        checked
+    }
+
+    /// A known address that is held as a vector may still have a pattern, of many groups.
+    fn as_known(&self, access: &Access) -> Option<Addresses<'c>> {
+        let (known, size) = (
+            self.emitter.known.get(&access.base.reg()?)?,
+            self.instructions[self.index].op.access_size(),
+        );
+        let base = |lane: usize| self.emitter.of_warp(known, 64, |lanes| lanes[lane] as i32 as u64);
+        (known.shape == Shape::Varying && (known.pattern.groups() < WARP_SIZE || size > 4)).then(
+            || {
+                Addresses::Linear(Linear {
+                    bases: known.pattern.leaders().map(base).collect(),
+                    pattern: known.pattern,
+                    is_readable: true,
+                })
+            },
+        )
     }
 
     fn addresses(&self, value: &Value<'c>) -> Addresses<'c> {
-        let (emitter, llvm, layout) = (self.emitter, self.llvm, self.emitter.layout);
-        match (value.form.shape.strides(), value.hint) {
-            (Some((stride, row_step)), _) => {
-                let is_one_run = layout.linear(stride) == Shape::Affine { stride, row_step };
+        let (emitter, llvm) = (self.emitter, self.llvm);
+        match (value.form.shape.pattern(), value.hint) {
+            (Some(pattern), _) => {
                 // A 32-bit base may be negative where the offset makes up for it.
-                let base = |row| llvm.resize(emitter.base(value, row), 64, true);
-                let bases =
-                    (0..if is_one_run { 1 } else { layout.rows() }).map(|row| match row_step {
-                        Some(step) => llvm.add(base(0), (step * row as i64) as u64),
-                        None => base(row),
-                    });
-                Addresses::Runs { bases: bases.collect(), stride }
+                let bases = pattern
+                    .leaders()
+                    .map(|lane| llvm.resize(emitter.in_lane(value, lane), 64, true));
+                Addresses::Linear(Linear { bases: bases.collect(), pattern, is_readable: true })
             }
             (None, Some(Hint::Indexed(indexed))) => Addresses::Indexed(indexed),
             (None, _) if bits_of(value.parts[0]) == 64 => Addresses::Separate(value.parts[0]),
@@ -157,222 +183,128 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
             self.arena_window()
         };
         let addresses = match addresses {
-            Addresses::Runs { bases, stride } => Addresses::Runs {
-                bases: bases.into_iter().map(|base| window.to_host(llvm, base)).collect(),
-                stride,
-            },
+            Addresses::Linear(linear) => {
+                Addresses::Linear(linear.map(|base| window.to_host(llvm, base)))
+            }
             Addresses::Indexed(indexed) => {
                 Addresses::Indexed(Indexed { base: window.to_host(llvm, indexed.base), ..indexed })
             }
             Addresses::Separate(lanes) => Addresses::Separate(window.to_host(llvm, lanes)),
         };
-        (addresses, Region { origin: window.host, length: window.length, host: None })
+        (
+            addresses,
+            Region {
+                origin: window.host,
+                length: window.length,
+                host: None,
+                is_aligned: !addressing.may_be_outside,
+            },
+        )
     }
 
-    fn region(&self, named: Space, actual: Space) -> Region<'c> {
-        let (llvm, warps) = (self.llvm, &self.emitter.warps);
-        let pointer = |address| llvm.to_pointer(address);
-        let (window, length, host) = match actual {
-            Space::Generic | Space::Global => unreachable!("global memory has windows"),
-            Space::Shared => (
-                window::SHARED,
-                field!(llvm, warps.frame, shared_limit),
-                pointer(field!(llvm, warps.frame, shared)),
-            ),
-            Space::Local => (window::LOCAL, field!(llvm, warps.frame, local_limit), warps.local),
-            Space::Param => (
-                window::PARAM,
-                field!(llvm, warps.frame, parameter_limit),
-                pointer(field!(llvm, warps.frame, parameters)),
-            ),
-            Space::Constant => (
-                0,
-                field!(llvm, warps.frame, constant_limit),
-                pointer(field!(llvm, warps.frame, constants)),
-            ),
-        };
-        Region {
-            origin: llvm.constant(64, if named == Space::Generic { window } else { 0 }),
-            length,
-            host: Some(host),
-        }
-    }
-
-    /// Widens `reach` to the block's later accesses through the same register, which then need no
-    /// check. They will all be made, so this fails no more often.
-    fn cover_later_accesses(&mut self, access: &Access, mut reach: Reach) -> Reach {
+    /// The block's later accesses through the same register, and the offsets of them all. They will
+    /// all be made, so one check for them fails no more often.
+    fn later_accesses(&self, access: &Access) -> (Reach, Vec<usize>) {
         let space_of = |index: usize| match self.version.ops[index].method {
-            Method::Memory(addressing) if !addressing.may_be_outside => Some(addressing.space),
+            Method::Memory(addressing)
+                if !addressing.may_be_outside && addressing.extent.is_none() =>
+            {
+                Some(addressing.space)
+            }
             _ => None,
         };
-        let lanes = self.instructions[self.index].op.accessing_lanes();
+        let own = &self.instructions[self.index].op;
+        let mut reach =
+            Reach { first: access.offset, last: access.offset, size: own.access_size() as i64 };
+        let mut covered = Vec::new();
         for (index, instruction) in self.instructions.iter().enumerate().skip(self.index) {
-            let op: &Op = &instruction.op;
+            let op = &instruction.op;
             if let Some(later) = op.access()
                 && (later.space, later.base, space_of(index))
                     == (access.space, access.base, space_of(self.index))
                 && space_of(index).is_some()
-                && op.accessing_lanes() == lanes
-                && op.access_size() as i64 == reach.size
+                && (op.accessing_lanes(), op.access_size())
+                    == (own.accessing_lanes(), own.access_size())
                 && later.offset.abs_diff(access.offset) < SHARED_CHECK_REACH
                 && (later.offset - access.offset) % reach.size == 0
             {
                 (reach.first, reach.last) =
                     (reach.first.min(later.offset), reach.last.max(later.offset));
-                self.checked.insert(index);
+                covered.extend((index != self.index).then_some(index));
             }
             if op.defs().any(|reg| Some(reg) == access.base.reg()) {
                 break;
             }
         }
-        reach
+        (reach, covered)
     }
 
-    /// The active lanes of one of `count` runs, in the low bits; `None` if the mask is full.
-    pub fn run_mask(&self, run: usize, count: usize) -> Option<Val<'c>> {
-        let length = WARP_SIZE / count;
-        let shifted = self.llvm.lshr(self.state.active?, (run * length) as u64);
-        Some(self.llvm.and(shifted, u64::MAX >> (64 - length)))
-    }
-
-    fn is_valid(&self, addresses: &Addresses<'c>, region: &Region<'c>, reach: Reach) -> Val<'c> {
+    /// Whether the active lanes have the pattern, and the addresses if they do. With many groups,
+    /// all lanes must be active and their addresses be checked.
+    fn with_pattern(&self, addresses: &Addresses<'c>, pattern: Pattern) -> (Val<'c>, Linear<'c>) {
         let (emitter, llvm) = (self.emitter, self.llvm);
-        // Whether the bytes from `address` on are inside, with `more` beyond one access's reach.
-        let is_inside = |address: Val<'c>, more: i64| {
-            let extent =
-                llvm.constant(64, (reach.last - reach.first + reach.size + more - 1) as u64);
-            let (start, room) = (
-                llvm.sub(region.origin, reach.first as u64),
-                llvm.call("usub.sat", &[region.length, extent]),
-            );
-            let [start, room] = [start, room].map(|scalar| match address {
-                Val::VectorValue(_) => llvm.splat(scalar, WARP_SIZE),
-                _ => scalar,
-            });
-            llvm.compare(IntPredicate::ULT, llvm.sub(address, start), room)
-        };
-        let is_aligned = |address| {
-            llvm.is_zero(llvm.and(llvm.add(address, reach.first as u64), reach.size as u64 - 1))
-        };
-        match *addresses {
-            Addresses::Runs { ref bases, stride } => {
-                llvm.all(bases.iter().enumerate().map(|(run, &base)| {
-                    let span = stride * (WARP_SIZE / bases.len() - 1) as i64;
-                    let Some(mask) = self.run_mask(run, bases.len()) else {
-                        return llvm.and(
-                            is_inside(llvm.add(base, span.min(0) as u64), span.abs()),
-                            is_aligned(base),
-                        );
-                    };
-                    let ends = [
-                        llvm.count_zeros("cttz", mask),
-                        llvm.xor(llvm.count_zeros("ctlz", mask), 31),
-                    ];
-                    let ends = ends.map(|lane| {
-                        llvm.add(base, llvm.mul(llvm.resize(lane, 64, false), stride as u64))
-                    });
-                    let is_valid =
-                        llvm.all([is_inside(ends[0], 0), is_inside(ends[1], 0), is_aligned(base)]);
-                    if bases.len() == 1 { is_valid } else { llvm.or(is_valid, llvm.is_zero(mask)) }
-                }))
+        let (lanes, steps, indexed) = match *addresses {
+            Addresses::Indexed(it)
+                if pattern.steps.iter().all(|&step| step % it.scale as i32 == 0) =>
+            {
+                (it.index, pattern.map(|step| step / i64::from(it.scale)), Some(it))
             }
-            Addresses::Indexed(Indexed { base, index, signed, scale }) => {
-                let reduce = |name, neutral: i32| {
-                    let lanes = emitter.where_active(
-                        &self.state,
-                        index,
-                        llvm.constant_like(index, neutral as u64),
-                    );
-                    llvm.resize(llvm.call(name, &[lanes]), 64, true)
+            _ => (self.separate(addresses), pattern, None),
+        };
+        let starts = llvm.sub(lanes, llvm.distances(bits_of(lanes), steps));
+        let leader = |lane: usize| lane & usize::from(pattern.split);
+        let (mut conditions, mut bases) = (Vec::new(), Vec::new());
+        let expected = if pattern.groups() > MOST_BASES {
+            let in_lane = llvm.lane_values(lanes);
+            bases.extend(pattern.leaders().map(|lane| in_lane(llvm.constant(64, lane as u64))));
+            llvm.arrange(&Vec::from_iter((0..WARP_SIZE).map(|lane| (lanes, leader(lane)))))
+        } else {
+            bases.extend(pattern.leaders().map(|first| {
+                let Some(active) = self.state.active else {
+                    return llvm.extract(lanes, llvm.constant(32, first as u64));
                 };
-                let ends = [
-                    reduce("vector.reduce.smin", i32::MAX),
-                    reduce("vector.reduce.smax", i32::MIN),
-                ];
-                let mut conditions = ends
-                    .map(|end| is_inside(llvm.add(base, llvm.mul(end, u64::from(scale))), 0))
-                    .to_vec();
-                // Gathers extend the sign of their indices.
-                conditions.extend((!signed).then(|| llvm.compare(IntPredicate::SGE, ends[0], 0)));
-                conditions.push(if i64::from(scale) % reach.size == 0 {
-                    is_aligned(base)
+                // A group with no active lane borrows another's base.
+                let own = llvm.and(active, u64::from(mask_where(|lane| leader(lane) == first)));
+                llvm.extract(
+                    starts,
+                    llvm.count_zeros("cttz", llvm.select(llvm.is_zero(own), active, own)),
+                )
+            }));
+            // Widening a base stands for widening each index, unless they wrap.
+            for (&base, indexed) in
+                bases.iter().zip(std::iter::repeat_n(indexed, MOST_BASES).flatten())
+            {
+                let least = if indexed.signed {
+                    i64::from(i32::MIN) + INDEX_MARGIN
                 } else {
-                    let low = llvm.add(
-                        llvm.mul(index, u64::from(scale)),
-                        llvm.splat(llvm.resize(base, 32, false), WARP_SIZE),
-                    );
-                    emitter.in_all_active(&self.state, is_aligned(low))
-                });
-                llvm.all(conditions)
-            }
-            Addresses::Separate(lanes) => {
-                emitter.in_all_active(&self.state, llvm.and(is_inside(lanes, 0), is_aligned(lanes)))
-            }
-        }
-    }
-
-    /// Whether the active lanes of each row are `stride` apart, and the addresses if they are.
-    fn as_runs(&self, addresses: &Addresses<'c>, stride: i64) -> (Val<'c>, Addresses<'c>) {
-        let (llvm, layout) = (self.llvm, self.emitter.layout);
-        let (lanes, step, indexed) = match *addresses {
-            Addresses::Indexed(indexed) if stride % i64::from(indexed.scale) == 0 => {
-                (indexed.index, stride / i64::from(indexed.scale), Some(indexed))
-            }
-            _ => (self.separate(addresses), stride, None),
-        };
-        let bits = bits_of(lanes);
-        let distances =
-            (0..WARP_SIZE).map(|lane| ((lane % layout.row_length) as i64 * step) as u64);
-        let starts = llvm.sub(lanes, llvm.constants(bits, distances));
-        let firsts: Vec<Val> = (0..layout.rows())
-            .map(|row| {
-                let first_active =
-                    self.run_mask(row, layout.rows()).map(|mask| llvm.count_zeros("cttz", mask));
-                let column = llvm.and(
-                    first_active.unwrap_or(llvm.constant(32, 0)),
-                    layout.row_length as u64 - 1,
-                );
-                llvm.extract(starts, llvm.add(column, (row * layout.row_length) as u64))
-            })
-            .collect();
-        let expected: Vec<Val> =
-            firsts.iter().map(|&first| llvm.splat(first, layout.row_length)).collect();
-        let agrees = llvm.compare(IntPredicate::EQ, starts, llvm.concatenate(&expected));
-        let mut conditions = vec![self.emitter.in_all_active(&self.state, agrees)];
-        let mut bases = firsts;
-        if let Some(Indexed { base, signed, scale, .. }) = indexed {
-            // Widening the first index stands for widening each, unless they wrap.
-            let span = step * layout.row_length as i64;
-            let (least, greatest) =
-                (if signed { i32::MIN.into() } else { 0 }, i64::from(i32::MAX) - span);
-            for first in &mut bases {
-                let wide = llvm.resize(*first, 64, true);
+                    -steps.span().0
+                };
+                let room = (i64::from(i32::MAX) - INDEX_MARGIN - least) as u64;
                 conditions.push(llvm.compare(
                     IntPredicate::ULE,
-                    llvm.sub(wide, least as u64),
-                    (greatest - least) as u64,
+                    llvm.sub(base, least as u64),
+                    room,
                 ));
-                *first = llvm.add(base, llvm.mul(wide, u64::from(scale)));
             }
-        }
-        (llvm.all(conditions), Addresses::Runs { bases, stride })
+            llvm.expand(&bases, pattern.map(|_| 0))
+        };
+        conditions.push(
+            emitter.in_all_active(&self.state, llvm.compare(IntPredicate::EQ, starts, expected)),
+        );
+        let linear = Linear { bases, pattern, is_readable: true }.map(|base| match indexed {
+            Some(it) => {
+                llvm.add(it.base, llvm.mul(llvm.resize(base, 64, true), u64::from(it.scale)))
+            }
+            None => base,
+        });
+        (llvm.all(conditions), linear)
     }
 
     /// A 64-bit address for each lane.
-    fn separate(&self, addresses: &Addresses<'c>) -> Val<'c> {
+    pub fn separate(&self, addresses: &Addresses<'c>) -> Val<'c> {
         let llvm = self.llvm;
         match *addresses {
-            Addresses::Runs { ref bases, stride } => {
-                let length = WARP_SIZE / bases.len();
-                let distances =
-                    llvm.constants(64, (0..length as i64).map(|lane| (lane * stride) as u64));
-                llvm.concatenate(
-                    &bases
-                        .iter()
-                        .map(|&base| llvm.add(llvm.splat(base, length), distances))
-                        .collect::<Vec<_>>(),
-                )
-            }
+            Addresses::Linear(ref linear) => llvm.expand(&linear.bases, linear.pattern),
             Addresses::Indexed(Indexed { base, index, signed, scale }) => llvm.add(
                 llvm.splat(base, WARP_SIZE),
                 llvm.mul(llvm.resize(index, 64, signed), u64::from(scale)),
@@ -398,18 +330,17 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
         let interleaved =
             |byte| llvm.or(llvm.mul(llvm.lshr(byte, 2), SLOT_SIZE as u64), llvm.and(byte, 3));
         match (addresses, region.host) {
-            (Addresses::Runs { bases, stride: 0 }, Some(host))
-                if space == Space::Local && bases.len() == 1 =>
+            (Addresses::Linear(linear), Some(host))
+                if space == Space::Local && linear.pattern == Pattern::UNIFORM =>
             {
-                Addresses::Runs {
-                    bases: vec![llvm.index(host, interleaved(within(bases[0])), 1)],
-                    stride: 4,
-                }
+                Addresses::Linear(Linear::contiguous(
+                    llvm.index(host, interleaved(within(linear.bases[0])), 1),
+                    4,
+                ))
             }
-            (Addresses::Runs { bases, stride }, _) if space != Space::Local => Addresses::Runs {
-                bases: bases.iter().map(|&base| pointer(base)).collect(),
-                stride: *stride,
-            },
+            (Addresses::Linear(linear), _) if space != Space::Local => {
+                Addresses::Linear(linear.map(pointer))
+            }
             (&Addresses::Indexed(indexed), _) if space != Space::Local => {
                 Addresses::Indexed(Indexed { base: pointer(indexed.base), ..indexed })
             }
@@ -428,5 +359,105 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
                 llvm.to_pointer(llvm.add(self.separate(addresses), offset as u64)),
             ),
         }
+    }
+
+    /// Host pointers, some bytes further on.
+    pub fn displaced(&self, pointers: &Addresses<'c>, bytes: usize) -> Addresses<'c> {
+        let llvm = self.llvm;
+        match *pointers {
+            Addresses::Linear(ref linear) => {
+                Addresses::Linear(linear.map(|base| llvm.offset(base, bytes)))
+            }
+            Addresses::Indexed(indexed) => {
+                Addresses::Indexed(Indexed { base: llvm.offset(indexed.base, bytes), ..indexed })
+            }
+            Addresses::Separate(all) => {
+                let integers = llvm.cast(InstructionOpcode::PtrToInt, all, llvm.int(64));
+                Addresses::Separate(llvm.to_pointer(llvm.add(integers, bytes as u64)))
+            }
+        }
+    }
+
+    /// The same as one vector.
+    pub fn all_pointers(&self, pointers: &Addresses<'c>) -> Val<'c> {
+        let llvm = self.llvm;
+        match *pointers {
+            Addresses::Linear(Linear { ref bases, pattern, .. }) if bases.len() == 1 => {
+                llvm.index(bases[0], llvm.distances(32, pattern), 1)
+            }
+            Addresses::Linear(ref linear) => {
+                let integers =
+                    linear.map(|base| llvm.cast(InstructionOpcode::PtrToInt, base, llvm.int(64)));
+                llvm.to_pointer(llvm.expand(&integers.bases, linear.pattern))
+            }
+            Addresses::Indexed(Indexed { base, index, scale, .. }) => {
+                llvm.index(base, index, scale)
+            }
+            Addresses::Separate(all) => all,
+        }
+    }
+
+    /// Returns what gives one lane's pointer.
+    pub fn lane_pointers(&self, pointers: &Addresses<'c>) -> Box<dyn Fn(Val<'c>) -> Val<'c> + '_> {
+        let llvm = self.llvm;
+        match *pointers {
+            Addresses::Linear(Linear { ref bases, pattern, .. })
+                if pattern == Pattern::strided(pattern.steps[0]) =>
+            {
+                let base = bases[0];
+                Box::new(move |lane| llvm.index(base, llvm.mul(lane, pattern.step(0) as u64), 1))
+            }
+            Addresses::Indexed(Indexed { base, index, scale, .. }) => {
+                let index = llvm.lane_values(index);
+                Box::new(move |lane| llvm.index(base, index(lane), scale))
+            }
+            _ => llvm.lane_values(self.all_pointers(pointers)),
+        }
+    }
+
+    pub fn each_pointer(&self, pointers: &Addresses<'c>) -> Vec<Val<'c>> {
+        if let Addresses::Linear(linear) = pointers {
+            return (0..WARP_SIZE).map(|lane| self.pointer_of(linear, lane, 0)).collect();
+        }
+        (0..WARP_SIZE as u64)
+            .map(|lane| self.llvm.constant(64, lane))
+            .map(self.lane_pointers(pointers))
+            .collect()
+    }
+
+    pub fn pointer_of(
+        &self,
+        Linear { bases, pattern, .. }: &Linear<'c>,
+        lane: usize,
+        offset: i64,
+    ) -> Val<'c> {
+        self.llvm.offset(bases[pattern.group_of(lane)], (pattern.distance(lane) + offset) as usize)
+    }
+
+    /// Emits a loop over the active lanes, from the lowest.
+    pub fn each_lane(&self, body: impl FnOnce(Val<'c>)) {
+        self.fold_lanes(self.llvm.constant(1, 0), |unused, lane| {
+            body(lane);
+            unused
+        });
+    }
+
+    pub fn fold_lanes(
+        &self,
+        initial: Val<'c>,
+        body: impl FnOnce(Val<'c>, Val<'c>) -> Val<'c>,
+    ) -> Val<'c> {
+        let llvm = self.llvm;
+        let Some(active) = self.state.active else {
+            return llvm.repeat([initial, llvm.constant(64, 0)], |[carried, lane]| {
+                let (carried, next) = (body(carried, lane), llvm.add(lane, 1));
+                (llvm.compare(IntPredicate::NE, next, WARP_SIZE as u64), [carried, next])
+            })[0];
+        };
+        llvm.repeat([initial, llvm.resize(active, 64, false)], |[carried, mask]| {
+            let carried = body(carried, llvm.count_zeros("cttz", mask));
+            let rest = llvm.and(mask, llvm.sub(mask, 1));
+            (llvm.not(llvm.is_zero(rest)), [carried, rest])
+        })[0]
     }
 }

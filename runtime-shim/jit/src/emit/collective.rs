@@ -1,6 +1,6 @@
-//! Shuffles and ballots.
+//! Shuffles, ballots and reductions.
 
-use cleave_ptx::ir::{Class, Collective, Op, Shuffle, WARP_SIZE};
+use cleave_ptx::ir::{AtomicOp, Class, Collective, Op, Shuffle, WARP_SIZE};
 use cleave_vm::jit::plan::{OpPlan, Shape};
 use inkwell::IntPredicate;
 
@@ -22,7 +22,7 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
         let is_uniform = members.form.shape.is_uniform();
         if !state.waiting.is_empty() {
             let named = if is_uniform {
-                emitter.base(&members, 0)
+                emitter.in_lane(&members, 0)
             } else {
                 let masks = emitter.lanes(&members);
                 llvm.call(
@@ -39,9 +39,29 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
                     emitter.active_mask(state),
                 );
                 vec![vec![match is_uniform {
-                    true => llvm.and(ayes, emitter.base(&members, 0)),
+                    true => llvm.and(ayes, emitter.in_lane(&members, 0)),
                     false => llvm.and(llvm.splat(ayes, WARP_SIZE), emitter.lanes(&members)),
                 }]]
+            }
+            Collective::Reduce(operator, ty) => {
+                let (name, neutral) = match (operator, ty.is_signed()) {
+                    (AtomicOp::Add, _) => ("add", 0),
+                    (AtomicOp::Min, true) => ("smin", i32::MAX),
+                    (AtomicOp::Min, false) => ("umin", -1),
+                    (AtomicOp::Max, true) => ("smax", i32::MIN),
+                    (AtomicOp::Max, false) => ("umax", 0),
+                    (AtomicOp::And, _) => ("and", -1),
+                    (AtomicOp::Or, _) => ("or", 0),
+                    _ => ("xor", 0),
+                };
+                let group = llvm.and(emitter.in_lane(&members, 0), emitter.active_mask(state));
+                let terms = llvm.select(
+                    emitter.mask_lanes(group),
+                    emitter.read(state, value, Class::B32),
+                    neutral as u64,
+                );
+                let total = llvm.call(&format!("vector.reduce.{name}"), &[terms]);
+                vec![vec![llvm.select(llvm.not(llvm.is_zero(group)), total, 0)]]
             }
             Collective::Shuffle(mode) => {
                 let value = emitter.operand(state, value, Class::B32);
@@ -55,7 +75,7 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
                         .map(|part| vec![part])
                         .into(),
                     _ => vec![vec![
-                        llvm.extract(supplied, llvm.and(emitter.base(&offset, 0), LAST_LANE)),
+                        llvm.extract(supplied, llvm.and(emitter.in_lane(&offset, 0), LAST_LANE)),
                     ]],
                 }
             }

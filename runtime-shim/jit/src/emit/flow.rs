@@ -2,8 +2,8 @@
 
 use std::mem::offset_of;
 
-use cleave_ptx::ir::{Class, Operand, WARP_SIZE};
-use cleave_vm::jit::frame::{Callbacks, START};
+use cleave_ptx::ir::{Barrier, BlockId, Class, Operand, WARP_SIZE};
+use cleave_vm::jit::frame::{ARRIVED, Callbacks, ELSEWHERE, Frame, START};
 use cleave_vm::jit::plan::{Event, Exit, Flow, Lanes, Test, Version, VersionId};
 use inkwell::IntPredicate;
 use inkwell::values::PhiValue;
@@ -20,6 +20,7 @@ pub struct Target<'c, 'p> {
     /// The masks, and then the parts of each register that is not stored.
     phis: Vec<PhiValue<'c>>,
     state: State<'c>,
+    usual_entry: Option<u32>,
 }
 
 impl<'c, 'p> Emitter<'c, 'p> {
@@ -42,32 +43,60 @@ impl<'c, 'p> Emitter<'c, 'p> {
             for (reg, form, parts) in carried {
                 state.registers.insert(reg, self.unpacked(self.program[reg].class, form, parts));
             }
-            Target { version, label, phis, state }
+            Target { version, label, phis, state, usual_entry: None }
         })
     }
 
-    /// Sends the running warp to its entry.
-    pub fn dispatch(&self, start: &Flow) {
-        let llvm = &self.llvm;
-        let case = |entry: usize, label| (llvm.constant(32, entry as u64).into_int_value(), label);
-        let (fresh, impossible) = (llvm.label("start"), llvm.label("impossible"));
-        let mut cases = vec![case(START as usize, fresh)];
-        for (index, target) in
-            self.targets.iter().enumerate().filter(|(_, target)| target.version.is_entry)
-        {
-            let label = llvm.label("enter");
-            llvm.within(label, || self.goto(&self.load_state(&target.version.assumptions), target));
-            cases.push(case(index + 1, label));
+    pub fn prepare_entries(&mut self) {
+        let resumed = self
+            .part
+            .versions
+            .iter()
+            .filter(|(_, version)| version.is_entry)
+            .map(|(id, _)| id.0 + 1);
+        let entries = resumed.chain(self.part.start.as_ref().map(|_| START));
+        self.entries = entries.map(|entry| (entry, self.llvm.label("enter"))).collect();
+        for (id, entry) in self.part.usual_entries() {
+            self.targets.get_mut(&id).expect("it is in this part").usual_entry = Some(entry);
         }
-        let entry = llvm.load(llvm.int(32), self.warps.entry(llvm));
-        built(llvm.builder.build_switch(entry.into_int_value(), impossible, &cases));
-        llvm.within(impossible, || built(llvm.builder.build_unreachable()));
+    }
 
-        llvm.place(fresh);
-        let (whole_warps, rest) =
-            (self.layout.threads() / WARP_SIZE as u32, self.layout.threads() % WARP_SIZE as u32);
+    /// Sends the running warp to its entry.
+    pub fn dispatch(&self) {
+        let (llvm, elsewhere) = (&self.llvm, self.llvm.label("elsewhere"));
+        llvm.place(self.warps.dispatch);
+        self.warps.locate(llvm);
+        let case =
+            |(&entry, &label): (&u32, _)| (llvm.constant(32, entry.into()).into_int_value(), label);
+        let entry = llvm.load(llvm.int(32), self.warps.entry(llvm)).into_int_value();
+        built(llvm.builder.build_switch(
+            entry,
+            elsewhere,
+            &Vec::from_iter(self.entries.iter().map(case)),
+        ));
+        llvm.within(elsewhere, || self.warps.leave(llvm, ELSEWHERE));
+        for (&entry, &label) in &self.entries {
+            llvm.place(label);
+            self.warps.begin(llvm);
+            match entry.checked_sub(1).map(|id| &self.targets[&VersionId(id)]) {
+                Some(target) => self.goto(&self.load_state(&target.version.assumptions), target),
+                None => self.start(self.part.start.as_ref().expect("it has the entry")),
+            }
+        }
+    }
+
+    /// Ends the warp's turn.
+    fn pass_on(&self, mask: Option<usize>) {
+        let likely = self.usual_entry.get().map(|entry| (entry, self.entries[&entry]));
+        self.warps.pass_on(&self.llvm, mask, likely);
+    }
+
+    fn start(&self, start: &Flow) {
+        let (llvm, threads) = (&self.llvm, self.setting.layout.threads());
+        let (whole_warps, rest) = (threads / WARP_SIZE as u32, threads % WARP_SIZE as u32);
         let active = (rest != 0).then(|| {
-            let is_whole = llvm.compare(IntPredicate::ULT, self.warps.warp, u64::from(whole_warps));
+            let is_whole =
+                llvm.compare(IntPredicate::ULT, self.warps.number(), u64::from(whole_warps));
             llvm.select(is_whole, llvm.constant(32, u64::MAX), (1 << rest) - 1)
         });
         self.flow(
@@ -80,6 +109,8 @@ impl<'c, 'p> Emitter<'c, 'p> {
     pub fn version(&self, target: &Target<'c, 'p>) {
         let llvm = &self.llvm;
         llvm.place(target.label);
+        self.warps.locate(llvm);
+        self.usual_entry.set(target.usual_entry);
         let cost = target.version.ops.len() as u64 + 1;
         llvm.store(self.warps.fuel, llvm.sub(llvm.load(llvm.int(64), self.warps.fuel), cost));
         let state = BlockEmitter::new(self, target.version, target.state.clone()).emit();
@@ -137,25 +168,60 @@ impl<'c, 'p> Emitter<'c, 'p> {
                 passed.active.take_if(|_| matches!(test, Test::Full));
                 self.either(holds, [(passed, then), (state, otherwise)]);
             }
-            Flow::Goto(index) => self.goto(&self.entering(state, *index), &self.targets[*index]),
-            Flow::Barrier(index) => {
-                self.store_state(
-                    &self.entering(state, *index),
-                    &self.targets[*index].version.assumptions,
-                );
-                self.warps.wait(llvm, index.index() + 1);
+            Flow::Goto(id) if self.targets.contains_key(id) => {
+                self.goto(&self.entering(state, *id), &self.targets[id])
+            }
+            Flow::Goto(id) => {
+                self.suspend(state, *id);
+                self.warps.leave(llvm, ELSEWHERE);
+            }
+            Flow::Yield(id) => {
+                self.suspend(state, *id);
+                self.pass_on(Some(offset_of!(Frame, ready)));
+            }
+            Flow::Barrier(id) => {
+                self.suspend(state, *id);
+                self.pass_on(None);
+            }
+            Flow::Arrive(block, barrier, id) => {
+                self.describe_arrival(&state, *block, barrier);
+                self.suspend(state, *id);
+                self.warps.leave(llvm, ARRIVED);
             }
             Flow::Leave(exit) | Flow::Detour(exit, _) => self.leave(&state, exit),
-            Flow::Finish => self.warps.finish(llvm),
+            Flow::Finish => self.pass_on(Some(offset_of!(Frame, live))),
+        }
+    }
+
+    /// Leaves the warp in memory, to go on in this version.
+    fn suspend(&self, state: State<'c>, id: VersionId) {
+        self.store_state(&self.entering(state, id), self.part.assumptions(id));
+        self.llvm.store(self.warps.entry(&self.llvm), self.llvm.constant(32, (id.0 + 1).into()));
+    }
+
+    fn describe_arrival(&self, state: &State<'c>, block: BlockId, barrier: &Barrier) {
+        let (llvm, active) = (&self.llvm, self.active_mask(state));
+        let in_first_lane = |operand| {
+            llvm.extract(self.read(state, operand, Class::B32), llvm.count_zeros("cttz", active))
+        };
+        let vote = self.operand(state, barrier.vote.unwrap_or(Operand::ZERO), Class::Pred);
+        let words = [
+            llvm.constant(32, block.0.into()),
+            in_first_lane(barrier.name),
+            in_first_lane(barrier.threads.unwrap_or(Operand::ZERO)),
+            llvm.call("ctpop", &[llvm.and(self.mask(&vote), active)]),
+        ];
+        for (index, word) in words.into_iter().enumerate() {
+            llvm.store(llvm.offset(self.warps.frame, offset_of!(Frame, arrival) + 4 * index), word);
         }
     }
 
     /// Drops the registers that are dead on this edge. The version may hold them, for lanes that
     /// wait only when it is entered by another edge, and in a shape that stale values do not have.
     fn entering(&self, mut state: State<'c>, version: VersionId) -> State<'c> {
-        let blocks = || state.waiting.keys().chain([&self.targets[version].version.block]);
+        let blocks = || state.waiting.keys().copied().chain([version.block()]);
         state.registers.retain(|reg, _| {
-            blocks().any(|&block| self.program[block].live_in.binary_search(reg).is_ok())
+            blocks().any(|block| self.program[block].live_in.binary_search(reg).is_ok())
         });
         state
     }
@@ -204,8 +270,10 @@ impl<'c, 'p> Emitter<'c, 'p> {
         let (ways, some) = match (all_or_none, some) {
             (Some(ways), Some(some)) => (ways, some),
             (Some([then, otherwise]), None) => {
-                return self
-                    .either(self.base(&condition, 0), [(state.clone(), then), (state, otherwise)]);
+                return self.either(
+                    self.in_lane(&condition, 0),
+                    [(state.clone(), then), (state, otherwise)],
+                );
             }
             (None, some) => {
                 return self.flow(state.clone(), some.expect("a branch has a way"), Some(split()));
@@ -246,7 +314,7 @@ impl<'c, 'p> Emitter<'c, 'p> {
 
     pub fn leave(&self, state: &State<'c>, exit: &Exit) {
         self.store_state(state, &exit.assumptions);
-        self.warps.leave(&self.llvm, self.exit_numbers[&std::ptr::from_ref(exit)]);
+        self.warps.leave(&self.llvm, self.exit_numbers[&std::ptr::from_ref(exit)] as u32);
     }
 }
 

@@ -12,7 +12,7 @@ const MAX_SCALE: u64 = 1 << 24;
 
 impl<'c> BlockEmitter<'_, 'c, '_> {
     pub fn hint(&self, operator: Operator, ty: Type, args: &[Value<'c>]) -> Option<Hint<'c>> {
-        let emitter = self.emitter;
+        let (emitter, llvm) = (self.emitter, self.llvm);
         match operator {
             Operator::Move => args[0].hint,
             Operator::Neg | Operator::Abs => {
@@ -20,7 +20,7 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
                     Some(Hint::RawNans(raw_nans)) => raw_nans,
                     _ => emitter.lanes(&args[0]),
                 };
-                Some(Hint::RawNans(emitter.apply(operator, ty, &[raw_nans])))
+                Some(Hint::RawNans(llvm.apply(operator, ty, &[raw_nans])))
             }
             _ if ty.is_float() => None,
             Operator::Compare(condition) => self.compare_ends(condition, ty, args),
@@ -58,9 +58,9 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
             (Operator::Mul, Shape::Const(factor)) => scaled(factor),
             (Operator::Shl, Shape::Const(amount)) => scaled(1u64.unbounded_shl(amount as u32)),
             (Operator::Add | Operator::Sub, shape) if shape.is_uniform() => {
-                let term = emitter.base(&emitter.exact(other.clone()), 0);
+                let term = emitter.in_lane(&emitter.exact(other.clone()), 0);
                 Some(Indexed {
-                    base: emitter.apply(operator, Type::U64, &[indexed.base, term]),
+                    base: llvm.apply(operator, Type::U64, &[indexed.base, term]),
                     ..indexed
                 })
             }
@@ -68,18 +68,17 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
         }
     }
 
-    /// An affine value that does not wrap lies between its ends, so they can decide a comparison.
+    /// A linear value that does not wrap lies between its ends, so they can decide a comparison.
     fn compare_ends(&self, condition: Condition, ty: Type, args: &[Value<'c>]) -> Option<Hint<'c>> {
         let (emitter, llvm) = (self.emitter, self.llvm);
         let side = args.iter().position(|arg| !arg.form.shape.is_uniform())?;
-        let (affine, bound) = (&args[side], &args[1 - side]);
-        let (stride, row_step) = affine.form.shape.strides()?;
-        if !bound.form.shape.is_uniform() || affine.form.raw_nans || bound.form.raw_nans {
+        let (linear, bound) = (&args[side], &args[1 - side]);
+        let pattern = linear.form.shape.pattern()?;
+        if !bound.form.shape.is_uniform() || linear.form.raw_nans || bound.form.raw_nans {
             return None;
         }
-        let (bound, (least, greatest)) =
-            (emitter.base(bound, 0), emitter.layout.span(stride, row_step));
-        let compare = |condition, a, b| emitter.apply(Operator::Compare(condition), ty, &[a, b]);
+        let (bound, (least, greatest)) = (emitter.in_lane(bound, 0), pattern.span());
+        let compare = |condition, a, b| llvm.apply(Operator::Compare(condition), ty, &[a, b]);
         let (below, above) =
             if side == 0 { (Condition::LT, Condition::GT) } else { (Condition::GT, Condition::LT) };
         // Whether every lane's outcome is one for which the condition is `wanted`.
@@ -88,7 +87,7 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
             let or_equal = |strict: Condition| {
                 if is_wanted(Condition::EQ) { strict.or(Condition::EQ) } else { strict }
             };
-            llvm.all(affine.parts.iter().flat_map(|&base| {
+            llvm.all(linear.parts.iter().flat_map(|&base| {
                 let (low, high) = (llvm.add(base, least as u64), llvm.add(base, greatest as u64));
                 let sides = [(below, Condition::LT, high), (above, Condition::GT, low)];
                 let sides = sides.into_iter().filter(|side| is_wanted(side.0));
@@ -107,7 +106,7 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
             if let Some(Hint::Verdict { all, none }) = arg.hint {
                 return Some((all, none));
             }
-            let holds = arg.form.shape.is_uniform().then(|| self.emitter.base(arg, 0))?;
+            let holds = arg.form.shape.is_uniform().then(|| self.emitter.in_lane(arg, 0))?;
             Some((holds, llvm.not(holds)))
         };
         let [a, b] = args else { return None };

@@ -2,13 +2,16 @@
 //!
 //! The builder fails only when it is misused, so failure panics, and the device interprets.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 
+use cleave_base::x86_64::{CACHE_LINE, Extensions};
+use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::basic_block::BasicBlock;
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::context::Context;
 use inkwell::intrinsics::Intrinsic;
-use inkwell::module::Module;
+use inkwell::module::{Linkage, Module};
 use inkwell::types::{BasicType, BasicTypeEnum, VectorType};
 use inkwell::values::{
     AsValueRef, BasicMetadataValueEnum, BasicValue, BasicValueEnum, FunctionValue,
@@ -25,8 +28,15 @@ pub struct Llvm<'c, 'm> {
     pub builder: Builder<'c>,
     module: &'m Module<'c>,
     function: FunctionValue<'c>,
+    pub extensions: Extensions,
+    /// Whether the function runs with subnormals flushed.
+    pub flushes: bool,
+    /// For a vector that was arranged from loads, where each element was loaded.
+    pub origins: RefCell<HashMap<Val<'c>, Vec<(Val<'c>, usize)>>>,
+    /// Results since the last branch that nothing has used yet.
+    pinned: RefCell<Vec<Val<'c>>>,
     /// Scratch buffers already made, and how many of them the current op has taken.
-    scratch: std::cell::RefCell<Vec<Val<'c>>>,
+    scratch: RefCell<Vec<Val<'c>>>,
     scratch_taken: Cell<usize>,
 }
 
@@ -60,18 +70,70 @@ impl<'c> Operand<'c> for u64 {
 }
 
 impl<'c, 'm> Llvm<'c, 'm> {
-    pub fn new(context: &'c Context, module: &'m Module<'c>, function: FunctionValue<'c>) -> Self {
-        let (scratch, scratch_taken) = Default::default();
+    pub fn new(
+        context: &'c Context,
+        module: &'m Module<'c>,
+        function: FunctionValue<'c>,
+        (extensions, flushes): (Extensions, bool),
+    ) -> Self {
+        let subnormals = if flushes { "preserve-sign,preserve-sign" } else { "ieee,ieee" };
+        let flags = ["nounwind", "noinline"]
+            .map(|name| context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0));
+        let settings = [
+            ("prefer-vector-width", "512"),
+            ("probe-stack", "inline-asm"),
+            ("denormal-fp-math", subnormals),
+        ];
+        // Or a spilled vector would straddle two cache lines.
+        let alignment =
+            context.create_enum_attribute(Attribute::get_named_enum_kind_id("alignstack"), 64);
+        for attribute in flags
+            .into_iter()
+            .chain([alignment])
+            .chain(settings.map(|(key, value)| context.create_string_attribute(key, value)))
+        {
+            function.add_attribute(AttributeLoc::Function, attribute);
+        }
+        let (origins, pinned, scratch, scratch_taken) = Default::default();
         let llvm = Self {
             context,
             builder: context.create_builder(),
             module,
             function,
+            extensions,
+            flushes,
+            origins,
+            pinned,
             scratch,
             scratch_taken,
         };
         llvm.place(llvm.label("entry"));
         llvm
+    }
+
+    /// Calls a function of pointers, which `define` emits if the module lacks it. It does not flush.
+    pub fn call_outlined(
+        &self,
+        name: &str,
+        pointers: &[Val<'c>],
+        define: impl FnOnce(&Self, &[Val<'c>]),
+    ) {
+        let function = self.module.get_function(name).unwrap_or_else(|| {
+            let signature = self
+                .context
+                .void_type()
+                .fn_type(&vec![self.pointer_type().into(); pointers.len()], false);
+            let function = self.module.add_function(name, signature, Some(Linkage::Internal));
+            let inner = Self::new(self.context, self.module, function, (self.extensions, false));
+            define(&inner, &function.get_params());
+            built(inner.builder.build_return(None));
+            function
+        });
+        built(self.builder.build_call(
+            function,
+            &Vec::from_iter(pointers.iter().map(|&it| it.into())),
+            "",
+        ));
     }
 
     pub fn int(&self, bits: u32) -> Ty<'c> {
@@ -121,6 +183,24 @@ impl<'c, 'm> Llvm<'c, 'm> {
     pub fn constants(&self, bits: u32, values: impl IntoIterator<Item = u64>) -> Val<'c> {
         let values: Vec<Val> = values.into_iter().map(|value| self.constant(bits, value)).collect();
         VectorType::const_vector(&values).into()
+    }
+
+    /// Points to these constants.
+    pub fn table(&self, bits: u32, values: Vec<u64>) -> Val<'c> {
+        let name = format!("table.{}", cleave_base::cache::digest((bits, &values)));
+        let table = self.module.get_global(&name).unwrap_or_else(|| {
+            let element = self.int(bits).into_int_type();
+            let array = element.const_array(&Vec::from_iter(
+                values.iter().map(|&it| self.constant(bits, it).into_int_value()),
+            ));
+            let table = self.module.add_global(array.get_type(), None, &name);
+            table.set_initializer(&array);
+            table.set_constant(true);
+            table.set_linkage(Linkage::Internal);
+            table.set_alignment(64);
+            table
+        });
+        table.as_pointer_value().into()
     }
 
     pub fn constant_like(&self, other: Val<'c>, value: u64) -> Val<'c> {
@@ -339,6 +419,22 @@ impl<'c, 'm> Llvm<'c, 'm> {
         _ = store.set_alignment(bits_of(value).div_ceil(8));
     }
 
+    /// To a pointer that is aligned to a cache line.
+    pub fn store_past_caches(&self, pointer: Val<'c>, value: Val<'c>) {
+        let store = built(self.builder.build_store(pointer.into_pointer_value(), value));
+        let (one, kind) = (
+            self.context.metadata_node(&[self.constant(32, 1).into()]),
+            self.context.get_kind_id("nontemporal"),
+        );
+        _ = (store.set_alignment(CACHE_LINE as u32), store.set_metadata(one, kind));
+    }
+
+    /// For a vector whose parts are loaded again. LLVM would shuffle them, which is slower.
+    pub fn store_volatile(&self, pointer: Val<'c>, value: Val<'c>) {
+        let store = built(self.builder.build_store(pointer.into_pointer_value(), value));
+        _ = (store.set_alignment(bits_of(value).div_ceil(8)), store.set_volatile(true));
+    }
+
     /// Room on the stack, made in the entry block.
     pub fn variable(&self, ty: Ty<'c>) -> Val<'c> {
         let (builder, entry) =
@@ -361,11 +457,11 @@ impl<'c, 'm> Llvm<'c, 'm> {
         variable
     }
 
-    /// Room for 64 bits in each lane, until [`Llvm::release_scratch`].
+    /// Room for the widest access in each lane, until [`Llvm::release_scratch`].
     pub fn scratch(&self) -> Val<'c> {
         let (index, mut buffers) = (self.scratch_taken.get(), self.scratch.borrow_mut());
         if index == buffers.len() {
-            buffers.push(self.variable(self.vector(self.int(64), 8).array_type(4).into()));
+            buffers.push(self.variable(self.vector(self.int(64), 8).array_type(32).into()));
         }
         self.scratch_taken.set(index + 1);
         buffers[index]
@@ -379,7 +475,7 @@ impl<'c, 'm> Llvm<'c, 'm> {
     pub fn lane_values(&self, lanes: Val<'c>) -> Box<dyn Fn(Val<'c>) -> Val<'c> + '_> {
         let (buffer, element) =
             (self.scratch(), lanes.get_type().into_vector_type().get_element_type());
-        self.store(buffer, lanes);
+        self.store_volatile(buffer, lanes);
         Box::new(move |lane| self.load(element, self.index(buffer, lane, bits_of(lanes) / 8)))
     }
 
@@ -404,6 +500,18 @@ impl<'c, 'm> Llvm<'c, 'm> {
         result
     }
 
+    /// Keeps arithmetic ahead of the next guard. LLVM would sink it to its use, and so keep the
+    /// arguments of a whole unrolled loop alive.
+    pub fn pin(&self, result: Val<'c>, args: &[Val<'c>]) {
+        let mut pinned = self.pinned.borrow_mut();
+        pinned.retain(|known| !args.contains(known));
+        pinned.push(result);
+    }
+
+    pub fn forget_pins(&self) {
+        self.pinned.take();
+    }
+
     pub fn jump(&self, to: Label<'c>) {
         built(self.builder.build_unconditional_branch(to));
     }
@@ -416,6 +524,9 @@ impl<'c, 'm> Llvm<'c, 'm> {
         otherwise: Label<'c>,
         likely: Option<bool>,
     ) {
+        for result in self.pinned.take() {
+            self.call_overloaded("fake.use", &[], &[result]);
+        }
         let branch = built(self.builder.build_conditional_branch(
             condition.into_int_value(),
             then,
@@ -440,6 +551,31 @@ impl<'c, 'm> Llvm<'c, 'm> {
     /// Gives `phi` its value for the edge from the current block.
     pub fn feed(&self, phi: PhiValue<'c>, value: Val<'c>) {
         phi.add_incoming(&[(&value, self.here())]);
+    }
+
+    /// Emits both ways, and merges their results.
+    pub fn choose(
+        &self,
+        condition: Val<'c>,
+        likely: Option<bool>,
+        then: impl FnOnce() -> Vec<Val<'c>>,
+        otherwise: impl FnOnce() -> Vec<Val<'c>>,
+    ) -> Vec<Val<'c>> {
+        let [yes, no, join] = ["then", "otherwise", "join"].map(|name| self.label(name));
+        self.branch(condition, yes, no, likely);
+        let finish = |results| {
+            self.jump(join);
+            (results, self.here())
+        };
+        let (yes, no) =
+            (self.within(yes, || finish(then())), self.within(no, || finish(otherwise())));
+        self.place(join);
+        let merge = |(first, second): (&Val<'c>, &Val<'c>)| {
+            let phi = self.phi(first.get_type());
+            phi.add_incoming(&[(first, yes.1), (second, no.1)]);
+            phi.as_basic_value()
+        };
+        yes.0.iter().zip(&no.0).map(merge).collect()
     }
 
     /// A loop that runs at least once. `body` maps the carried values to whether to go round again

@@ -1,9 +1,11 @@
 //! The ops of one block version, each done as its plan says.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::mem::offset_of;
 
-use cleave_ptx::ir::{Class, Instruction, Op, Operand, Operator, Reg, Special, Type, WARP_SIZE};
+use cleave_ptx::ir::{
+    Class, Instruction, Intrinsic, Op, Operand, Operator, Product, Reg, Special, Type, WARP_SIZE,
+};
 use cleave_vm::jit::frame::{Callbacks, Frame};
 use cleave_vm::jit::plan::{Exit, Guard, Method, OpPlan, Representation, Shape, Version, Written};
 use inkwell::values::{InstructionOpcode, PhiValue};
@@ -11,7 +13,8 @@ use inkwell::{AtomicOrdering, IntPredicate};
 
 use super::Emitter;
 use super::llvm::{Label, Llvm, Val, built};
-use super::value::{Hint, Indexed, State, Value};
+use super::places::Checked;
+use super::value::{Hint, Indexed, State, Value, leaders};
 use super::warp_loop::field;
 
 pub struct BlockEmitter<'e, 'c, 'p> {
@@ -24,8 +27,10 @@ pub struct BlockEmitter<'e, 'c, 'p> {
     pub index: usize,
     /// Where a guard that fails goes, and the index of its op.
     checkpoint: Option<(Label<'c>, PhiValue<'c>)>,
-    /// The ops whose addresses an earlier op's check has covered.
-    pub checked: HashSet<usize>,
+    /// The addresses of the ops that an earlier op's check has covered.
+    pub checked: HashMap<usize, Checked<'c>>,
+    /// The results of the loads that an earlier one has made along with its own.
+    pub loaded: HashMap<usize, Vec<Val<'c>>>,
 }
 
 impl<'e, 'c, 'p> BlockEmitter<'e, 'c, 'p> {
@@ -39,7 +44,8 @@ impl<'e, 'c, 'p> BlockEmitter<'e, 'c, 'p> {
             version,
             index: 0,
             checkpoint: None,
-            checked: HashSet::new(),
+            checked: HashMap::new(),
+            loaded: HashMap::new(),
         }
     }
 
@@ -52,6 +58,7 @@ impl<'e, 'c, 'p> BlockEmitter<'e, 'c, 'p> {
             self.step(&instruction.op, step);
             self.llvm.release_scratch();
         }
+        self.llvm.forget_pins();
         self.state
     }
 
@@ -64,8 +71,13 @@ impl<'e, 'c, 'p> BlockEmitter<'e, 'c, 'p> {
         }
         let mut hint = None;
         let results: Vec<Vec<Val>> = match (op, step.method) {
+            (_, Method::Known) => vec![Vec::new()],
             (_, Method::Interpreter) => {
                 self.call_interpreter();
+                vec![Vec::new(); step.results.len()]
+            }
+            (&Op::Intrinsic { intrinsic: Intrinsic::MultiplyMatrices(product), .. }, _) => {
+                self.product(op, product);
                 vec![Vec::new(); step.results.len()]
             }
             (&Op::Compute { operator, ty, args, .. }, method) => {
@@ -133,7 +145,51 @@ impl<'e, 'c, 'p> BlockEmitter<'e, 'c, 'p> {
             };
             value = Value::new(value.class, form, vec![blend]);
         }
+        let form = value.form;
         self.state.registers.insert(reg, value);
+        if written.goes_home {
+            llvm.forget_pins();
+            emitter.store_home(&self.state, reg, form);
+            let stored = Value::new(
+                emitter.program[reg].class,
+                Representation { stored: true, ..form },
+                Vec::new(),
+            );
+            self.state.registers.insert(reg, stored);
+        }
+    }
+
+    fn product(&mut self, op: &Op, product: Product) {
+        let (emitter, llvm) = (self.emitter, self.llvm);
+        let elements = product
+            .elements
+            .into_iter()
+            .zip(product.registers())
+            .flat_map(|(it, count)| vec![it; count]);
+        let mut homes = Vec::new();
+        for (operand, element) in op.operands().zip(elements) {
+            let form = operand.reg().map(|reg| (reg, self.state.registers[&reg].form));
+            let varying = form.filter(|(reg, form)| {
+                form.shape == Shape::Varying && !emitter.known.contains_key(reg)
+            });
+            if let Some((reg, form)) = varying {
+                emitter.store_home(&self.state, reg, form);
+                let stored = Representation { stored: true, ..form };
+                self.state.registers.insert(reg, Value::new(element.class(), stored, Vec::new()));
+            }
+            homes.push(match varying {
+                Some((reg, form)) if !form.raw_nans || element.is_whole_float() => {
+                    emitter.home(reg, form.shape, 0)
+                }
+                _ => {
+                    let copy = llvm.scratch();
+                    llvm.store(copy, emitter.read(&self.state, operand, element.class()));
+                    copy
+                }
+            });
+        }
+        homes.extend(op.defs().map(|reg| emitter.home(reg, Shape::Varying, 0)));
+        llvm.multiply_matrices(product, &homes);
     }
 
     fn take_checkpoint(&mut self, exit: &Exit) {
@@ -209,6 +265,7 @@ impl<'e, 'c, 'p> BlockEmitter<'e, 'c, 'p> {
         let ignores_nan_bits = match operator {
             Move | Select | FlushSubnormal => result.raw_nans,
             Neg | Abs => false,
+            _ if method == Method::InOwnMode && llvm.flushes => false,
             _ => operator.argument_type(ty, 0).is_float(),
         };
         let args: Vec<Value> = (args.into_iter())
@@ -222,10 +279,22 @@ impl<'e, 'c, 'p> BlockEmitter<'e, 'c, 'p> {
         match (method, operator, args[0].hint) {
             (Method::OnBases(guard), ..) => {
                 guard.inspect(|&guard| self.guard(self.holds(guard, ty, &args)));
-                let at = |row| args.iter().map(|arg| emitter.base(arg, row)).collect::<Vec<_>>();
-                (0..result.shape.bases(emitter.layout))
-                    .map(|row| emitter.apply(operator, ty, &at(row)))
-                    .collect()
+                let at =
+                    |lane| args.iter().map(|arg| emitter.in_lane(arg, lane)).collect::<Vec<_>>();
+                leaders(result.shape).map(|lane| llvm.apply(operator, ty, &at(lane))).collect()
+            }
+            (Method::RootOfNormals, ..) => {
+                let lanes = lanes()[0];
+                self.guard(emitter.in_all_active(&self.state, llvm.is_positive_normal(lanes)));
+                vec![llvm.as_int(llvm.root_of_normal(lanes))]
+            }
+            (Method::InOwnMode, ..) => vec![llvm.apply_in_own_mode(operator, ty, &lanes())],
+            (_, FlushSubnormal, _) if llvm.flushes && result.raw_nans && ty == Type::F32 => lanes(),
+            (Method::FloorOntoConstant, ..) if llvm.extensions.avx512 => {
+                let Directed(arithmetic, rounding) = operator else {
+                    unreachable!("the plan says so")
+                };
+                vec![llvm.canonical(llvm.with_embedded_rounding(arithmetic, rounding, &lanes()))]
             }
             (Method::FloorOntoConstant, ..) => {
                 vec![self.floor_onto_constant(&lanes(), args[2].form.shape)]
@@ -240,16 +309,23 @@ impl<'e, 'c, 'p> BlockEmitter<'e, 'c, 'p> {
             }
             (_, Select, _) if args[2].form.shape.is_uniform() => {
                 let lanes = lanes();
-                vec![llvm.select(emitter.base(&args[2], 0), lanes[0], lanes[1])]
+                vec![llvm.select(emitter.in_lane(&args[2], 0), lanes[0], lanes[1])]
             }
-            _ => vec![emitter.apply(operator, ty, &lanes())],
+            _ => {
+                let (args, is_sum) =
+                    (lanes(), matches!(operator, Add | Fma | Flushing(_)) && ty.is_float());
+                let result = llvm.apply(operator, ty, &args);
+                if is_sum {
+                    llvm.pin(result, &args);
+                }
+                vec![result]
+            }
         }
     }
 
     fn holds(&self, guard: Guard, ty: Type, args: &[Value<'c>]) -> Val<'c> {
-        let (emitter, llvm, layout) = (self.emitter, self.llvm, self.emitter.layout);
-        let (stride, row_step) = args[0].form.shape.strides().unwrap_or_default();
-        let (least, greatest) = layout.span(stride, row_step);
+        let (emitter, llvm) = (self.emitter, self.llvm);
+        let (least, greatest) = args[0].form.shape.pattern().map_or((0, 0), |it| it.span());
         let stays_within = |lowest: Val<'c>, span: i64, bits: u32| {
             let low_bits = u64::MAX >> (64 - bits);
             llvm.compare(IntPredicate::ULE, llvm.and(lowest, low_bits), low_bits - span as u64)
@@ -263,20 +339,14 @@ impl<'e, 'c, 'p> BlockEmitter<'e, 'c, 'p> {
                     bits,
                 )
             })),
-            Guard::Disjoint { affine, bits } => llvm.all((0..layout.rows()).flat_map(|row| {
-                let (base, other) =
-                    (emitter.base(&args[affine], row), emitter.base(&args[1 - affine], row));
-                let stride = args[affine].form.shape.strides().unwrap_or_default().0;
-                let reach = llvm.or(base, (1 << bits) - 1);
-                [
-                    stays_within(base, layout.span(stride, None).1, bits),
-                    llvm.is_zero(llvm.and(reach, other)),
-                ]
-            })),
+            Guard::Clear { field } => {
+                let bases = args.iter().flat_map(|arg| &arg.parts);
+                llvm.all(bases.map(|&base| llvm.is_zero(llvm.and(base, field))))
+            }
             Guard::SameQuotient => llvm.all(bases.flat_map(|base| {
                 let (divisor, largest) =
-                    (emitter.base(&args[1], 0), ty.class().ones() >> u32::from(ty.is_signed()));
-                let remainder = emitter.apply(Operator::Rem, ty, &[base, divisor]);
+                    (emitter.in_lane(&args[1], 0), ty.class().ones() >> u32::from(ty.is_signed()));
+                let remainder = llvm.apply(Operator::Rem, ty, &[base, divisor]);
                 let room =
                     llvm.call("usub.sat", &[divisor, llvm.constant_like(divisor, greatest as u64)]);
                 [
@@ -306,7 +376,7 @@ impl<'e, 'c, 'p> BlockEmitter<'e, 'c, 'p> {
     }
 
     fn special(&self, special: Special, shape: Shape) -> Vec<Val<'c>> {
-        let (llvm, warps, layout) = (self.llvm, &self.emitter.warps, self.emitter.layout);
+        let (llvm, warps, layout) = (self.llvm, &self.emitter.warps, self.emitter.setting.layout);
         let word = |offset, index: u8| {
             llvm.load_invariant(
                 llvm.int(32),
@@ -314,23 +384,14 @@ impl<'e, 'c, 'p> BlockEmitter<'e, 'c, 'p> {
             )
         };
         let thread_index = |axis: usize, thread: Val<'c>| {
-            let inner: u32 = layout.block[..axis].iter().product();
-            let along = llvm.binary(
-                InstructionOpcode::UDiv,
-                thread,
-                llvm.constant_like(thread, inner.into()),
-            );
-            // Lanes past the last thread are never active, so the last axis need not wrap.
-            match inner * layout.block[axis] == layout.threads() {
-                true => along,
-                false => llvm.binary(
-                    InstructionOpcode::URem,
-                    along,
-                    llvm.constant_like(thread, layout.block[axis].into()),
-                ),
-            }
+            let by = |opcode, value, divisor: u32| {
+                llvm.binary(opcode, value, llvm.constant_like(value, divisor.into()))
+            };
+            let (inner, size) = layout.axis(axis);
+            let along = by(InstructionOpcode::UDiv, thread, inner);
+            size.map_or(along, |size| by(InstructionOpcode::URem, along, size))
         };
-        let first_thread = || llvm.mul(warps.warp, WARP_SIZE as u64);
+        let first_thread = || llvm.mul(llvm.resize(warps.number(), 32, false), WARP_SIZE as u64);
         vec![match special {
             _ if matches!(shape, Shape::Const(_)) => return Vec::new(),
             Special::Thread(axis) if shape == Shape::Varying => thread_index(
@@ -341,17 +402,21 @@ impl<'e, 'c, 'p> BlockEmitter<'e, 'c, 'p> {
                 ),
             ),
             Special::Thread(axis) => {
-                let threads = (0..shape.bases(layout))
-                    .map(|row| llvm.add(first_thread(), (row * layout.row_length) as u64));
+                let threads = leaders(shape).map(|lane| llvm.add(first_thread(), lane as u64));
                 return threads.map(|thread| thread_index(axis.into(), thread)).collect();
             }
             Special::Lane => llvm.constant(32, 0),
             Special::Block(axis) => word(offset_of!(Frame, block), axis),
             Special::GridSize(axis) => word(offset_of!(Frame, grid), axis),
             Special::DynamicSharedSize => word(offset_of!(Frame, dynamic_shared), 0),
-            Special::Warp => warps.warp,
+            Special::Warp => llvm.resize(warps.number(), 32, false),
             Special::ActiveMask => self.emitter.active_mask(&self.state),
             Special::ConstantBank => field!(llvm, warps.frame, constant_bank),
+            Special::Workspace => field!(llvm, warps.frame, workspace),
+            Special::BarrierVotes => {
+                let votes = llvm.offset(warps.frame, offset_of!(Frame, votes));
+                llvm.load(llvm.int(32), llvm.index(votes, warps.number(), 4))
+            }
             Special::Variable(index) => {
                 let table = llvm.to_pointer(field!(llvm, warps.frame, variables));
                 llvm.load_invariant(

@@ -30,10 +30,20 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
                 .into_iter()
                 .enumerate()
                 .for_each(|(element, place)| order[place] = element);
-            let load = |&row: &Val<'c>| llvm.load(llvm.vector(llvm.int(16), Tiles::SIDE), row);
+            // Unless they are transposed, neighbours stay together.
+            let (bits, step) = if tiles.transposed { (16, 1) } else { (32, 2) };
+            let load =
+                |&row: &Val<'c>| llvm.load(llvm.vector(llvm.int(bits), Tiles::SIDE / step), row);
             let tile = |rows: &[Val<'c>]| {
-                let elements = llvm.concatenate(&Vec::from_iter(rows.iter().map(load)));
-                llvm.reinterpret(llvm.pick(elements, order), llvm.vector(llvm.int(32), WARP_SIZE))
+                let rows = Vec::from_iter(rows.iter().map(load));
+                let elements = order
+                    .iter()
+                    .step_by(step)
+                    .map(|at| (rows[at / Tiles::SIDE], at % Tiles::SIDE / step));
+                llvm.reinterpret(
+                    llvm.arrange(&Vec::from_iter(elements)),
+                    llvm.vector(llvm.int(32), WARP_SIZE),
+                )
             };
             rows.chunks(Tiles::SIDE).map(tile).collect()
         });
@@ -69,13 +79,8 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
         // The addresses of the other lanes may be anything.
         self.state.active =
             (tiles.givers() != u32::MAX).then(|| llvm.constant(32, tiles.givers().into()));
-        let results = self.access(access, addressing, Tiles::ROW_BYTES / 4, |this, addresses| {
-            let pointers = this.all_pointers(addresses);
-            let givers = 0..(tiles.count * Tiles::SIDE) as u64;
-            make(
-                tiles,
-                &Vec::from_iter(givers.map(|lane| llvm.extract(pointers, llvm.constant(32, lane)))),
-            )
+        let results = self.access(access, addressing, |this, addresses| {
+            make(tiles, &this.each_pointer(addresses)[..tiles.count * Tiles::SIDE])
         });
         self.state.active = None;
         results

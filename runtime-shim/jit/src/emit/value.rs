@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use cleave_ptx::ir::{BlockId, Class, Operand, Reg, WARP_SIZE};
+use cleave_ptx::ir::{BlockId, Class, Operand, Operator, Reg, Type, WARP_SIZE};
 use cleave_vm::jit::frame::Scalars;
-use cleave_vm::jit::plan::{Assumptions, Representation, Shape, canonical};
-use inkwell::FloatPredicate;
+use cleave_vm::jit::pattern::Pattern;
+use cleave_vm::jit::plan::{Assumptions, Representation, Shape};
 
 use super::Emitter;
-use super::llvm::{Ty, Val, bits_of};
+use super::llvm::{Llvm, Ty, Val, bits_of};
 use super::warp_loop::SLOT_SIZE;
 
-/// A register's value. Floats are form as integers, and a varying predicate as 32 `i1`s.
+/// A register's value. Floats are held as integers, and a varying predicate as 32 `i1`s.
 #[derive(Clone)]
 pub struct Value<'c> {
     pub class: Class,
@@ -77,6 +77,9 @@ impl<'c> Emitter<'c, '_> {
         if !value.parts.is_empty() {
             return value.clone();
         }
+        if let Some(known) = self.known.get(&reg) {
+            return self.unpacked(value.class, value.form, self.known_parts(known, value.class));
+        }
         let types = self.part_types(value.class, value.form.shape).into_iter().enumerate();
         let parts =
             types.map(|(index, ty)| self.llvm.load(ty, self.home(reg, value.form.shape, index)));
@@ -89,7 +92,7 @@ impl<'c> Emitter<'c, '_> {
         match (shape, class) {
             (Shape::Varying, Class::Pred) => vec![element],
             (Shape::Varying, _) => vec![self.llvm.vector(element, WARP_SIZE)],
-            _ => vec![element; shape.bases(self.layout)],
+            _ => vec![element; shape.bases()],
         }
     }
 
@@ -126,23 +129,23 @@ impl<'c> Emitter<'c, '_> {
             Shape::Varying if class == Class::Pred => vec![self.mask(&value)],
             Shape::Varying => vec![self.lanes(&value)],
             shape => {
-                let bases = (0..shape.bases(self.layout)).map(|row| self.base(&value, row));
+                let bases = leaders(shape).map(|lane| self.in_lane(&value, lane));
                 bases.map(|base| self.llvm.resize(base, class.bits().max(32), false)).collect()
             }
         }
     }
 
-    fn home(&self, reg: Reg, shape: Shape, part: usize) -> Val<'c> {
+    pub fn home(&self, reg: Reg, shape: Shape, part: usize) -> Val<'c> {
         match shape {
-            Shape::Varying => {
-                self.llvm.offset(self.warps.registers, self.program[reg].slot as usize * SLOT_SIZE)
-            }
-            _ => self.scalar_word(self.scalars.base(self.program, reg, part)),
+            Shape::Varying => self
+                .llvm
+                .offset(self.warps.registers(), self.program[reg].slot as usize * SLOT_SIZE),
+            _ => self.scalar_word(Scalars::base(self.program, reg, part)),
         }
     }
 
-    fn scalar_word(&self, index: usize) -> Val<'c> {
-        self.llvm.offset(self.warps.scalars, index * size_of::<u64>())
+    pub fn scalar_word(&self, index: usize) -> Val<'c> {
+        self.llvm.offset(self.warps.scalars(), index * size_of::<u64>())
     }
 
     /// Makes the register's home for `wanted` hold it, unless it does already.
@@ -150,7 +153,11 @@ impl<'c> Emitter<'c, '_> {
         let is_home = |form: Representation| {
             form.stored && form.shape == wanted.shape && (wanted.raw_nans || !form.raw_nans)
         };
-        if state.registers.get(&reg).is_some_and(|value| !is_home(value.form)) {
+        // Only the interpreter looks for a known register in its slot.
+        let is_known = self.known.contains_key(&reg);
+        let is_missing =
+            |value: &Value| if is_known { !wanted.stored } else { !is_home(value.form) };
+        if state.registers.get(&reg).is_some_and(is_missing) {
             for (index, part) in self.packed(state, reg, wanted).into_iter().enumerate() {
                 self.llvm.store(self.home(reg, wanted.shape, index), part);
             }
@@ -207,46 +214,36 @@ impl<'c> Emitter<'c, '_> {
     /// Replaces a value's raw NaNs by the canonical one.
     pub fn exact(&self, mut value: Value<'c>) -> Value<'c> {
         if std::mem::take(&mut value.form.raw_nans) {
-            value.parts.iter_mut().for_each(|part| *part = self.canonical(*part));
+            for part in &mut value.parts {
+                *part = self.llvm.canonical(*part);
+                if self.setting.flushes && value.class == Class::B32 {
+                    *part = self.llvm.apply(Operator::FlushSubnormal, Type::F32, &[*part]);
+                }
+            }
             (value.form.stored, value.hint) = (false, None);
         }
         value
     }
 
-    pub fn canonical(&self, bits: Val<'c>) -> Val<'c> {
-        let class = if bits_of(bits) == 32 { Class::B32 } else { Class::B64 };
-        let float = self.llvm.as_float(bits);
-        let is_number = self.llvm.compare_floats(FloatPredicate::ORD, float, float);
-        self.llvm.select(is_number, bits, canonical(class, u64::MAX))
-    }
-
-    /// The value in the first lane of a row. It must not be varying.
-    pub fn base(&self, value: &Value<'c>, row: usize) -> Val<'c> {
-        if let Shape::Const(bits) = value.form.shape {
-            return self.llvm.constant(value.class.bits(), bits);
-        }
-        match self.layout.position(value.form.shape, row * self.layout.row_length) {
-            (part, 0) => value.parts[part],
-            (part, distance) => self.llvm.add(value.parts[part], distance),
+    /// It must not be varying.
+    pub fn in_lane(&self, value: &Value<'c>, lane: usize) -> Val<'c> {
+        match value.form.shape {
+            Shape::Const(bits) => self.llvm.constant(value.class.bits(), bits),
+            Shape::Linear(pattern) => {
+                match (value.parts[pattern.group_of(lane)], pattern.distance(lane)) {
+                    (base, 0) => base,
+                    (base, distance) => self.llvm.add(base, distance as u64),
+                }
+            }
+            Shape::Varying => unreachable!("the plan says so"),
         }
     }
 
     pub fn lanes(&self, value: &Value<'c>) -> Val<'c> {
-        let (llvm, shape) = (&self.llvm, value.form.shape);
-        match shape {
+        match value.form.shape {
             Shape::Varying => value.parts[0],
-            Shape::Const(bits) => llvm.constants(value.class.bits(), [bits; WARP_SIZE]),
-            Shape::Affine { stride, row_step } => {
-                let length = WARP_SIZE / value.parts.len();
-                let bases: Vec<_> =
-                    value.parts.iter().map(|&base| llvm.splat(base, length)).collect();
-                let bases = llvm.concatenate(&bases);
-                if stride == 0 && row_step.unwrap_or(0) == 0 {
-                    return bases;
-                }
-                let distances = (0..WARP_SIZE).map(|lane| self.layout.position(shape, lane).1);
-                llvm.add(bases, llvm.constants(value.class.bits(), distances))
-            }
+            Shape::Const(bits) => self.llvm.constants(value.class.bits(), [bits; WARP_SIZE]),
+            Shape::Linear(pattern) => self.llvm.expand(&value.parts, pattern),
         }
     }
 
@@ -254,7 +251,7 @@ impl<'c> Emitter<'c, '_> {
     pub fn mask(&self, predicate: &Value<'c>) -> Val<'c> {
         match predicate.form.shape {
             Shape::Varying => self.lanes_mask(predicate.parts[0]),
-            _ => self.llvm.resize(self.base(predicate, 0), 32, true),
+            _ => self.llvm.resize(self.in_lane(predicate, 0), 32, true),
         }
     }
 
@@ -274,6 +271,9 @@ impl<'c> Emitter<'c, '_> {
     pub fn active_lanes(&self, state: &State<'c>) -> Val<'c> {
         let llvm = &self.llvm;
         let Some(mask) = state.active else { return llvm.constants(1, [1; WARP_SIZE]) };
+        if llvm.extensions.avx512 {
+            return self.mask_lanes(mask);
+        }
         let at_sign =
             llvm.shl(llvm.splat(mask, WARP_SIZE), llvm.constants(32, (0..WARP_SIZE as u64).rev()));
         llvm.compare(inkwell::IntPredicate::SLT, at_sign, 0)
@@ -297,6 +297,33 @@ impl<'c> Emitter<'c, '_> {
         let failing = self.lanes_mask(self.llvm.not(condition));
         self.llvm.is_zero(self.llvm.and(failing, self.active_mask(state)))
     }
+}
+
+impl<'c> Llvm<'c, '_> {
+    /// The value in each lane.
+    pub fn expand(&self, bases: &[Val<'c>], pattern: Pattern) -> Val<'c> {
+        let length = WARP_SIZE / bases.len();
+        let spread = if pattern.leaders().eq((0..WARP_SIZE).step_by(length)) {
+            self.concatenate(&Vec::from_iter(bases.iter().map(|&base| self.splat(base, length))))
+        } else {
+            let all =
+                self.concatenate(&Vec::from_iter(bases.iter().map(|&base| self.splat(base, 1))));
+            self.pick(all, (0..WARP_SIZE).map(|lane| pattern.group_of(lane)))
+        };
+        match pattern.span() {
+            (0, 0) => spread,
+            _ => self.add(spread, self.distances(bits_of(spread), pattern)),
+        }
+    }
+
+    pub fn distances(&self, bits: u32, pattern: Pattern) -> Val<'c> {
+        self.constants(bits, (0..WARP_SIZE).map(|lane| pattern.distance(lane) as u64))
+    }
+}
+
+/// The lanes whose values are the shape's bases.
+pub fn leaders(shape: Shape) -> impl Iterator<Item = usize> {
+    shape.pattern().into_iter().flat_map(Pattern::leaders).take(shape.bases())
 }
 
 fn mask_words(assumptions: &Assumptions) -> impl Iterator<Item = usize> + use<> {

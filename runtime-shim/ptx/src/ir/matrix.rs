@@ -1,9 +1,11 @@
 //! Matrices that are spread over a warp's registers.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Class, Narrow, Rounding, Tiny, Type, WARP_SIZE};
 
 /// `D = A × B + C`. Each matrix lies packed in registers, as PTX has it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Product {
     pub dimensions: Dimensions,
     /// Of A, B, C and D.
@@ -14,7 +16,7 @@ pub struct Product {
 }
 
 /// A is `m` by `k`, and B is `k` by `n`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Dimensions {
     pub m: u8,
     pub n: u8,
@@ -24,7 +26,7 @@ pub struct Dimensions {
 }
 
 /// The type of a matrix's elements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Element {
     Integer {
         bits: u8,
@@ -57,6 +59,11 @@ impl Element {
         32u32.div_ceil(self.bits())
     }
 
+    /// Whether it is a float that fills its register, and counts in full.
+    pub fn is_whole_float(self) -> bool {
+        matches!(self, Self::Single | Self::Double)
+    }
+
     pub fn class(self) -> Class {
         if self == Self::Double { Class::B64 } else { Class::B32 }
     }
@@ -72,7 +79,7 @@ impl Element {
 }
 
 /// What a pair of elements adds to a sum, and in which type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Term {
     Single,
     Double(Rounding),

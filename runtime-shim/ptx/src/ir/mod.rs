@@ -11,6 +11,8 @@ mod print;
 
 use std::ops::{Index, Range};
 
+use serde::{Deserialize, Serialize};
+
 pub use id::*;
 pub use matrix::*;
 pub use op::*;
@@ -46,7 +48,8 @@ pub mod mbarrier {
     pub const TRANSACTIONS: u64 = 1 << 41;
 }
 
-#[derive(Debug, Default)]
+/// It is serialised for the JIT, without what only messages need.
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Program {
     /// The entry is the first.
     pub blocks: Vec<Block>,
@@ -57,17 +60,23 @@ pub struct Program {
     pub shared_size: u32,
     /// Where dynamic shared memory starts.
     pub dynamic_shared_offset: u32,
+    pub uses_dynamic_shared: bool,
+    /// Bytes of the kernel's parameters.
+    pub parameter_size: u32,
+    #[serde(skip)]
     pub shared_variables: Vec<SharedVariable>,
+    #[serde(skip)]
     pub local_variables: Vec<LocalVariable>,
     /// Bytes of local memory that a thread needs, if it neither recurses nor calls `alloca`.
     pub local_size: u32,
     /// Whether a thread's stack can outgrow `local_size`.
     pub stack_grows: bool,
+    #[serde(skip)]
     pub locations: Vec<Location>,
 }
 
 /// How a register is stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Class {
     /// One bit for each lane.
     Pred,
@@ -76,7 +85,7 @@ pub enum Class {
     B64,
 }
 
-#[derive(Clone, Copy, Debug, Hash)]
+#[derive(Clone, Copy, Debug, Hash, Serialize, Deserialize)]
 pub struct Register {
     pub class: Class,
     /// Its place in the register file. A slot is 32 bits for each lane, so a [`Class::B64`]
@@ -84,7 +93,7 @@ pub struct Register {
     pub slot: u32,
 }
 
-#[derive(Debug, Hash)]
+#[derive(Debug, Hash, Serialize, Deserialize)]
 pub struct Block {
     pub instructions: Vec<Instruction>,
     pub terminator: Terminator,
@@ -96,17 +105,43 @@ pub struct Block {
     pub header: Option<Loop>,
 }
 
-#[derive(Clone, Copy, Debug, Hash)]
+#[derive(Clone, Copy, Debug, Hash, Serialize, Deserialize)]
 pub struct Loop {
     pub latch: BlockId,
     /// Whether the loop may be waiting for another thread, or for time to pass.
     pub polls: bool,
+    /// Whether a warp lets the others end an iteration before it begins the next.
+    pub yields: bool,
 }
 
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug, Hash, Serialize, Deserialize)]
 pub struct Instruction {
     pub op: Op,
     pub location: Option<LocationId>,
+    /// The op is part of a computation that comes out the same if subnormals are taken for zeros.
+    pub tolerates_flushing: bool,
+}
+
+impl Instruction {
+    pub fn new(op: Op, location: Option<LocationId>) -> Self {
+        Self { op, location, tolerates_flushing: false }
+    }
+
+    /// Whether a processor that flushes subnormals could give another result.
+    pub fn needs_subnormals(&self) -> bool {
+        match self.op {
+            _ if self.tolerates_flushing => false,
+            Op::Compute { operator, ty, .. } => operator.needs_subnormals(ty),
+            Op::Atomic { ty, access, .. } => {
+                ty == Type::F64 || (ty == Type::F32 && access.space != Space::Global)
+            }
+            // PTX leaves open what a product does with subnormals of less than 64 bits.
+            Op::Intrinsic { intrinsic: Intrinsic::MultiplyMatrices(product), .. } => {
+                matches!(product.term, Term::Double(_))
+            }
+            _ => false,
+        }
+    }
 }
 
 /// A place in the CUDA source.
@@ -133,7 +168,7 @@ pub struct LocalVariable {
 }
 
 /// A point in a program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Place {
     pub block: BlockId,
     /// The next op; one past the last for the terminator.

@@ -1,8 +1,10 @@
 //! Micro-ops and terminators.
 
+use serde::{Deserialize, Serialize};
+
 use super::{BlockId, Narrow, Operator, Product, Reg, Tiles, Type, VariableId};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Operand {
     Reg(Reg),
     /// The same bits in every lane; a predicate is 0 or 1.
@@ -18,7 +20,7 @@ impl Operand {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Op {
     /// Arguments past the operator's arity are zero.
     Compute {
@@ -81,7 +83,7 @@ pub enum Op {
 }
 
 /// A value that depends on the launch or the thread. An axis is 0, 1 or 2.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Special {
     Thread(u8),
     BlockSize(u8),
@@ -118,7 +120,7 @@ impl Special {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Space {
     Generic,
     Global,
@@ -137,14 +139,14 @@ impl Space {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Scope {
     Block,
     Device,
     System,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Order {
     Weak,
     /// `.volatile`, or a cache hint that asks for a fresh value.
@@ -156,7 +158,7 @@ pub enum Order {
 }
 
 /// The memory at `base + offset`, computed in the space's address type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Access {
     pub space: Space,
     pub base: Operand,
@@ -189,7 +191,7 @@ impl Access {
 }
 
 /// What a thread does with its asynchronous copies. `bulk` copies have groups of their own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum CopyGroup {
     /// Makes a group of the copies that are in none.
     Commit { bulk: bool },
@@ -197,7 +199,7 @@ pub enum CopyGroup {
     Wait { bulk: bool, pending: u32, only_reads: bool },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum AtomicOp {
     Add,
     Min,
@@ -219,7 +221,7 @@ pub enum AtomicOp {
     Arrive,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Collective {
     /// `bar.warp.sync`.
     Sync,
@@ -243,7 +245,7 @@ impl Collective {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Shuffle {
     Up,
     Down,
@@ -269,7 +271,7 @@ impl Shuffle {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Intrinsic {
     /// `vprintf(format, arguments) -> count`
     Print,
@@ -295,7 +297,17 @@ pub enum Intrinsic {
     MultiplyMatrices(Product),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+impl Intrinsic {
+    /// Whether its first argument is a texture or a surface.
+    pub fn is_lookup(self) -> bool {
+        matches!(
+            self,
+            Self::Sample(..) | Self::FetchTexel | Self::MeasureImage | Self::LocateInSurface { .. }
+        )
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Geometry {
     Line,
     Plane,
@@ -313,7 +325,7 @@ impl Geometry {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Lookup {
     Base,
     /// Adds the mipmap level.
@@ -325,14 +337,14 @@ pub enum Lookup {
 }
 
 /// What becomes of an access outside a surface.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Boundary {
     Trap,
     Clamp,
     Zero,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Terminator {
     Jump(BlockId),
     Branch { condition: Operand, then: BlockId, otherwise: BlockId },
@@ -341,7 +353,7 @@ pub enum Terminator {
     Trap(Trap),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Barrier {
     pub name: Operand,
     /// How many threads take part; all that have not exited, by default.
@@ -354,7 +366,7 @@ pub struct Barrier {
     pub aligned: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Trap {
     /// `trap` or `brkpt`.
     Explicit,

@@ -1,8 +1,10 @@
 //! The pure, lane-by-lane operators.
 
+use serde::{Deserialize, Serialize};
+
 use super::Class;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Type {
     Pred,
     U32,
@@ -69,7 +71,7 @@ impl Class {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Rounding {
     /// Ties go to even.
     Nearest,
@@ -79,7 +81,7 @@ pub enum Rounding {
 }
 
 /// The 16-bit floats. No operator computes in them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Narrow {
     Half,
     BFloat,
@@ -91,7 +93,7 @@ impl Narrow {
 }
 
 /// The 8-bit floats. E4M3 has no infinity, and its NaN has all bits set.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Tiny {
     E4M3,
     E5M2,
@@ -114,7 +116,7 @@ impl Tiny {
 }
 
 /// A comparison, as the set of outcomes for which it is true.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Condition(u8);
 
 impl Condition {
@@ -144,7 +146,7 @@ impl Condition {
 }
 
 /// An operator's arguments and result have its op's type, unless it says otherwise.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Operator {
     Move,
     /// `if c { a } else { b }`, where `c` is a predicate.
@@ -194,6 +196,13 @@ pub enum Operator {
     Sqrt,
     /// Float arithmetic that does not round to nearest.
     Directed(Arithmetic, Rounding),
+    /// `F32` arithmetic under `.ftz`. A subnormal argument counts as zero, and so does a result that
+    /// is below the normal range once it is rounded to 24 bits.
+    Flushing(Arithmetic),
+    /// Within an ulp of `1 / sqrt(a)` in `F32`, by the steps of [`reciprocal_root`].
+    ReciprocalRoot,
+    /// `ex2.approx.ftz.f32`, by the steps of [`exp2`].
+    Exp2,
     RoundToIntegral(Rounding),
     /// The `F32` that equals the `f16` in the lowest 16 bits of a `U32`.
     FromHalf,
@@ -201,8 +210,36 @@ pub enum Operator {
     ToHalf,
 }
 
+/// The constants by which [`Operator::ReciprocalRoot`] treats a positive normal number. They make
+/// every processor give the same bits, which its own estimate would not.
+pub mod reciprocal_root {
+    /// The first guess `y` has these bits, less half of those of `x`.
+    pub const GUESS: u32 = 0x5f1f_fff9;
+    /// Then `y × SCALE × (OFFSET - x y²)` has ten right bits, and a step of third order gives all.
+    pub const SCALE: f32 = 0.703_952_25;
+    pub const OFFSET: f32 = 2.389_244_6;
+}
+
+/// The constants of [`Operator::Exp2`].
+pub mod exp2 {
+    /// At these the exponent field becomes that of zero and of infinity.
+    pub const LIMITS: [f32; 2] = [-127.0, 128.0];
+    /// 2^x on [0, 1], interpolated at Chebyshev nodes; the constant term is last.
+    pub const POLYNOMIAL: [f32; 7] = [
+        0.000_208_179,
+        0.001_269_217,
+        0.009_652_195,
+        0.055_496_024,
+        0.240_227_2,
+        std::f32::consts::LN_2,
+        1.0,
+    ];
+    /// Adding it to a whole number leaves the biased exponent in the lowest bits.
+    pub const BIASED: f32 = ((1 << 23) + 127) as f32;
+}
+
 /// `dp4a`, with four terms, and `dp2a`, with two.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Dot {
     pub terms: u8,
     /// The byte of `b` that the first term takes.
@@ -239,7 +276,7 @@ impl Field {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Arithmetic {
     Add,
     Sub,
@@ -267,9 +304,11 @@ impl Operator {
     pub fn arity(self) -> usize {
         use Operator::*;
         match self {
-            Directed(arithmetic, _) => arithmetic.rounded(Rounding::Nearest).arity(),
+            Directed(arithmetic, _) | Flushing(arithmetic) => {
+                arithmetic.rounded(Rounding::Nearest).arity()
+            }
             Move | Convert(..) | PopCount | LeadingZeros | BitReverse | Neg | Abs | Sqrt
-            | FlushSubnormal | RoundToIntegral(_) | FromHalf | ToHalf => 1,
+            | FlushSubnormal | ReciprocalRoot | Exp2 | RoundToIntegral(_) | FromHalf | ToHalf => 1,
             Compare(_) | Add | Sub | Mul | Div | Min | Max | MulHigh | Rem | And | Or | Xor
             | Shl | Shr => 2,
             Select | Permute | Dot(_) | Fma => 3,
@@ -283,6 +322,19 @@ impl Operator {
             (Self::Select, 2) => Type::Pred,
             (Self::Shl | Self::Shr, 1) | (Self::FromHalf, _) => Type::U32,
             _ => ty,
+        }
+    }
+
+    /// Whether it can tell a subnormal from zero, or give one.
+    pub fn needs_subnormals(self, ty: Type) -> bool {
+        use Operator::*;
+        match self {
+            Move | Select | Neg | Abs | FlushSubnormal | Flushing(_) | Exp2 | FromHalf | ToHalf => {
+                false
+            }
+            Compare(Condition::ORDERED | Condition::UNORDERED) => false,
+            Convert(from, _) => from.is_float() && ty.is_float(),
+            _ => ty.is_float(),
         }
     }
 

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::liveness;
 use crate::ir::{
     Access, Block, BlockId, Class, Condition, FunctionId, Instruction, LocalVariable, LocationId,
-    Op, Operand, Operator, Program, Reg, Register, Space, Terminator, Trap, Type,
+    Op, Operand, Operator, Program, Reg, Register, Rounding, Space, Terminator, Trap, Type,
 };
 use crate::lower::{Body, Passed, Transfer, Unit};
 
@@ -31,6 +31,9 @@ struct Instance {
     /// Which call to return to, in a copy that several share.
     caller_number: Reg,
 }
+
+/// An argument or a result: whose it is, their frame, and its offset there.
+type Variable = (Instance, Reg, u32);
 
 struct Flattener<'a> {
     bodies: &'a BTreeMap<FunctionId, Body>,
@@ -210,13 +213,8 @@ impl Flattener<'_> {
             self.save(from, at, reg, (frame, place(index)));
         }
         for each in arguments {
-            self.copy(
-                from,
-                at,
-                (own_frame, each.caller_offset),
-                (frame, each.callee_offset),
-                each.size,
-            );
+            let values = self.read(from, at, (caller, own_frame, each.caller_offset), each.size);
+            self.write(from, at, (callee, frame, each.callee_offset), &values);
         }
         let callee_frame = callee.reg(Body::FRAME);
         self.set(from, callee_frame, Operand::Reg(frame));
@@ -227,17 +225,15 @@ impl Flattener<'_> {
             // The callee may have run this same code, and so changed `frame`.
             self.set(back, frame, Operand::Reg(callee_frame));
         }
+        // Restoring may overwrite the callee's registers, if it is the same function.
+        let read =
+            |each: &Passed| self.read(back, at, (callee, frame, each.callee_offset), each.size);
+        let values: Vec<Vec<Reg>> = results.iter().map(read).collect();
         for (index, &reg) in saved.iter().enumerate() {
             self.restore(back, at, reg, (frame, place(index)));
         }
-        for each in results {
-            self.copy(
-                back,
-                at,
-                (frame, each.callee_offset),
-                (own_frame, each.caller_offset),
-                each.size,
-            );
+        for (each, values) in results.iter().zip(values) {
+            self.write(back, at, (caller, own_frame, each.caller_offset), &values);
         }
         self.end(back, Terminator::Jump(caller.block(next)));
     }
@@ -260,8 +256,15 @@ impl Flattener<'_> {
         if !(self.facts[&caller.function].is_recursive && self.facts[&callee].is_recursive) {
             return Vec::new();
         }
-        let live = &self.bodies[&caller.function].blocks[next].live_in;
-        let own = live.iter().copied().filter(|&reg| reg > Body::STACK_TOP);
+        let body = &self.bodies[&caller.function];
+        // A result is read by the return, which liveness does not see.
+        let results = body.promoted.range(..body.results_size).map(|(_, &reg)| reg);
+        let own = body.blocks[next]
+            .live_in
+            .iter()
+            .copied()
+            .filter(|&reg| reg > Body::STACK_TOP)
+            .chain(results);
         let own = own.chain([Body::FRAME, Body::STACK_TOP]);
         own.map(|reg| caller.reg(reg)).chain([caller.caller_number]).collect()
     }
@@ -286,19 +289,84 @@ impl Flattener<'_> {
         self.end(block, Terminator::Trap(Trap::InvalidTarget));
     }
 
-    fn copy(
+    /// Puts an argument or a result in new registers: one if it has 4 or 8 bytes, else one a word.
+    fn read(
         &mut self,
         block: BlockId,
         at: Option<LocationId>,
-        from: (Reg, u32),
-        to: (Reg, u32),
+        (owner, frame, offset): Variable,
         size: u32,
-    ) {
-        for word in (0..size).step_by(4) {
-            let value = self.new_register(Class::B32);
-            self.restore(block, at, value, (from.0, (from.1 + word).into()));
-            self.save(block, at, value, (to.0, (to.1 + word).into()));
+    ) -> Vec<Reg> {
+        if let Some(&held) = self.bodies[&owner.function].promoted.get(&offset) {
+            let class = self.flat[owner.reg(held)].class;
+            let value = self.new_register(class);
+            self.push(
+                block,
+                at,
+                Op::compute(
+                    Operator::Move,
+                    class.unsigned(),
+                    value,
+                    &[Operand::Reg(owner.reg(held))],
+                ),
+            );
+            return vec![value];
         }
+        let word = |start: u32| {
+            let value = self.new_register(Class::B32);
+            self.restore(block, at, value, (frame, (offset + start).into()));
+            value
+        };
+        let words: Vec<Reg> = (0..size).step_by(4).map(word).collect();
+        let (8, &[low, high]) = (size, &words[..]) else { return words };
+        let [low, high] = [low, high].map(|half| {
+            self.compute(
+                block,
+                Operator::Convert(Type::U32, Rounding::Zero),
+                Type::U64,
+                half,
+                Operand::ZERO,
+            )
+        });
+        let high = self.compute(block, Operator::Shl, Type::U64, high, Operand::Imm(32));
+        vec![self.compute(block, Operator::Or, Type::U64, high, Operand::Reg(low))]
+    }
+
+    fn write(
+        &mut self,
+        block: BlockId,
+        at: Option<LocationId>,
+        (owner, frame, offset): Variable,
+        values: &[Reg],
+    ) {
+        if let Some(&held) = self.bodies[&owner.function].promoted.get(&offset) {
+            let ty = self.flat[values[0]].class.unsigned();
+            return self.push(
+                block,
+                at,
+                Op::compute(Operator::Move, ty, owner.reg(held), &[Operand::Reg(values[0])]),
+            );
+        }
+        // The variable may be aligned only to a word.
+        let words = match *values {
+            [whole] if self.flat[whole].class == Class::B64 => {
+                let high = self.compute(block, Operator::Shr, Type::U64, whole, Operand::Imm(32));
+                let narrow = Operator::Convert(Type::U64, Rounding::Zero);
+                [whole, high]
+                    .map(|half| self.compute(block, narrow, Type::U32, half, Operand::ZERO))
+                    .into()
+            }
+            _ => values.to_vec(),
+        };
+        for (start, value) in (offset..).step_by(4).zip(words) {
+            self.save(block, at, value, (frame, start.into()));
+        }
+    }
+
+    fn compute(&mut self, block: BlockId, operator: Operator, ty: Type, a: Reg, b: Operand) -> Reg {
+        let result = self.new_register(ty.class());
+        self.push(block, None, Op::compute(operator, ty, result, &[Operand::Reg(a), b]));
+        result
     }
 
     fn save(&mut self, block: BlockId, at: Option<LocationId>, mut reg: Reg, place: (Reg, i64)) {
@@ -336,7 +404,7 @@ impl Flattener<'_> {
     }
 
     fn push(&mut self, block: BlockId, location: Option<LocationId>, op: Op) {
-        self.flat.blocks[block].instructions.push(Instruction { op, location });
+        self.flat.blocks[block].instructions.push(Instruction::new(op, location));
     }
 
     fn end(&mut self, block: BlockId, terminator: Terminator) {

@@ -36,10 +36,9 @@ pub fn compute(blocks: &mut [Block], registers: usize) {
 /// Zeroes the registers that some path reads before writing, so that no result depends on what an
 /// earlier block left behind.
 pub fn define_undefined(Program { blocks, registers, .. }: &mut Program) {
-    let zeroes =
-        std::mem::take(&mut blocks[BlockId::ENTRY].live_in).into_iter().map(|reg| Instruction {
-            op: Op::compute(Operator::Move, registers[reg].class.unsigned(), reg, &[Operand::ZERO]),
-            location: None,
-        });
+    let zeroes = std::mem::take(&mut blocks[BlockId::ENTRY].live_in).into_iter().map(|reg| {
+        let ty = registers[reg].class.unsigned();
+        Instruction::new(Op::compute(Operator::Move, ty, reg, &[Operand::ZERO]), None)
+    });
     blocks[BlockId::ENTRY].instructions.splice(..0, zeroes);
 }

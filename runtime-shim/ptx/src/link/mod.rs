@@ -1,8 +1,10 @@
 //! Joins a kernel and its callees into one [`Program`], and establishes the IR's invariants.
 
+mod chains;
 mod flatten;
 mod liveness;
 mod order;
+mod parameters;
 mod reuse;
 mod simplify;
 mod slots;
@@ -15,24 +17,29 @@ use crate::{Error, Result};
 type Pass = fn(&mut Program);
 
 /// Each with the stage that holds after it.
-const PASSES: [(&str, Pass, Stage); 8] = [
+const PASSES: [(&str, Pass, Stage); 11] = [
     ("place-dynamic-shared", place_dynamic_shared, Stage::Flat),
     ("straighten", simplify::straighten, Stage::Flat),
+    ("cut-long-blocks", simplify::cut_long_blocks, Stage::Flat),
     ("order", order::order_for_reconvergence, Stage::Ordered),
     ("reuse-results", reuse::reuse_results, Stage::Ordered),
     ("remove-dead-code", simplify::remove_dead_code, Stage::Live),
+    ("gather-chains", chains::gather_chains, Stage::Live),
     ("mark-polling-loops", order::mark_polling_loops, Stage::Live),
+    ("mark-yielding-loops", order::mark_yielding_loops, Stage::Live),
     ("define-undefined", liveness::define_undefined, Stage::Defined),
     ("assign-slots", slots::assign_slots, Stage::Placed),
 ];
 
-pub fn link(mut unit: Unit, verifies: bool) -> Result<Program> {
+pub fn link(mut unit: Unit, parameter_size: u32, verifies: bool) -> Result<Program> {
+    parameters::promote_parameters(&mut unit);
     let flat = flatten::flatten_calls(&mut unit);
     let mut program = Program {
         shared_size: unit.declared_shared_size(),
         dynamic_shared_offset: unit.shared_end.next_multiple_of(unit.dynamic_shared_alignment),
         shared_variables: unit.shared_variables,
         locations: unit.locations,
+        parameter_size,
         ..flat
     };
     let check = |program: &Program, pass, stage| match verifies {
@@ -52,6 +59,7 @@ fn place_dynamic_shared(program: &mut Program) {
     for instruction in program.blocks.iter_mut().flat_map(|block| &mut block.instructions) {
         if let Op::Special { dst, special: Special::DynamicSharedOffset } = instruction.op {
             instruction.op = Op::compute(Operator::Move, Type::U32, dst, &[offset]);
+            program.uses_dynamic_shared = true;
         }
     }
 }

@@ -4,8 +4,10 @@
 //! back to a loop's header is sent through one new latch at the loop's end, so that the lanes of
 //! an iteration meet there before the next begins. Irreducible loops need no special care.
 
+use std::collections::HashSet;
+
 use super::predecessors;
-use crate::ir::{Block, BlockId, Loop, Program, Terminator};
+use crate::ir::{Block, BlockId, Instruction, Loop, Op, Program, Space, Terminator};
 
 /// Drops unreachable blocks and renumbers the rest.
 pub fn order_for_reconvergence(program: &mut Program) {
@@ -108,7 +110,7 @@ impl Graph {
         }
         self.blocks
             .push(Block { location: location?, ..Block::ending_in(Terminator::Jump(header)) });
-        self.blocks[header].header = Some(Loop { latch, polls: false });
+        self.blocks[header].header = Some(Loop { latch, polls: false, yields: false });
         Some(latch)
     }
 }
@@ -145,5 +147,27 @@ pub fn mark_polling_loops(Program { blocks, .. }: &mut Program) {
                 enclosing.pop();
             }
         }
+    }
+}
+
+/// Marks the loops that read shared memory after their last barrier. A GPU's warps keep roughly in
+/// step, and real kernels count on the next iteration's writes not overtaking those reads.
+pub fn mark_yielding_loops(Program { blocks, .. }: &mut Program) {
+    let predecessors = predecessors(blocks);
+    let reads = |it: &Instruction| matches!(&it.op, Op::Load { access, .. } | Op::LoadTiles { access, .. } if access.space == Space::Shared);
+    for id in BlockId::all(blocks.len()) {
+        let Some(header) = blocks[id].header else { continue };
+        let (mut pending, mut seen) = (vec![header.latch], HashSet::new());
+        let (mut has_barrier, mut has_read) = (false, false);
+        while let Some(block) = pending.pop() {
+            if matches!(blocks[block].terminator, Terminator::Barrier { .. }) {
+                has_barrier = true;
+            } else if seen.insert(block) {
+                has_read |= blocks[block].instructions.iter().any(reads);
+                pending
+                    .extend(predecessors[block].iter().filter(|&&from| block != id && from >= id));
+            }
+        }
+        blocks[id].header = Some(Loop { yields: has_barrier && has_read, ..header });
     }
 }

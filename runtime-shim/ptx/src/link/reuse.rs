@@ -1,6 +1,6 @@
 //! Reuses results that lowering, which sees one instruction at a time, computes again.
 //!
-//! Each access to shared memory narrows its address, and under `.ftz` each instruction flushes
+//! Each access to shared memory narrows its address, and under `.ftz` many an instruction flushes
 //! operands that the last one flushed already. What this leaves unused is removed as dead code.
 
 use std::collections::HashMap;
@@ -52,7 +52,11 @@ fn always_flushed(blocks: &[Block], registers: usize) -> Vec<Option<Type>> {
     let mut flushed: Vec<Option<Option<Type>>> = vec![None; registers];
     for instruction in blocks.iter().flat_map(|block| &block.instructions) {
         let ty = match instruction.op {
-            Op::Compute { operator: Operator::FlushSubnormal, ty, .. } => Some(ty),
+            Op::Compute {
+                operator: Operator::FlushSubnormal | Operator::Flushing(_) | Operator::Exp2,
+                ty,
+                ..
+            } => Some(ty),
             _ => None,
         };
         for reg in instruction.op.defs() {

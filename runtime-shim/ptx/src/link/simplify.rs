@@ -82,3 +82,20 @@ pub fn remove_dead_code(program: &mut Program) {
     }
     liveness::compute(blocks, registers);
 }
+
+/// The JIT compiles a large kernel in regions of whole blocks, so no block may be larger than one.
+pub fn cut_long_blocks(Program { blocks, .. }: &mut Program) {
+    const LONGEST: usize = 2500;
+    for id in BlockId::all(blocks.len()) {
+        let length = blocks[id].instructions.len();
+        let pieces = length.div_ceil(LONGEST);
+        for piece in (1..pieces).rev() {
+            let jump = Terminator::Jump(BlockId::after(blocks));
+            let block = &mut blocks[id];
+            let instructions = block.instructions.split_off(piece * length / pieces);
+            let (terminator, location) =
+                (mem::replace(&mut block.terminator, jump), block.location);
+            blocks.push(Block { instructions, location, ..Block::ending_in(terminator) });
+        }
+    }
+}

@@ -7,15 +7,12 @@ use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LOG2_E, PI};
 
 use super::float::{Sources, literal};
 use super::{Builder, Failure, Instr, Lowered};
-use crate::ir::Operator::{self, Abs, Add, Div, Fma, Mul, RoundToIntegral, Shl, Shr, Sub};
-use crate::ir::Type::{F32, S32, U32};
-use crate::ir::{Condition, Operand, Rounding, Type};
+use crate::ir::Operator::{self, Abs, Add, Div, Exp2, Fma, Mul, RoundToIntegral, Shl, Shr, Sub};
+use crate::ir::Type::{F32, S32};
+use crate::ir::{Arithmetic, Condition, Operand, Rounding, Type};
 use crate::scalar::Scalar;
 
-/// (2^x - 1) / x on [0, 1], interpolated at Chebyshev nodes; the constant term is first.
-const EXP2: [f64; 6] =
-    [0.693_147_171, 0.240_227_204, 0.055_496_024, 0.009_652_195, 0.001_269_217, 0.000_208_179];
-/// log2(1 + x) / x on [√½ - 1, √2 - 1], likewise.
+/// log2(1 + x) / x on [√½ - 1, √2 - 1], interpolated at Chebyshev nodes; the constant term is first.
 const LOG2: [f64; 9] = [
     1.442_695_004,
     -0.721_347_468,
@@ -31,16 +28,16 @@ const FRACTION_BITS: u64 = 23;
 
 pub fn function(b: &mut Builder, instr: &mut Instr) -> Lowered {
     instr.require(&[("approx", ())])?;
-    let Sources { scalar: Scalar::F32, flush, args } = Sources::read(b, instr, 1)? else {
+    let Sources { scalar: Scalar::F32, flush, args } = Sources::unflushed(b, instr, 1)? else {
         return Err(Failure::Unsupported);
     };
-    let x = args[0];
+    let x = b.flush_if(flush && instr.opcode() != "ex2", args[0]);
     let value = match instr.opcode() {
-        "ex2" if flush => exp2_flushed(b, x),
+        "ex2" if flush => b.op(Exp2, F32, &[x]),
         "ex2" => exp2(b, x),
         "lg2" => log2(b, x, flush),
-        "sin" => sine_or_cosine(b, x, 1),
-        "cos" => sine_or_cosine(b, x, 0),
+        "sin" => sine_or_cosine(b, x, 1, flush),
+        "cos" => sine_or_cosine(b, x, 0, flush),
         _ => tanh(b, x),
     };
     b.write(instr.operand(0)?, Scalar::F32, value)
@@ -55,24 +52,11 @@ fn polynomial(b: &mut Builder, x: Operand, coefficients: &[f64]) -> Operand {
     terms.reduce(|sum, term| b.op(Fma, F32, &[sum, x, term])).unwrap_or(Operand::ZERO)
 }
 
-fn exp2_flushed(b: &mut Builder, x: Operand) -> Operand {
-    // At these limits the exponent field becomes that of zero and of infinity.
-    let x = b.limit(x, Condition::LT, -127.0);
-    let x = b.limit(x, Condition::GT, 128.0);
-    let whole = b.op(RoundToIntegral(Rounding::Down), F32, &[x]);
-    let fraction = b.op(Sub, F32, &[x, whole]);
-    let power = polynomial(b, fraction, &[&[1.0], &EXP2[..]].concat());
-    // Adding 2^23 leaves the biased exponent in the lowest bits.
-    let biased = b.op(Add, F32, &[whole, single(f64::from((1 << FRACTION_BITS) + 127))]);
-    let scale = b.op_imm(Shl, U32, biased, FRACTION_BITS);
-    b.op(Mul, F32, &[power, scale])
-}
-
 pub fn exp2(b: &mut Builder, x: Operand) -> Operand {
     let is_subnormal = b.compare(Condition::LT, F32, x, single(-126.0));
     let raised = b.op(Add, F32, &[x, single(32.0)]);
     let x = b.select(F32, is_subnormal, raised, x);
-    let power = exp2_flushed(b, x);
+    let power = b.op(Exp2, F32, &[x]);
     let scale = b.select(F32, is_subnormal, single(2f64.powi(-32)), single(1.0));
     b.op(Mul, F32, &[power, scale])
 }
@@ -110,9 +94,9 @@ fn log2(b: &mut Builder, x: Operand, flushed: bool) -> Operand {
 }
 
 /// Sums the Taylor series whose first term has the power `first`: 1 for sine and 0 for cosine.
-fn sine_or_cosine(b: &mut Builder, x: Operand, first: i32) -> Operand {
+fn sine_or_cosine(b: &mut Builder, x: Operand, first: i32, flush: bool) -> Operand {
     let nearest = RoundToIntegral(Rounding::Nearest);
-    let half_turns = b.op(Mul, F32, &[x, single(FRAC_1_PI)]);
+    let half_turns = b.calculate(Arithmetic::Mul, flush, &[x, single(FRAC_1_PI)]);
     let whole = b.op(nearest, F32, &[half_turns]);
     // Adding +0 keeps the sign of a zero argument through the subtraction.
     let whole = b.op(Add, F32, &[whole, Operand::ZERO]);
@@ -135,7 +119,7 @@ fn sine_or_cosine(b: &mut Builder, x: Operand, first: i32) -> Operand {
 
 pub fn tanh(b: &mut Builder, x: Operand) -> Operand {
     let doubled = b.op(Mul, F32, &[x, single(2.0 * LOG2_E)]);
-    let power = exp2_flushed(b, doubled);
+    let power = b.op(Exp2, F32, &[doubled]);
     let divisor = b.op(Add, F32, &[power, single(1.0)]);
     let gap = b.op(Div, F32, &[single(2.0), divisor]);
     let value = b.op(Sub, F32, &[single(1.0), gap]);

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::mem;
 
-use super::depot;
 use super::symbols::{Scopes, Symbol};
-use super::{Body, Failure, Instr, Lowered, Transfer, Unit, lowering};
+use super::{Body, Failure, Instr, Lowered, Transfer, Unit, depot, lowering};
 use crate::ir::{
     Block, BlockId, Class, Condition, Instruction, Intrinsic, LocalVariable, Location, LocationId,
     Op, Operand, Operator, Reg, Rounding, Special, Terminator, Type,
@@ -25,6 +24,7 @@ pub struct Builder<'a> {
     pub carry: Reg,
     current: BlockId,
     location: Option<LocationId>,
+    tolerates_flushing: bool,
     /// The latest `.loc` for each position, for those inlined into it to refer to.
     locations: HashMap<SourcePosition, LocationId>,
     /// The results of the instruction being lowered. They are written when it ends, so that it
@@ -40,6 +40,11 @@ impl<'a> Builder<'a> {
         let body = Body {
             classes: vec![Class::B32; 3],
             frame_size: parameters.next_multiple_of(4),
+            results_size: function
+                .signature
+                .parameters
+                .get(function.results)
+                .map_or(parameters, |first| first.offset),
             frame_alignment: FRAME_ALIGNMENT,
             ..Body::default()
         };
@@ -52,6 +57,7 @@ impl<'a> Builder<'a> {
             carry: Reg(2),
             current: BlockId(0),
             location: None,
+            tolerates_flushing: false,
             locations: HashMap::new(),
             results: Vec::new(),
             temporaries: Vec::new(),
@@ -102,6 +108,7 @@ impl<'a> Builder<'a> {
         let mut instr = Instr::new(syntax);
         let lower = lowering(&instr).ok_or(Failure::Unsupported)?;
         self.temporaries.clear();
+        self.tolerates_flushing = instr.tolerates_flushing();
         let Some(guard) = &syntax.guard else {
             lower(self, &mut instr)?;
             self.write_results();
@@ -230,9 +237,9 @@ impl<'a> Builder<'a> {
     }
 
     pub fn emit(&mut self, op: Op) {
-        let location = self.location;
+        let Self { location, tolerates_flushing, .. } = *self;
         self.unit.size += 1;
-        self.block().instructions.push(Instruction { op, location });
+        self.block().instructions.push(Instruction { op, location, tolerates_flushing });
     }
 
     /// Emits an operator into a new register.

@@ -120,15 +120,34 @@ pub fn call(b: &mut Builder, instr: &mut Instr) -> Lowered {
         b.end_with_transfer(transfer, Terminator::Jump(next));
     } else {
         let pointer = b.read(target, Scalar::U64)?;
-        for &callee in b.module.address_taken() {
-            let Some(transfer) = site.transfer_to(b, callee) else { continue };
-            let address = Operand::Imm(window::function(callee));
-            let condition = b.compare(Condition::EQ, Type::U64, pointer, address);
-            when(b, condition, |b| b.end_with_transfer(transfer, Terminator::Jump(next)));
-        }
+        let fitting = |&callee| Some((window::function(callee), site.transfer_to(b, callee)?));
+        let mut callees: Vec<_> = b.module.address_taken().iter().filter_map(fitting).collect();
+        callees.sort_by_key(|callee| callee.0);
+        call_one_of(b, pointer, callees, next);
     }
     b.end_and_continue(Terminator::Trap(Trap::InvalidTarget), next);
     Ok(())
+}
+
+/// Finds the function by binary search. Lanes that point to none go on from here.
+fn call_one_of(
+    b: &mut Builder,
+    pointer: Operand,
+    mut callees: Vec<(u64, Transfer)>,
+    next: BlockId,
+) {
+    while callees.len() > 2 {
+        let high = callees.split_off(callees.len() / 2);
+        let condition = b.compare(Condition::GE, Type::U64, pointer, Operand::Imm(high[0].0));
+        when(b, condition, |b| {
+            call_one_of(b, pointer, high, next);
+            b.end(Terminator::Trap(Trap::InvalidTarget));
+        });
+    }
+    for (address, transfer) in callees {
+        let condition = b.compare(Condition::EQ, Type::U64, pointer, Operand::Imm(address));
+        when(b, condition, |b| b.end_with_transfer(transfer, Terminator::Jump(next)));
+    }
 }
 
 fn leading_list<'o, 's>(operands: &'o [Syntax<'s>]) -> (&'o [Syntax<'s>], &'o [Syntax<'s>]) {

@@ -11,6 +11,13 @@ pub fn literal(ty: Type, value: f64) -> Operand {
 }
 
 impl Builder<'_> {
+    /// Rounds to nearest.
+    pub fn calculate(&mut self, what: Arithmetic, flush: bool, args: &[Operand]) -> Operand {
+        let operator =
+            if flush { Operator::Flushing(what) } else { what.rounded(Rounding::Nearest) };
+        self.op(operator, Type::F32, args)
+    }
+
     /// Flushes an `f32`.
     pub fn flush_if(&mut self, flush: bool, value: Operand) -> Operand {
         match value {
@@ -57,6 +64,12 @@ pub struct Sources {
 
 impl Sources {
     pub fn read(b: &mut Builder, instr: &mut Instr, count: usize) -> Lowered<Self> {
+        let mut sources = Self::unflushed(b, instr, count)?;
+        sources.args.iter_mut().for_each(|arg| *arg = b.flush_if(sources.flush, *arg));
+        Ok(sources)
+    }
+
+    pub fn unflushed(b: &mut Builder, instr: &mut Instr, count: usize) -> Lowered<Self> {
         let scalar = instr.float()?;
         let flush = scalar == Scalar::F32 && instr.take("ftz");
         if instr.all_operands().len() != count + 1 {
@@ -64,8 +77,7 @@ impl Sources {
         }
         let mut args = Vec::new();
         for operand in &instr.all_operands()[1..] {
-            let value = b.read(operand, scalar)?;
-            args.push(b.flush_if(flush, value));
+            args.push(b.read(operand, scalar)?);
         }
         Ok(Self { scalar, flush, args })
     }
@@ -81,7 +93,7 @@ pub fn arithmetic(b: &mut Builder, instr: &mut Instr) -> Lowered {
         "sqrt" => (Arithmetic::Sqrt, 1),
         _ => (Arithmetic::Fma, 3),
     };
-    let Sources { scalar, flush, mut args } = Sources::read(b, instr, count)?;
+    let Sources { scalar, flush, mut args } = Sources::unflushed(b, instr, count)?;
     let (ty, rounding) = (scalar.ty(), instr.rounding("").unwrap_or(Rounding::Nearest));
     let approximate = instr.take("approx");
     instr.take("full");
@@ -95,16 +107,21 @@ pub fn arithmetic(b: &mut Builder, instr: &mut Instr) -> Lowered {
             let is_huge = b.compare(Condition::GT, ty, size, literal(ty, 2f64.powi(126)));
             let infinity = b.op(Operator::Mul, ty, &[args[1], literal(ty, f64::INFINITY)]);
             let divisor = b.select(ty, is_huge, infinity, args[1]);
-            b.op(Div, ty, &[args[0], divisor])
+            b.calculate(arithmetic, flush, &[args[0], divisor])
         }
         opcode => {
             if opcode == "rcp" {
                 args.insert(0, literal(ty, 1.0));
             }
-            b.op(arithmetic.rounded(rounding), ty, &args)
+            if flush && rounding == Rounding::Nearest {
+                b.calculate(arithmetic, flush, &args)
+            } else {
+                args.iter_mut().for_each(|arg| *arg = b.flush_if(flush, *arg));
+                let rounded = b.op(arithmetic.rounded(rounding), ty, &args);
+                b.flush_if(flush, rounded)
+            }
         }
     };
-    value = b.flush_if(flush, value);
     if instr.take("sat") {
         value = b.saturate(ty, value);
     }
@@ -119,7 +136,11 @@ pub fn reciprocal_root(b: &mut Builder, instr: &mut Instr) -> Lowered {
         let root = b.op(Operator::Sqrt, ty, &[x]);
         b.op(Div, ty, &[literal(ty, 1.0), root])
     };
-    let value = if instr.take("ftz") { coarse(b, args[0], compute) } else { compute(b, args[0]) };
+    let value = match ty {
+        Type::F32 => b.op(Operator::ReciprocalRoot, ty, &args),
+        _ if instr.take("ftz") => coarse(b, args[0], compute),
+        _ => compute(b, args[0]),
+    };
     b.write(instr.operand(0)?, scalar, value)
 }
 

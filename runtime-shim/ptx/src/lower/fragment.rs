@@ -1,5 +1,7 @@
 //! Moving matrices between memory and a warp's registers.
 
+use std::collections::HashMap;
+
 use super::matrix::{self, register_type, take_dimensions, take_element};
 use super::memory::{take_access, writable};
 use super::{Builder, Failure, Instr, Lowered, invalid};
@@ -94,14 +96,17 @@ impl Stored {
                 b.op_imm(Mul, U32, row, (bits / 8) as u64),
             ),
         };
+        let mut lines = HashMap::new();
         let access = |element| {
             let (row, column) = fragment.origin(element);
             let (line, along) = if by_rows { (row, column) } else { (column, row) };
-            let line = b.op_imm(Add, U32, lane_line, line as u64);
-            let line_offset = b.op(Mul, U32, &[line, pitch]);
-            let distance = b.op(Add, U32, &[line_offset, lane_offset]);
-            let offset = start.offset.wrapping_add((along * bits / 8) as i64);
-            b.displaced(Access { offset, ..start }, distance)
+            let line = *lines.entry(line).or_insert_with(|| {
+                let line = b.op_imm(Add, U32, lane_line, line as u64);
+                let line_offset = b.op(Mul, U32, &[line, pitch]);
+                let distance = b.op(Add, U32, &[line_offset, lane_offset]);
+                b.displaced(start, distance)
+            });
+            Access { offset: start.offset.wrapping_add((along * bits / 8) as i64), ..line }
         };
         (0..fragment.elements()).step_by(8 * usize::from(start.width) / bits).map(access).collect()
     }

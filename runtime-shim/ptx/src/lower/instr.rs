@@ -79,6 +79,15 @@ impl<'a> Instr<'a> {
         self.modifiers.contains(&modifier)
     }
 
+    /// Whether all that the instruction becomes may run on a processor that flushes subnormals. Under
+    /// `.ftz`, each op that could make one must therefore be a flushing one.
+    pub fn tolerates_flushing(&self) -> bool {
+        let has_any = |names: &[&str]| names.iter().any(|name| self.has(name));
+        let is_half = has_any(&["f16", "f16x2"]) && !self.has("f32");
+        let is_sound = is_half || self.has("ftz") || self.opcode() == "tanh";
+        is_sound && !has_any(&["f64", "bf16", "bf16x2"])
+    }
+
     /// `.rn` and its siblings, with `suffix` appended: `i` for rounding to an integer.
     pub fn rounding(&mut self, suffix: &str) -> Option<Rounding> {
         self.take_with(|modifier| match modifier.strip_suffix(suffix)? {

@@ -189,8 +189,11 @@ pub struct Body {
     pub classes: Vec<Class>,
     /// The frame holds the results, the parameters and the local variables, in that order.
     pub frame_size: u32,
+    pub results_size: u32,
     pub frame_alignment: u32,
     pub uses_alloca: bool,
+    /// The registers that stand for arguments and results, by their offsets in the frame.
+    pub promoted: BTreeMap<u32, Reg>,
     pub local_variables: Vec<LocalVariable>,
 }
 

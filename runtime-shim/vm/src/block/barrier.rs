@@ -1,8 +1,10 @@
 //! A block's sixteen barriers. A warp arrives as a whole, and counts as 32 threads.
 
+use cleave_ptx::ir::WARP_SIZE;
+
 use crate::lanes::Mask;
 
-pub const BARRIER_COUNT: u32 = 16;
+const BARRIER_COUNT: u32 = 16;
 
 /// What a warp brings to a barrier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +19,18 @@ pub struct Arrival {
 impl Arrival {
     /// `__syncthreads()`.
     pub const PLAIN: Self = Self { name: 0, warps: None, votes: 0, waits: true };
+
+    /// `None` if there is no such barrier, or the threads are not whole warps.
+    pub fn new(name: u32, threads: Option<u32>, votes: u32, waits: bool) -> Option<Self> {
+        let is_valid =
+            name < BARRIER_COUNT && threads.unwrap_or(0).is_multiple_of(WARP_SIZE as u32);
+        is_valid.then_some(Self {
+            name,
+            warps: threads.map(|it| it / WARP_SIZE as u32),
+            votes,
+            waits,
+        })
+    }
 }
 
 /// A barrier that some warp has reached.

@@ -5,12 +5,13 @@
 
 use std::slice;
 
-use cleave_ptx::ir::{BlockId, Place};
+use cleave_base::x86_64::float_mode::with_flushing;
+use cleave_ptx::ir::{BlockId, Intrinsic, Op, Place};
 
 use super::local_slots;
-use super::warp::Warp;
 use crate::Grid;
 use crate::interpret::{Executor, Interrupt, LaneFault, Surroundings};
+use crate::jit::Statistics;
 use crate::jit::frame::{Callbacks, Frame};
 use crate::lanes::{Mask, Registers, SLOT_SIZE, Slot};
 use crate::memory::Window;
@@ -25,7 +26,9 @@ pub static CALLBACKS: Callbacks = Callbacks { interpret, find_window, report_bra
 pub struct Host<'a> {
     pub grid: &'a Grid,
     pub index: u64,
-    pub warps: &'a [Warp],
+    /// Whether the code has the processor flush subnormals.
+    pub flushes: bool,
+    pub statistics: Option<&'a Statistics>,
     pub observer: Option<&'a mut (dyn BlockObserver + 'static)>,
     /// Each with whether it may be written through.
     pub windows: &'a mut Vec<(Window, bool)>,
@@ -61,14 +64,29 @@ unsafe extern "C" fn interpret(
     let observer = host.observer.as_deref_mut();
     let surroundings = Surroundings { grid, block: host.index, warp, shared, local, observer };
     let mut executor = Executor::new(Registers { program: &grid.program, slots }, surroundings);
-    executor.activate(active, live, host.warps[warp].votes);
+    executor.activate(active, live, frame.votes[warp]);
     let place = Place { block: BlockId(block), index: index as usize };
-    let result = executor.run_block(place, place.index + 1);
+    let result = with_flushing(host.flushes, false, || executor.run_block(place, place.index + 1));
+    if let Some((statistics, op)) = host.statistics.zip(grid.program.op_at(place)) {
+        statistics.note_cause(grid.kernel.name(), kind_of(op), 1);
+    }
     let finished = result.is_ok();
     if let Err(Interrupt::Fault(fault)) = result {
         host.fault = Some((place, fault));
     }
     finished
+}
+
+fn kind_of(op: &Op) -> &'static str {
+    match op {
+        Op::Intrinsic { intrinsic, .. } if intrinsic.is_lookup() => "calls for an image",
+        Op::Intrinsic { intrinsic: Intrinsic::MultiplyMatrices(_), .. } => "calls for a product",
+        Op::Intrinsic { .. } => "calls for a service",
+        Op::Atomic { .. } => "calls for an atomic",
+        Op::Special { .. } => "calls for a special register",
+        _ if op.access().is_some() => "calls for an access",
+        _ => "calls for a collective or fence",
+    }
 }
 
 unsafe extern "C" fn find_window(frame: *mut Frame, address: u64, writes: u32, found: &mut Window) {

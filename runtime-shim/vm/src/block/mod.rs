@@ -3,6 +3,7 @@
 mod barrier;
 mod callbacks;
 mod handover;
+mod meter;
 mod monitor;
 mod path;
 mod runnable;
@@ -173,11 +174,14 @@ impl Block {
         let mut executor = Executor::new(registers, surroundings);
         let granted = self.shuffle.as_mut().map_or(SLICE, |it| 1 + it.below(SHUFFLED_SLICE) as i64);
         let mut slice = granted;
+        let started = self.tier.as_ref().and_then(|tier| tier.meter.now());
         let monitor = self.tier.as_mut().map(|tier| tier.monitor(number));
         let result = self.warps[number].run(&mut executor, monitor, &mut slice);
         *fuel -= granted - slice;
         let place = executor.place;
-        self.tier.iter_mut().for_each(|tier| tier.note_interpreted(granted - slice));
+        self.tier
+            .iter_mut()
+            .for_each(|tier| tier.meter.note_interpreted(number, granted - slice, started));
         match result {
             Ok(Pause::Compiled(entry)) => self.enter_compiled(grid, number, entry, fuel),
             Ok(pause) => Ok(Some(pause)),
@@ -209,6 +213,7 @@ impl Block {
         {
             members(barrier.waiting & !self.compiled)
                 .for_each(|warp| self.warps[warp].pass_barrier(barrier.votes));
+            self.tier.iter_mut().for_each(|tier| tier.pass_barrier(barrier.waiting, barrier.votes));
             self.ready |= barrier.waiting;
             // On a GPU they all leave at once, and real kernels count on thread 0 not being late.
             if barrier.waiting == self.live {

@@ -1,37 +1,28 @@
 //! Watches the interpreter run a warp: fills in the profile, and offers ways into compiled code.
 
-use cleave_ptx::ir::{Access, Op, Operand, Operator, Place, Space, WARP_SIZE, window};
+use std::cell::Cell;
+
+use cleave_ptx::ir::{Access, Op, Operand, Operator, Place, Space, window};
 
 use super::handover;
 use super::path::Path;
 use crate::interpret::{Executor, Interrupt};
-use crate::jit::Code;
-use crate::jit::plan::Layout;
+use crate::jit::pattern::Pattern;
+use crate::jit::plan::{Shape, infer};
 use crate::jit::profile::{Profile, Seen};
-use crate::lanes::{FULL, Lanes, Mask, Registers, members};
+use crate::jit::{Code, Specialisation};
+use crate::lanes::{FULL, Mask, Registers, members};
 
 pub struct Monitor<'a> {
+    pub specialisation: &'a Specialisation,
     pub profile: &'a Profile,
-    pub layout: &'a Layout,
     /// The code, and this warp's scalars for it.
     pub code: Option<(&'a Code, &'a mut [u64])>,
     /// How many more blocks to run op by op, looking at the values. It is slow, but lets the first
     /// compilation guess right.
-    pub samples: &'a std::cell::Cell<u32>,
-}
-
-enum Expected {
-    AnyStride,
-    Stride(i64),
-}
-
-impl Expected {
-    fn admits(&self, stride: Option<i64>) -> bool {
-        match *self {
-            Self::AnyStride => stride.is_some(),
-            Self::Stride(wanted) => stride == Some(wanted),
-        }
-    }
+    pub samples: &'a Cell<u32>,
+    /// The work in each region that has not been reported.
+    pub work: &'a [Cell<i64>],
 }
 
 impl Monitor<'_> {
@@ -53,6 +44,8 @@ impl Monitor<'_> {
         start: Place,
         lanes: Mask,
     ) -> Result<(), Interrupt> {
+        let work = &self.work[self.specialisation.regions.of(start.block)];
+        work.set(work.get() + self.specialisation.costs[start.block]);
         let entered = Seen::entered(lanes == FULL);
         let is_new = start.index == 0 && !self.profile.block(start.block).has(entered);
         if is_new {
@@ -76,31 +69,27 @@ impl Monitor<'_> {
         for (index, instruction) in instructions.iter().enumerate().skip(start.index) {
             let (place, op) = (Place { index, ..start }, &instruction.op);
             if let Some(access) = op.access() {
-                self.profile.note_op(
-                    place,
-                    self.addressing(executor, op, access, lanes & op.accessing_lanes()),
-                );
+                self.note_access(executor, place, access, lanes & op.accessing_lanes());
             }
-            let expected = self.expected_stride(&executor.registers, op, lanes);
+            let expected = self.speculation(&executor.registers, op, lanes);
             executor.run_block(place, index + 1)?;
-            let stride = |reg| self.stride_of(&executor.registers, Operand::Reg(reg), lanes);
-            if expected.is_some_and(|expected| !op.defs().all(|reg| expected.admits(stride(reg)))) {
+            let misses = |expected: Pattern, reg| {
+                let (found, known) = fit(&executor.registers, Operand::Reg(reg), lanes);
+                expected.join(found).split & known & !expected.split != 0
+            };
+            if expected.is_some_and(|expected| op.defs().any(|reg| misses(expected, reg))) {
                 self.profile.note_op(place, Seen::IRREGULAR);
             }
         }
         Ok(())
     }
 
-    /// What an access is about to do.
-    fn addressing(&self, executor: &Executor, op: &Op, access: &Access, lanes: Mask) -> Seen {
+    /// Notes what an access is about to do.
+    fn note_access(&self, executor: &Executor, place: Place, access: &Access, lanes: Mask) {
         let ones = access.space.address_type().class().ones();
         let bases = executor.registers.read_raw(access.base);
         let addresses = bases.map(|base| base.wrapping_add_signed(access.offset) & ones);
-        let pattern = match self.stride(lanes, &addresses, ones) {
-            Some(0) => Seen::UNIFORM,
-            Some(stride) if stride == op.access_size() as i64 => Seen::CONTIGUOUS,
-            _ => Seen::IRREGULAR,
-        };
+        self.profile.note_pattern(place, Pattern::fit(&addresses, lanes, ones));
         let target = |address: u64| match address >> 32 << 32 {
             window::SHARED => Some(Space::Shared),
             window::LOCAL => Some(Space::Local),
@@ -108,52 +97,37 @@ impl Monitor<'_> {
             _ => executor.window().contains(address, 1).then_some(Space::Global),
         };
         let wide = members(if ones == u64::MAX { lanes } else { 0 });
-        wide.fold(pattern, |seen, lane| seen.going_to(target(addresses[lane])))
+        let targets = wide.fold(Seen::NOTHING, |seen, lane| seen.going_to(target(addresses[lane])));
+        self.profile.note_op(place, targets);
     }
 
     /// What the planner would speculate of the op's result, given its arguments now.
-    fn expected_stride(&self, registers: &Registers, op: &Op, lanes: Mask) -> Option<Expected> {
+    fn speculation(&self, registers: &Registers, op: &Op, lanes: Mask) -> Option<Pattern> {
         use Operator::{And, Convert, Div, Or, Rem, Shr, Xor};
         let &Op::Compute {
             operator: operator @ (And | Or | Xor | Shr | Div | Rem | Convert(..)),
+            ty,
             args,
             ..
         } = op
         else {
             return None;
         };
-        let first = self.stride_of(registers, args[0], lanes)?;
-        self.stride_of(registers, args[1], lanes)?;
-        // A division by one is regular too, but not in the way that the guard asks.
-        Some(match operator {
-            Div => Expected::Stride(0),
-            Rem => Expected::Stride(first),
-            _ => Expected::AnyStride,
-        })
-    }
-
-    fn stride_of(&self, registers: &Registers, operand: Operand, lanes: Mask) -> Option<i64> {
-        let Operand::Reg(reg) = operand else { return Some(0) };
-        self.stride(lanes, &registers.read_raw(operand), registers.program[reg].class.ones())
-    }
-
-    /// The step from lane to lane within every row, if there is one.
-    fn stride(&self, lanes: Mask, values: &Lanes<u64>, ones: u64) -> Option<i64> {
-        let unused = ones.leading_zeros();
-        let (mut stride, mut previous) = (None, WARP_SIZE);
-        for lane in members(lanes) {
-            if lane / self.layout.row_length == previous / self.layout.row_length {
-                let change =
-                    (values[lane].wrapping_sub(values[previous]) as i64) << unused >> unused;
-                let distance = (lane - previous) as i64;
-                if stride.get_or_insert(change.wrapping_div(distance)).wrapping_mul(distance)
-                    != change
-                {
-                    return None;
-                }
+        // A step between rows is mostly one that the planner does not know.
+        let rows = self.specialisation.subject.layout.row_bits();
+        let shape = |arg| match arg {
+            Operand::Imm(bits) => Shape::Const(bits),
+            _ => {
+                let (pattern, _) = fit(registers, arg, lanes);
+                Shape::linear(pattern.splitting(pattern.varying_bits() & rows))
             }
-            previous = lane;
-        }
-        Some(stride.unwrap_or(0))
+        };
+        let (result, guard) = infer::result(operator, ty, args.map(shape), true);
+        guard.and(result.pattern())
     }
+}
+
+fn fit(registers: &Registers, operand: Operand, lanes: Mask) -> (Pattern, u8) {
+    let ones = operand.reg().map_or(u64::MAX, |reg| registers.program[reg].class.ones());
+    Pattern::fit(&registers.read_raw(operand), lanes, ones)
 }

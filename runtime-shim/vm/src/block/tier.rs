@@ -1,48 +1,45 @@
 //! Runs a block's warps in compiled code, and takes them back when it cannot go on.
 
-use std::cell::Cell;
 use std::sync::Arc;
 
-use cleave_ptx::ir::{Place, Terminator};
+use cleave_base::x86_64::float_mode::with_flushing;
+use cleave_ptx::ir::{BlockId, Place, Terminator};
 
 use super::barrier::Arrival;
 use super::callbacks::{CALLBACKS, Host};
+use super::meter::Meter;
 use super::monitor::Monitor;
 use super::path::State;
 use super::runnable::RunnableGrid;
 use super::warp::{ITERATIONS_TO_JUDGE, Pause};
 use super::{Block, SHARED_SLACK, handover};
-use crate::jit::frame::{Frame, IDLE, START};
-use crate::jit::plan::{Assumptions, Reason};
-use crate::jit::profile::Seen;
-use crate::jit::{Code, Specialisation};
-use crate::lanes::{Registers, SLOT_SIZE, has, members};
+use crate::interpret::LaneFault;
+use crate::jit::Code;
+use crate::jit::frame::{ARRIVED, ELSEWHERE, Frame, IDLE, START, Scalars};
+use crate::jit::plan::{Assumptions, Exit, Reason, VersionId};
+use crate::lanes::{Mask, Registers, SLOT_SIZE, has, members};
 use crate::memory::Window;
-use crate::{Fault, Grid};
+use crate::{Fault, FaultKind, Grid};
 
 /// How many compiled micro-ops one unit of fuel buys.
 const SPEEDUP: i64 = 8;
-/// The work that an unplanned exit counts as, besides the ops that follow it.
-const EXIT_COST: i64 = 200;
-/// Work is reported in batches, since the counter is shared between cores.
-const WORK_BATCH: i64 = 4096;
-/// The blocks to sample: at first, after each batch of work, and after a guard fails.
-const FIRST_SAMPLES: u32 = 256;
-const LATER_SAMPLES: u32 = 4;
 
-/// A block's side of a [`Specialisation`].
+/// A launch that stores this many bytes would only push its own input out of the caches.
+const STREAMED: u64 = 16 << 20;
+
+/// A block's side of a kernel's compiled code.
 pub struct Tier {
-    specialisation: Arc<Specialisation>,
+    pub meter: Meter,
     generation: u32,
     code: Option<Arc<Code>>,
     frame: Frame,
     scalars: Vec<u64>,
     /// The linear index that `frame.block` stands for.
     index: u64,
-    unreported_work: i64,
-    samples: Cell<u32>,
     /// The windows outside the arena that the grid has used.
     windows: Vec<(Window, bool)>,
+    /// The compiled warps that wait at a barrier other than the plain one.
+    arrivals: Vec<(usize, Place, Arrival)>,
 }
 
 impl Tier {
@@ -60,49 +57,38 @@ impl Tier {
         }
         self.index = index;
         self.frame.entries.fill(START);
-        self.code.is_some()
+        self.arrivals.clear();
+        let stored = std::mem::take(&mut self.frame.stored);
+        self.frame.streams |=
+            u32::from(u64::from(stored).saturating_mul(grid.block_count()) >= STREAMED);
+        self.meter.start_block(grid.block_count() - index - 1);
+        self.code.as_ref().is_some_and(|code| code.functions[0].is_some())
     }
 
     #[inline]
     fn is_stale(&self) -> bool {
-        self.generation != self.specialisation.generation()
+        self.generation != self.meter.specialisation.generation()
     }
 
     fn update(&mut self, grid: &Grid) {
-        self.generation = self.specialisation.generation();
-        self.code = self.specialisation.code();
-        let words = self.code.as_ref().map_or(0, |code| code.scalars.words);
+        self.generation = self.meter.specialisation.generation();
+        self.code = self.meter.specialisation.code();
+        let words = if self.code.is_some() { Scalars::words(&grid.program) } else { 0 };
         self.scalars.resize(words * grid.warp_count(), 0);
         self.frame.scalars = self.scalars.as_mut_ptr() as u64;
+        self.meter.forget_the_past();
     }
 
     pub fn monitor(&mut self, warp: usize) -> Monitor<'_> {
-        let Specialisation { profile, layout, .. } = &*self.specialisation;
-        let code =
-            self.code.as_deref().map(|code| (code, &mut self.scalars[warp * code.scalars.words..]));
-        Monitor { profile, layout, code, samples: &self.samples }
+        let Meter { specialisation, samples, work, .. } = &self.meter;
+        let start = warp * Scalars::words(&specialisation.subject.program);
+        let code = self.code.as_deref().map(|code| (code, &mut self.scalars[start..]));
+        Monitor { specialisation, profile: &specialisation.profile, code, samples, work }
     }
 
-    pub fn note_interpreted(&mut self, ops: i64) {
-        self.specialisation.jit.counting().inspect(|counts| counts.interpreted.add(ops as u64));
-        self.unreported_work += ops;
-        if self.unreported_work >= WORK_BATCH {
-            self.specialisation.note_work(std::mem::take(&mut self.unreported_work));
-            self.samples.set(self.samples.get().max(LATER_SAMPLES));
-        }
-    }
-
-    /// Learns from an exit at `place`.
-    fn note_exit(&mut self, reason: Reason, place: Place) {
-        self.specialisation.jit.counting().inspect(|counts| counts.exits(reason).add(1));
-        if reason == Reason::Guard {
-            let failed = Place { index: self.frame.failed_op as usize, ..place };
-            self.specialisation.profile.note_op(failed, Seen::IRREGULAR);
-            self.samples.set(self.samples.get().max(LATER_SAMPLES));
-        }
-        if matches!(reason, Reason::Guard | Reason::Stub) {
-            self.unreported_work += EXIT_COST;
-        }
+    pub fn pass_barrier(&mut self, warps: Mask, votes: u32) {
+        members(warps).for_each(|warp| self.frame.votes[warp] = votes);
+        self.arrivals.retain(|arrival| !has(warps, arrival.0));
     }
 }
 
@@ -110,29 +96,18 @@ impl Block {
     /// Points the frame at a new grid and at the block's buffers.
     pub(super) fn prepare_tier(&mut self, grid: &RunnableGrid) {
         let is_current = |tier: &Tier| {
-            grid.specialisation.as_ref().is_some_and(|new| Arc::ptr_eq(new, &tier.specialisation))
+            grid.specialisation
+                .as_ref()
+                .is_some_and(|new| Arc::ptr_eq(new, &tier.meter.specialisation))
         };
         if let Some(old) = self.tier.take_if(|tier| !is_current(tier)) {
-            // Small kernels that take turns must get hot too.
-            old.specialisation.note_work(old.unreported_work);
+            old.meter.finish();
         }
         let Some(specialisation) = &grid.specialisation else { return };
         let tier = self.tier.get_or_insert_with(|| {
-            let (generation, code, frame, scalars, index, unreported_work) = Default::default();
-            let is_new = specialisation.generation() == 0 && specialisation.profile.ops_seen() == 0;
-            let samples = Cell::new(if is_new { FIRST_SAMPLES } else { 0 });
-            let specialisation = specialisation.clone();
-            Box::new(Tier {
-                specialisation,
-                generation,
-                code,
-                frame,
-                scalars,
-                index,
-                unreported_work,
-                samples,
-                windows: Vec::new(),
-            })
+            let (generation, code, frame, scalars, index, windows, arrivals) = Default::default();
+            let meter = Meter::new(specialisation.clone());
+            Box::new(Tier { meter, generation, code, frame, scalars, index, windows, arrivals })
         });
         let image = &grid.kernel.image;
         let window = grid.resources.memory.window();
@@ -145,6 +120,7 @@ impl Block {
             parameters: grid.parameters.as_ptr() as u64,
             constants: image.constants,
             constant_bank: image.constant_bank,
+            workspace: grid.launch.workspace,
             variables: image.addresses.as_ptr() as u64,
             window_mask: window.mask,
             window_base: window.base,
@@ -171,24 +147,25 @@ impl Block {
 
     /// Gives every compiled warp back to the interpreter.
     pub(super) fn leave_compiled(&mut self, grid: &Grid) {
-        let Some((code, entries)) =
-            self.tier.as_ref().and_then(|tier| Some((tier.code.clone()?, tier.frame.entries)))
-        else {
-            return;
+        members(self.compiled).for_each(|number| self.take_back_at_entry(grid, number));
+    }
+
+    fn take_back_at_entry(&mut self, grid: &Grid, number: usize) {
+        let Some(Tier { code: Some(code), frame, arrivals, .. }) = self.tier.as_deref() else {
+            unreachable!("a warp is in compiled form only while there is code")
         };
-        for number in members(self.compiled) {
-            let Some(version) = entries[number].checked_sub(1) else {
-                self.warps[number].start(grid.lanes_of(number));
-                continue;
-            };
-            let version = &code.plan.versions[version as usize];
-            self.take_back(grid, &code, number, version.block.into(), &version.assumptions);
-            if !has(self.ready, number) {
-                let path = &mut self.warps[number].paths[0];
-                path.state = State::AtBarrier { arrival: Arrival::PLAIN, next: version.block };
-            }
+        self.compiled &= !(1 << number);
+        let Some(id) = frame.entries[number].checked_sub(1).map(VersionId) else {
+            return self.warps[number].start(grid.lanes_of(number));
+        };
+        let (code, next) = (code.clone(), id.block());
+        let arrival = arrivals.iter().find(|arrival| arrival.0 == number);
+        let (place, arrival) = arrival.map_or((next.into(), Arrival::PLAIN), |it| (it.1, it.2));
+        self.take_back(grid, &code, number, next.into(), &code.version(id).assumptions);
+        if !has(self.ready, number) {
+            let path = &mut self.warps[number].paths[0];
+            (path.place, path.state) = (place, State::AtBarrier { arrival, next });
         }
-        self.compiled = 0;
     }
 
     fn take_back(
@@ -203,14 +180,16 @@ impl Block {
         let (program, slots) = (&*grid.program, grid.program.slots as usize);
         let mut registers =
             Registers { program, slots: &mut self.registers[number * slots..][..slots] };
-        let scalars = &tier.scalars[number * code.scalars.words..];
+        let scalars = &tier.scalars[number * Scalars::words(program)..];
         self.warps[number].resume(handover::leave(
             code,
+            number,
             place,
             assumptions,
             scalars,
             &mut registers,
         ));
+        self.warps[number].votes = tier.frame.votes[number];
         self.compiled &= !(1 << number);
     }
 
@@ -234,43 +213,96 @@ impl Block {
         first: usize,
         fuel: &mut i64,
     ) -> Result<Option<Pause>, Box<Fault>> {
-        let Some(Tier { code: Some(code), frame, specialisation, windows, .. }) =
-            self.tier.as_deref_mut()
+        let Some(Tier { code: Some(code), frame, meter, windows, .. }) = self.tier.as_deref_mut()
         else {
             unreachable!("a warp is in compiled form only while there is code")
         };
-        let observer = self.observer.as_deref_mut();
+        let (observer, flushes) = (self.observer.as_deref_mut(), code.plan.setting.flushes);
+        let statistics = meter.specialisation.jit.counting();
         let mut host =
-            Host { grid, index: self.index, warps: &self.warps, observer, windows, fault: None };
+            Host { grid, index: self.index, flushes, statistics, observer, windows, fault: None };
         let (sent, budget) = (self.ready & self.compiled, (*fuel).max(1).saturating_mul(SPEEDUP));
-        (frame.warp, frame.ready, frame.arrived, frame.live) = (first as u32, sent, 0, self.live);
+        (frame.warp, frame.ready, frame.given, frame.live) = (first as u32, sent, sent, self.live);
         (frame.fuel, frame.host) = (budget, &raw mut host as usize);
         frame.window_length = grid.resources.memory.window().length;
-        // SAFETY: the frame describes this block's buffers and this grid, and the code was compiled
-        // for the grid's kernel and block shape.
-        let exit = unsafe { (code.function)(frame) };
+        let started = meter.now();
+        let ending = with_flushing(flushes, true, || {
+            while let Some(compiled) =
+                &code.functions[code.region_with(frame.entries[frame.warp as usize])]
+            {
+                // SAFETY: the frame describes this block's buffers and this grid, and the code was
+                // compiled for the grid's kernel and block shape.
+                match unsafe { (compiled.function)(frame) } {
+                    ELSEWHERE => {}
+                    ending => return ending,
+                }
+            }
+            ELSEWHERE
+        });
 
         let used = budget - frame.fuel;
         *fuel -= used / SPEEDUP + 1;
-        specialisation.jit.counting().inspect(|counts| counts.compiled.add(used as u64));
+        meter.note_compiled(used, started);
         (self.live, self.compiled) = (frame.live, self.compiled & frame.live);
-        self.ready &= frame.live & !frame.arrived;
-        members(frame.arrived).for_each(|warp| self.barriers.arrive(warp, Arrival::PLAIN));
-        if exit == IDLE {
+        let arrived = sent & frame.live & !frame.ready;
+        self.ready &= frame.live & !arrived;
+        members(arrived).for_each(|warp| self.barriers.arrive(warp, Arrival::PLAIN));
+        if ending == IDLE {
             return Ok(None);
         }
-        let (number, code) = (frame.warp as usize, code.clone());
-        match host.fault {
-            Some((place, fault)) => Err(self.fault(grid, number, place, fault)),
-            None => Ok(self.take_exit(grid, &code, number, exit as usize)),
+        let number = frame.warp as usize;
+        match (ending, host.fault) {
+            (_, Some((place, fault))) => return Err(self.fault(grid, number, place, fault)),
+            (ARRIVED, _) => self.arrive(grid, number)?,
+            (ELSEWHERE, _) => {
+                meter.note_cold(number);
+                self.take_back_at_entry(grid, number);
+            }
+            (exit, _) => {
+                let code = code.clone();
+                let compiled = code.functions[code.region_with(frame.entries[number])]
+                    .as_ref()
+                    .expect("it ran");
+                self.take_exit(grid, &code, number, &compiled.exits[exit as usize]);
+            }
         }
+        Ok(None)
     }
 
-    fn take_exit(&mut self, grid: &Grid, code: &Code, number: usize, exit: usize) -> Option<Pause> {
-        let exit = &code.exits[exit];
+    /// The warp stays in compiled form, with its entry after the barrier.
+    fn arrive(&mut self, grid: &Grid, number: usize) -> Result<(), Box<Fault>> {
+        let Some(tier) = &mut self.tier else { return Ok(()) };
+        let [block, name, threads, votes] = tier.frame.arrival;
+        let (block, ended) = (BlockId(block), &grid.program[BlockId(block)]);
+        let place = Place { block, index: ended.instructions.len() };
+        let Terminator::Barrier { barrier, .. } = ended.terminator else {
+            unreachable!("it arrived")
+        };
+        let Some(arrival) =
+            Arrival::new(name, barrier.threads.and(Some(threads)), votes, barrier.waits)
+        else {
+            return Err(self.fault(
+                grid,
+                number,
+                place,
+                LaneFault { lane: 0, kind: FaultKind::InvalidBarrier },
+            ));
+        };
+        self.barriers.arrive(number, arrival);
+        if arrival.waits {
+            tier.arrivals.push((number, place, arrival));
+            self.ready &= !(1 << number);
+        }
+        Ok(())
+    }
+
+    fn take_exit(&mut self, grid: &Grid, code: &Code, number: usize, exit: &Exit) {
         self.take_back(grid, code, number, exit.place, &exit.assumptions);
-        self.tier.as_mut()?.note_exit(exit.reason, exit.place);
+        if let Some(Tier { meter, frame, .. }) = self.tier.as_deref_mut() {
+            meter.note_exit(number, exit.reason, exit.place, frame.failed_op as usize);
+        }
         let warp = &mut self.warps[number];
+        warp.belong_to(self.index);
         // Entering again at the very place would only take the same exit.
         let is_at_entry = exit.place.index == 0 && !code.entries[exit.place.block].is_empty();
         warp.cooldown =
@@ -280,6 +312,5 @@ impl Block {
         {
             warp.end_slice(grid.program[header].header.is_some_and(|header| header.polls));
         }
-        None
     }
 }

@@ -5,7 +5,7 @@
 
 use cleave_ptx::ir::{BlockId, Loop, Op, Operand, Place, Terminator, Trap, WARP_SIZE};
 
-use super::barrier::{Arrival, BARRIER_COUNT};
+use super::barrier::Arrival;
 use super::monitor::Monitor;
 use super::path::{Path, State};
 use crate::FaultKind;
@@ -13,7 +13,8 @@ use crate::interpret::{Executor, Interrupt, LaneFault, nanoseconds};
 use crate::jit::profile::Seen;
 use crate::lanes::{Mask, first, members};
 
-/// After this many time slices, even a path that does not seem to poll lets the others run.
+/// After this many time slices, and whenever they have doubled, even a path that does not seem to
+/// poll lets the others run.
 const PATIENCE: u32 = 64;
 /// A loop spins once this many iterations in a row poll the same. A short one that happens to
 /// reread a value must not cost the warp its convergence.
@@ -33,6 +34,9 @@ pub struct Warp {
     last_digest: u64,
     repeats: u32,
     slices: u32,
+    /// The block that `slices` counts for.
+    block: u64,
+    has_yielded: bool,
     /// How many chances to enter compiled code the warp is to pass up.
     pub cooldown: u32,
 }
@@ -44,6 +48,7 @@ pub enum Pause {
     Arrived(Arrival),
     /// Its lanes wait at different barriers, and so can never go on.
     Split,
+    /// Or it leaves the rest of its turn to the others.
     OutOfFuel,
     /// It is ready to go on in compiled code, at this entry.
     Compiled(u32),
@@ -58,6 +63,13 @@ impl Warp {
         (self.live, self.last_digest, self.slices, self.cooldown) = (lanes, 0, 0, 0);
         self.paths.clear();
         self.add(BlockId(0).into(), lanes, State::Ready);
+    }
+
+    /// Compiled code starts a warp without telling it.
+    pub fn belong_to(&mut self, block: u64) {
+        if std::mem::replace(&mut self.block, block) != block {
+            (self.slices, self.last_digest) = (0, 0);
+        }
     }
 
     /// Goes on with lanes at these places, and no others.
@@ -96,6 +108,9 @@ impl Warp {
                 }
                 let path = self.paths.remove(index);
                 self.run_path(executor, monitor.as_ref(), path, fuel)?;
+                if std::mem::take(&mut self.has_yielded) && *fuel > 0 {
+                    return Ok(Pause::OutOfFuel);
+                }
             } else if let Some(until) = self.paths.iter().filter_map(Path::rests_until).min() {
                 return Ok(Pause::Idle { until });
             } else if !self.complete_collectives(executor, true) {
@@ -155,7 +170,9 @@ impl Warp {
     pub fn end_slice(&mut self, polled: bool) {
         self.slices = self.slices.wrapping_add(1);
         if self.paths.len() > 1
-            && (polled || self.last_digest != 0 || self.slices.is_multiple_of(PATIENCE))
+            && (polled
+                || self.last_digest != 0
+                || (self.slices >= PATIENCE && self.slices.is_power_of_two()))
             && let Some(running) = self.lowest(|state| state == State::Ready)
         {
             self.paths[running].state = State::Resting { until: 0 };
@@ -206,6 +223,11 @@ impl Warp {
                 self.add(place, lanes, State::Resting { until: 0 });
                 return Ok(());
             }
+            if is_back_edge && program[next].header.is_some_and(|header| header.yields) {
+                self.has_yielded = true;
+                self.add(place, lanes, State::Ready);
+                return Ok(());
+            }
             let must_yield = self.paths.last().is_some_and(|other| other.place <= place)
                 || monitor.is_some_and(|monitor| monitor.has_entry(place));
             if must_yield || (is_back_edge && *fuel <= 0) {
@@ -244,14 +266,10 @@ impl Warp {
                 let uniform =
                     |operand: Operand| executor.registers.read::<u32>(operand)[first(lanes)];
                 let (name, threads) = (uniform(barrier.name), barrier.threads.map(uniform));
-                if name >= BARRIER_COUNT || !threads.unwrap_or(0).is_multiple_of(WARP_SIZE as u32) {
-                    return Err(LaneFault { lane: first(lanes), kind: FaultKind::InvalidBarrier });
-                }
                 let ayes =
                     barrier.vote.map_or(0, |vote| executor.registers.predicate(vote) & lanes);
-                let warps = threads.map(|threads| threads / WARP_SIZE as u32);
-                let arrival =
-                    Arrival { name, warps, votes: ayes.count_ones(), waits: barrier.waits };
+                let arrival = Arrival::new(name, threads, ayes.count_ones(), barrier.waits)
+                    .ok_or(LaneFault { lane: first(lanes), kind: FaultKind::InvalidBarrier })?;
                 executor
                     .notify(lanes, |observer, grid, site| observer.reach_barrier(grid, site, name));
                 self.add(executor.place, lanes, State::AtBarrier { arrival, next });

@@ -2,7 +2,8 @@
 
 use cleave_ptx::ir::{Access, AtomicOp, Narrow, Operand, Reg, Type, WARP_SIZE, mbarrier};
 
-use super::{Executor, LaneFault, rounding};
+use super::{Executor, LaneFault};
+use crate::compute::rounding;
 use crate::lanes::Canonical;
 use crate::lanes::{Lanes, Value, first, mask_where, members};
 use crate::observe::Effect;

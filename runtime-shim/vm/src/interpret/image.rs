@@ -2,110 +2,114 @@
 
 use std::array;
 
-use cleave_ptx::ir::{Boundary, Geometry, Lookup, Reg, WARP_SIZE};
+use cleave_ptx::ir::{Boundary, Geometry, Intrinsic, Lookup, Operand, Reg, WARP_SIZE};
 
 use super::{Executor, LaneFault};
 use crate::FaultKind;
-use crate::lanes::{Lanes, Value, first, mask_where, members};
-use crate::texture::{Detail, Image, Texture, Textures};
+use crate::lanes::{Lanes, Mask, Value, each, first, mask_where, members};
+use crate::texture::{Detail, Image, Object};
 
 impl Executor<'_> {
-    pub(super) fn sample(
+    /// Serves the lanes of one object after those of another.
+    pub(super) fn look_up(
         &mut self,
-        geometry: Geometry,
-        lookup: Lookup,
+        intrinsic: Intrinsic,
         dsts: &[Reg],
-        args: &[Lanes<u64>],
+        args: &[Operand],
     ) -> Result<(), LaneFault> {
-        self.with_objects(dsts, &args[0], Textures::texture, |texture, lane| {
-            let float = |index: usize| f32::from_raw(args[index][lane]);
-            let triple = |start| array::from_fn(|axis| float(start + axis));
-            let (layer, at @ [x, y, _]) = (args[1][lane] as u32, triple(2));
-            let detail = match lookup {
-                Lookup::Gather(channel) => {
-                    return Some(texture.gather([x, y], layer, channel.into()));
-                }
-                Lookup::Base => Detail::Base,
-                Lookup::Level => Detail::Level(float(5)),
-                Lookup::Gradients => Detail::Gradients(triple(5), triple(8)),
-            };
-            Some(match geometry {
-                Geometry::Cube => texture.sample_cube(at, layer, detail),
-                _ => texture.sample(&at[..geometry.axes()], layer, detail),
-            })
-        })
-    }
-
-    pub(super) fn fetch_texel(
-        &mut self,
-        dsts: &[Reg],
-        args: &[Lanes<u64>],
-    ) -> Result<(), LaneFault> {
-        self.with_objects(dsts, &args[0], Textures::texture, |texture, lane| {
-            Some(texture.fetch(position(args, lane)))
-        })
-    }
-
-    pub(super) fn measure_image(
-        &mut self,
-        dsts: &[Reg],
-        args: &[Lanes<u64>],
-    ) -> Result<(), LaneFault> {
-        let levels = |textures: &Textures, handle| match textures.texture(handle) {
-            Some(texture) => Some(Texture::levels(&texture).to_vec()),
-            None => textures.surface(handle).map(|image| vec![image]),
-        };
-        self.with_objects(dsts, &args[0], levels, |levels, lane| {
-            Some(levels.get(args[1][lane] as usize).map_or([0; 3], |image| image.extent))
-        })
-    }
-
-    pub(super) fn locate_in_surface(
-        &mut self,
-        boundary: Boundary,
-        length: u64,
-        dsts: &[Reg],
-        args: &[Lanes<u64>],
-    ) -> Result<(), LaneFault> {
-        self.with_objects(dsts, &args[0], Textures::surface, |image: &Image, lane| {
-            let at = position(args, lane);
-            Some([match boundary {
-                Boundary::Trap => image.locate(at, length)?,
-                Boundary::Clamp => image.locate_clamped(at, length).unwrap_or(0),
-                Boundary::Zero => image.locate(at, length).unwrap_or(0),
-            }])
-        })
-    }
-
-    /// Finds each lane's object, and writes what `serve` makes of it. `None` is out of range.
-    fn with_objects<T, R: Value, const N: usize>(
-        &mut self,
-        dsts: &[Reg],
-        handles: &Lanes<u64>,
-        find: impl Fn(&Textures, u64) -> Option<T>,
-        serve: impl Fn(&T, usize) -> Option<[R; N]>,
-    ) -> Result<(), LaneFault> {
-        let mut results = [[R::default(); WARP_SIZE]; N];
-        let mut remaining = self.active;
+        let (handles, grid, mut remaining) =
+            (self.registers.read::<u64>(args[0]), self.around.grid, self.active);
         while remaining != 0 {
             let (lane, handle) = (first(remaining), handles[first(remaining)]);
-            let object = find(&self.around.grid.resources.textures, handle)
-                .ok_or(LaneFault { lane, kind: FaultKind::InvalidHandle(handle) })?;
-            let group = remaining & mask_where(|other| handles[other] == handle);
-            remaining &= !group;
-            for lane in members(group) {
-                let values = serve(&object, lane)
-                    .ok_or(LaneFault { lane, kind: FaultKind::OutsideSurface })?;
-                results.iter_mut().zip(values).for_each(|(result, value)| result[lane] = value);
-            }
-        }
-        for (&dst, values) in dsts.iter().zip(results) {
-            self.registers.write(dst, self.written, values);
+            let are_alike =
+                handles.iter().fold(0, |differences, other| differences | other ^ handle) == 0;
+            let lanes = if are_alike {
+                remaining
+            } else {
+                remaining & mask_where(|other| handles[other] == handle)
+            };
+            let written = if lanes == self.active { self.written } else { lanes };
+            remaining &= !lanes;
+            let object = grid.resources.textures.find(handle, &grid.objects);
+            let results = match (intrinsic, object.as_deref()) {
+                (Intrinsic::Sample(geometry, lookup), Some(Object::Texture(texture)))
+                    if texture.is_plain
+                        && geometry != Geometry::Cube
+                        && !matches!(lookup, Lookup::Gather(_)) =>
+                {
+                    let (layer, at) =
+                        (self.registers.read(args[1]), self.read_all::<f32, 3>(&args[2..]));
+                    let layer = if geometry.axes() == 3 { [0; WARP_SIZE] } else { layer };
+                    texture.nearest(&at[..geometry.axes()], &layer, |channel, values| {
+                        dsts.get(channel)
+                            .inspect(|&&dst| self.registers.write(dst, written, values));
+                    });
+                    continue;
+                }
+                (Intrinsic::Sample(geometry, lookup), Some(Object::Texture(texture))) => {
+                    let (layer, at) = (self.registers.read(args[1]), self.read_all(&args[2..]));
+                    let detail = match lookup {
+                        Lookup::Level => Detail::Level(self.registers.read(args[5])),
+                        Lookup::Gradients => Detail::Gradients(Box::new(self.read_all(&args[5..]))),
+                        _ => Detail::Base,
+                    };
+                    match (lookup, geometry) {
+                        (Lookup::Gather(channel), _) => {
+                            texture.gather(&at[..2], &layer, channel.into())
+                        }
+                        (_, Geometry::Cube) => texture.sample_cube(&at, &layer, &detail),
+                        _ => texture.sample(&at[..geometry.axes()], &layer, &detail),
+                    }
+                }
+                (Intrinsic::FetchTexel, Some(Object::Texture(texture))) => {
+                    texture.fetch(&self.read_all(&args[1..]))
+                }
+                (Intrinsic::MeasureImage, Some(object)) => {
+                    let (level, levels) = (self.registers.read::<u32>(args[1]), object.levels());
+                    let extent = |lane: usize, axis| {
+                        levels.get(level[lane] as usize)?.extent.get(axis).copied()
+                    };
+                    array::from_fn(|axis| each(|lane| extent(lane, axis).unwrap_or(0)))
+                }
+                (Intrinsic::LocateInSurface { boundary, length }, Some(Object::Surface(image))) => {
+                    let addresses =
+                        locate(image, boundary, length.into(), &self.read_all(&args[1..]), lanes)?;
+                    self.registers.write(dsts[0], written, addresses);
+                    continue;
+                }
+                _ => return Err(LaneFault { lane, kind: FaultKind::InvalidHandle(handle) }),
+            };
+            dsts.iter()
+                .zip(&results)
+                .for_each(|(&dst, values)| self.registers.write(dst, written, *values));
         }
         Ok(())
     }
+
+    fn read_all<T: Value, const N: usize>(&self, args: &[Operand]) -> [Lanes<T>; N] {
+        let mut all = [[T::default(); WARP_SIZE]; N];
+        all.iter_mut().zip(args).for_each(|(lanes, &arg)| *lanes = self.registers.read(arg));
+        all
+    }
 }
 
-fn position(args: &[Lanes<u64>], lane: usize) -> [i32; 3] {
-    array::from_fn(|axis| args[1 + axis][lane] as i32)
+fn locate(
+    image: &Image,
+    boundary: Boundary,
+    length: u64,
+    position: &[Lanes<i32>; 3],
+    lanes: Mask,
+) -> Result<Lanes<u64>, LaneFault> {
+    let mut addresses = [0; WARP_SIZE];
+    for lane in members(lanes) {
+        let at = position.each_ref().map(|axis| axis[lane]);
+        addresses[lane] = match boundary {
+            Boundary::Trap => image
+                .locate(at, length)
+                .ok_or(LaneFault { lane, kind: FaultKind::OutsideSurface })?,
+            Boundary::Clamp => image.locate_clamped(at, length).unwrap_or(0),
+            Boundary::Zero => image.locate(at, length).unwrap_or(0),
+        };
+    }
+    Ok(addresses)
 }

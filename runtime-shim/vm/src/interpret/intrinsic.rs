@@ -17,6 +17,9 @@ impl Executor<'_> {
         dsts: &[Reg],
         args: &[Operand],
     ) -> Result<(), Interrupt> {
+        if intrinsic.is_lookup() {
+            return Ok(self.look_up(intrinsic, dsts, args)?);
+        }
         let args: Vec<Lanes<u64>> = args.iter().map(|&arg| self.registers.read_raw(arg)).collect();
         let memory = &self.around.grid.resources.memory;
         match intrinsic {
@@ -48,12 +51,6 @@ impl Executor<'_> {
                 let longest = members(self.active).map(|lane| args[0][lane]).max().unwrap_or(0);
                 Err(Interrupt::Sleep { until: nanoseconds() + longest.min(MAX_SLEEP) })
             }
-            Intrinsic::Sample(geometry, lookup) => Ok(self.sample(geometry, lookup, dsts, &args)?),
-            Intrinsic::FetchTexel => Ok(self.fetch_texel(dsts, &args)?),
-            Intrinsic::MeasureImage => Ok(self.measure_image(dsts, &args)?),
-            Intrinsic::LocateInSurface { boundary, length } => {
-                Ok(self.locate_in_surface(boundary, length.into(), dsts, &args)?)
-            }
             Intrinsic::ExchangeWide { compares, space, order, scope } => {
                 let access = Access { order, scope, ..Access::weak(space, Operand::ZERO, 0, 8) };
                 Ok(self.exchange_wide(compares, &access, dsts, &args)?)
@@ -62,6 +59,7 @@ impl Executor<'_> {
                 self.multiply_matrices(product, dsts, &args);
                 Ok(())
             }
+            _ => unreachable!("images have been served"),
         }
     }
 

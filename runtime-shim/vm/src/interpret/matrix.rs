@@ -5,7 +5,8 @@ use cleave_ptx::ir::{
     Arithmetic, Dimensions, Element, Field, Fragment, Product, Reg, Rounding, Term, Type,
 };
 
-use super::{Executor, rounding};
+use super::Executor;
+use crate::compute::rounding;
 use crate::lanes::{Canonical, Lanes, Value, each};
 
 /// For each register or element that a lane holds, its bits in all lanes.
@@ -43,8 +44,9 @@ fn product_of(product: Product, registers: &[Lanes<u64>]) -> Spread {
         args.splice(args.len() - zeros.len().., zeros).collect::<Spread>()
     });
     let mut sums = match product.term {
-        // The factors are short enough for their product to be exact.
-        Term::Single => multiply(dimensions, &args, |sum: f32, a, b| sum + a * b, f32::canonical),
+        Term::Single => {
+            multiply(dimensions, &args, |sum: f32, a, b| a.mul_add(b, sum), f32::canonical)
+        }
         Term::Double(Rounding::Nearest) => {
             multiply(dimensions, &args, |sum: f64, a, b| a.mul_add(b, sum), f64::canonical)
         }

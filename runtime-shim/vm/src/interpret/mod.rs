@@ -3,13 +3,11 @@
 mod address;
 mod atomic;
 mod collective;
-mod compute;
 mod image;
 mod intrinsic;
 mod located;
 mod matrix;
 mod printf;
-mod rounding;
 mod special;
 mod tiles;
 mod transfer;
@@ -22,7 +20,7 @@ use cleave_ptx::ir::{BlockId, Collective, Op, Place};
 use crate::lanes::{FULL, Mask, Registers, Slot};
 use crate::memory::Window;
 use crate::observe::{BlockObserver, Site};
-use crate::{FaultKind, Grid};
+use crate::{FaultKind, Grid, compute};
 pub use special::nanoseconds;
 
 /// What a warp's ops can reach, besides its registers.

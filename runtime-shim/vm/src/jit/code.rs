@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 use std::ffi::CString;
+use std::sync::Arc;
 
+use cleave_base::cache::hash;
 use cleave_base::x86_64::far_jump;
 use cleave_ptx::ir::Program;
 use memmap2::{Mmap, MmapMut};
@@ -12,34 +14,74 @@ use object::{
 };
 
 use super::Failure;
-use super::frame::{FUNCTION_NAME, Function, Scalars};
-use super::plan::{Exit, Plan, VersionId};
+use super::frame::{FUNCTION_NAME, Function, START};
+use super::plan::{Exit, Plan, Version, VersionId};
+use super::regions::{RegionId, Regions};
 
 pub struct Code {
     pub plan: Plan,
-    pub exits: Vec<Exit>,
-    pub scalars: Scalars,
+    pub regions: Arc<Regions>,
+    /// For each region that has been compiled.
+    pub functions: Vec<Option<Arc<Compiled>>>,
     /// For each block, the versions that a warp can enter.
     pub entries: Vec<Vec<VersionId>>,
+}
+
+/// One part of a plan.
+pub struct Compiled {
+    /// The hash of the part, with the plan's setting.
+    pub identity: u128,
+    pub object: Vec<u8>,
+    pub exits: Vec<Exit>,
     pub function: Function,
     _mapping: Mmap,
 }
 
 impl Code {
+    pub fn new(
+        program: &Program,
+        plan: Plan,
+        regions: Arc<Regions>,
+        functions: Vec<Option<Arc<Compiled>>>,
+    ) -> Self {
+        let mut entries = vec![Vec::new(); program.blocks.len()];
+        let compiled = plan.parts.iter().zip(&functions).filter(|(_, function)| function.is_some());
+        for (&id, version) in compiled.flat_map(|(part, _)| &part.versions) {
+            entries[version.block].extend(version.is_entry.then_some(id));
+        }
+        Self { plan, regions, functions, entries }
+    }
+
+    pub fn version(&self, id: VersionId) -> &Version {
+        &self.plan.parts[self.regions.of(id.block())].versions[&id]
+    }
+
+    #[inline]
+    pub fn region_with(&self, entry: u32) -> RegionId {
+        if entry == START { RegionId(0) } else { self.regions.of(VersionId(entry - 1).block()) }
+    }
+}
+
+impl Compiled {
+    pub fn identity(plan: &Plan, region: RegionId) -> u128 {
+        hash((plan.setting, &plan.parts[region]))
+    }
+
     /// # Safety
-    /// `object` must be what the JIT made of this plan.
-    pub unsafe fn load(program: &Program, plan: Plan, object: &[u8]) -> Result<Self, Failure> {
-        let (mapping, start) = link(object)?;
+    /// `object` must be what the JIT made of this part of the plan.
+    pub unsafe fn load(plan: &Plan, region: RegionId, object: Vec<u8>) -> Result<Self, Failure> {
+        let (mapping, start) = link(&object)?;
         // SAFETY: the caller vouches for the code at the function's symbol.
         let function =
             unsafe { std::mem::transmute::<*const u8, Function>(mapping[start..].as_ptr()) };
-        let mut entries = vec![Vec::new(); program.blocks.len()];
-        for (index, version) in plan.numbered_versions().filter(|(_, version)| version.is_entry) {
-            entries[version.block].push(index);
-        }
-        let (exits, scalars) =
-            (plan.exits().into_iter().cloned().collect(), Scalars::new(program, &plan));
-        Ok(Self { plan, exits, scalars, entries, function, _mapping: mapping })
+        let exits = plan.parts[region].exits().into_iter().cloned().collect();
+        Ok(Self {
+            identity: Self::identity(plan, region),
+            object,
+            exits,
+            function,
+            _mapping: mapping,
+        })
     }
 }
 

@@ -1,94 +1,106 @@
 //! Runs the JIT, which is a program of its own. So LLVM is never in the user's process, where a
 //! crash in it would be fatal and `exit` would run its destructors under a compilation.
+//!
+//! Starting it takes longer than compiling a small kernel, so it stays for the next.
 
 use std::fs::File;
-use std::io::{self, Seek, Write};
-use std::os::fd::AsRawFd;
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::OnceLock;
+use std::io::{self, Read, Write};
+use std::mem;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::process::{Command, Stdio};
+use std::sync::Mutex;
 
-use cleave_ptx::ir::FunctionId;
+use cleave_base::lock;
 
 use super::Failure;
-use crate::interest::Interest;
+use super::protocol::{self, Reply, Sent};
+use super::statistics::Counter;
 use crate::memory::memory_file;
-
-/// What to compile. The JIT lowers and plans the kernel again from this.
-pub struct Request<'a> {
-    pub ptx: &'a str,
-    /// See [`cleave_ptx::Options::gap`].
-    pub gap: u32,
-    pub kernel: FunctionId,
-    pub block: [u32; 3],
-    pub interest: Interest,
-    pub profile: &'a [u8],
-}
-
-impl<'a> Request<'a> {
-    fn write(&self, to: &mut impl Write) -> io::Result<()> {
-        let ([width, height, depth], length) = (self.block, self.profile.len() as u32);
-        let header =
-            [self.gap, self.kernel.0, width, height, depth, self.interest.to_bits(), length];
-        [header.map(u32::to_le_bytes).as_flattened(), self.profile, self.ptx.as_bytes()]
-            .into_iter()
-            .try_for_each(|part| to.write_all(part))
-    }
-
-    pub fn parse(bytes: &'a [u8]) -> Option<Self> {
-        let (header, rest) = bytes.split_at_checked(7 * size_of::<u32>())?;
-        let header: [[u8; 4]; 7] = header.as_chunks().0.try_into().ok()?;
-        let [gap, kernel, width, height, depth, interest, length] = header.map(u32::from_le_bytes);
-        let (profile, ptx) = rest.split_at_checked(length as usize)?;
-        Some(Self {
-            ptx: str::from_utf8(ptx).ok()?,
-            gap,
-            kernel: FunctionId(kernel),
-            block: [width, height, depth],
-            interest: Interest::from_bits(interest),
-            profile,
-        })
-    }
-}
 
 pub struct Compiler {
     /// The JIT's executable.
     pub image: &'static [u8],
-    file: OnceLock<File>,
+    idle: Mutex<Vec<Server>>,
+}
+
+struct Server {
+    socket: UnixStream,
+    inode: Option<u64>,
 }
 
 impl Compiler {
     pub fn new(image: &'static [u8]) -> Self {
-        Self { image, file: OnceLock::new() }
+        Self { image, idle: Mutex::default() }
     }
 
-    /// Returns an object file. With `dump`, the JIT also writes its IR to files with that stem.
-    pub fn compile(&self, request: &Request, dump: Option<&Path>) -> Result<Vec<u8>, Failure> {
-        let mut input = memory_file(c"cleave-jit")?;
-        request.write(&mut input)?;
-        input.rewind()?;
-        let mut command = Command::new(self.path()?);
-        // What a user preloads, such as a profiler or a sanitiser, is meant for their own program.
-        let output = command.args(dump).env_remove("LD_PRELOAD").stdin(input).output()?;
-        if output.status.success() {
-            return Ok(output.stdout);
-        }
-        let message = String::from_utf8_lossy(&output.stderr);
-        Err(Failure::Compile(
-            output.status,
-            message.split_whitespace().collect::<Vec<_>>().join(" "),
-        ))
+    /// Returns an object file.
+    pub fn compile(&self, request: &Sent, starts: &Counter) -> Result<Vec<u8>, Failure> {
+        // One that has been idle for long has gone.
+        let known = lock(&self.idle).pop().and_then(Server::if_still_ours);
+        let reply = match known.and_then(|server| self.ask(server, request).ok()) {
+            Some(reply) => reply,
+            None => {
+                let (server, complaint) = self.start()?;
+                starts.add(1);
+                let ended = || if complaint.is_empty() { "it ended".into() } else { complaint };
+                self.ask(server, request).unwrap_or_else(|_| Err(ended()))
+            }
+        };
+        reply.map_err(|message| {
+            Failure::Compile(message.split_whitespace().collect::<Vec<_>>().join(" "))
+        })
     }
 
-    fn path(&self) -> io::Result<PathBuf> {
-        let path = |file: &File| PathBuf::from(format!("/proc/self/fd/{}", file.as_raw_fd()));
-        if let Some(file) = self.file.get() {
-            return Ok(path(file));
+    fn ask(&self, server: Server, request: &Sent) -> io::Result<Reply> {
+        protocol::send(&server.socket, request)?;
+        let reply = protocol::receive(&server.socket)?;
+        lock(&self.idle).push(server);
+        Ok(reply)
+    }
+
+    /// Also returns what it said as it started, such as that it found no LLVM.
+    fn start(&self) -> io::Result<(Server, String)> {
+        let path = |file: &File| format!("/proc/self/fd/{}", file.as_raw_fd());
+        // A file that is open for writing cannot be executed. A clone is never a standard stream.
+        let program = {
+            let mut writable = memory_file(c"cleave-jit")?;
+            writable.write_all(self.image)?;
+            File::open(path(&writable))?.try_clone()?
+        };
+        let (socket, theirs) =
+            UnixStream::pair().and_then(|(ours, theirs)| Ok((ours.try_clone()?, theirs)))?;
+        let mut child = Command::new(path(&program))
+            // What a user preloads, such as a profiler or a sanitiser, is meant for their own program.
+            .env_remove("LD_PRELOAD")
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        let mut complaint = Vec::new();
+        child.stderr.take().map(|mut pipe| pipe.read_to_end(&mut complaint)).transpose()?;
+        // It has left the work to a child of its own. The program may have reaped it already.
+        _ = child.wait();
+        let server = Server { inode: inode(&socket), socket };
+        Ok((server, String::from_utf8_lossy(&complaint).into()))
+    }
+}
+
+impl Server {
+    /// The program may have closed the descriptor, and opened something else in its place.
+    fn if_still_ours(self) -> Option<Self> {
+        if inode(&self.socket) == self.inode {
+            return Some(self);
         }
-        let mut writable = memory_file(c"cleave-jit")?;
-        writable.write_all(self.image)?;
-        // A file that is open for writing cannot be executed.
-        let readable = File::open(path(&writable))?;
-        Ok(path(self.file.get_or_init(|| readable)))
+        mem::forget(self);
+        None
+    }
+}
+
+fn inode(socket: &UnixStream) -> Option<u64> {
+    // SAFETY: any bytes are a `stat`, and the call writes no more than one.
+    unsafe {
+        let mut status: libc::stat = mem::zeroed();
+        (libc::fstat(socket.as_raw_fd(), &mut status) == 0).then_some(status.st_ino)
     }
 }

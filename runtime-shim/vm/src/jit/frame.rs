@@ -1,17 +1,23 @@
 //! What the device and compiled code share while a block runs.
 
+use std::ops::Range;
+
 use cleave_ptx::ir::{Program, Reg};
 
-use super::plan::Plan;
+use super::plan::{MOST_BASES, MOST_WAITING};
 use crate::lanes::Mask;
 use crate::memory::Window;
 
-/// The compiled function. It runs the warps in [`Frame::ready`], starting with [`Frame::warp`],
+/// The compiled function. It runs the warps in [`Frame::ready`] in turn, from [`Frame::warp`],
 /// and releases the plain barrier whenever all live warps wait at it. It returns [`IDLE`] when no
-/// warp is ready, or else the index of the exit that [`Frame::warp`] took.
+/// warp is ready, or else what became of [`Frame::warp`]: one of the other two, or an exit's index.
 pub type Function = unsafe extern "C" fn(*mut Frame) -> u32;
 pub const FUNCTION_NAME: &str = "run";
 pub const IDLE: u32 = u32::MAX;
+/// The warp's entry is in another region's function.
+pub const ELSEWHERE: u32 = IDLE - 1;
+/// It came to a barrier other than the plain one, as [`Frame::arrival`] says.
+pub const ARRIVED: u32 = IDLE - 2;
 
 /// The entry of a warp that has not started. Any other entry is a version's index plus one.
 pub const START: u32 = 0;
@@ -47,6 +53,7 @@ pub struct Frame {
     pub variables: u64,
 
     pub constant_bank: u64,
+    pub workspace: u64,
     // The arena's window, whose base is also its host address.
     pub window_mask: u64,
     pub window_base: u64,
@@ -64,13 +71,21 @@ pub struct Frame {
 
     pub warp: u32,
     pub ready: Mask,
-    pub arrived: Mask,
+    /// The warps that were ready at first. Those that are live and no longer ready wait at the barrier.
+    pub given: Mask,
     pub live: Mask,
     /// After [`Reason::Guard`](super::plan::Reason::Guard), the index of the op that failed.
     pub failed_op: u32,
     /// Micro-ops left to run.
     pub fuel: i64,
     pub entries: [u32; Mask::BITS as usize],
+    /// Whether stores that can bypass the caches are to, and how many bytes the block has given them.
+    pub streams: u32,
+    pub stored: u32,
+    /// The block that the barrier ends, its name, its count of threads, and the warp's true votes.
+    pub arrival: [u32; 4],
+    /// For each warp, the true votes at the last barrier that it passed.
+    pub votes: [u32; Mask::BITS as usize],
 
     pub callbacks: Option<&'static Callbacks>,
     /// The callbacks' own, as an address.
@@ -78,26 +93,26 @@ pub struct Frame {
 }
 
 /// A warp's scalars, in 64-bit words: the active mask, the masks of the waiting blocks in order,
-/// and then the bases of affine registers. A varying register's home is its slot.
-pub struct Scalars {
-    masks: usize,
-    rows: usize,
-    pub words: usize,
-}
+/// and then the bases of linear registers. A varying register's home is its slot.
+pub struct Scalars;
 
 impl Scalars {
     pub const ACTIVE_MASK: usize = 0;
+    /// A branch adds two blocks to those that a version allows.
+    const MASKS: usize = 1 + MOST_WAITING + 2;
+    /// After the masks, the last addresses of the accesses that are prefetched for.
+    pub const HISTORY: Range<usize> = Self::MASKS..Self::MASKS + 16;
 
-    pub fn new(program: &Program, plan: &Plan) -> Self {
-        let (masks, rows) = (1 + plan.most_waiting, plan.layout.rows());
-        Self { masks, rows, words: masks + rows * program.slots as usize }
+    pub fn words(program: &Program) -> usize {
+        Self::HISTORY.end + MOST_BASES * program.slots as usize
     }
 
     pub fn waiting_mask(position: usize) -> usize {
         1 + position
     }
 
-    pub fn base(&self, program: &Program, reg: Reg, row: usize) -> usize {
-        self.masks + program[reg].slot as usize * self.rows + row
+    /// The first bases lie together, since most registers have no others.
+    pub fn base(program: &Program, reg: Reg, group: usize) -> usize {
+        Self::HISTORY.end + group * program.slots as usize + program[reg].slot as usize
     }
 }

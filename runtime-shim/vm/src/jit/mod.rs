@@ -10,26 +10,30 @@
 mod code;
 mod compiler;
 pub mod frame;
+pub mod pattern;
 pub mod plan;
 pub mod profile;
+pub mod protocol;
+pub mod regions;
 mod specialisation;
 mod statistics;
+pub mod switches;
 
+use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::process::ExitStatus;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use cleave_base::cache::Cache;
 
 pub(crate) use code::Code;
 use compiler::Compiler;
-pub use compiler::Request;
 pub(crate) use specialisation::{Specialisation, Subject};
 pub use statistics::Statistics;
+use switches::Switches;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
-    /// Hot kernels are compiled while they go on running.
+    /// Hot kernels are compiled while they go on running, on the other processors at least.
     Background,
     /// As that, but the processor that finds a kernel hot waits for the code, so runs repeat.
     Synchronous,
@@ -41,6 +45,7 @@ pub enum Mode {
 
 pub struct Options {
     pub mode: Mode,
+    pub switches: Switches,
     pub cache: Option<Cache>,
     /// A folder for each compilation's micro-ops, LLVM IR and assembly.
     pub dump: Option<PathBuf>,
@@ -53,16 +58,16 @@ pub struct Jit {
     compiler: Compiler,
     /// A hash of the JIT and the processor, for the cache's keys.
     identity: OnceLock<u128>,
-    /// Held while compiling, so that the JIT takes at most one core.
-    turn: Mutex<()>,
+    /// The kernels that one thread compiles in the background, the first of them now.
+    backlog: Mutex<VecDeque<Arc<Specialisation>>>,
     pub statistics: Statistics,
 }
 
 impl Jit {
     /// `executable` is the `cleave-jit` program that was built with this crate.
     pub fn new(executable: &'static [u8], options: Options) -> Self {
-        let (identity, turn, statistics) = Default::default();
-        Self { options, compiler: Compiler::new(executable), identity, turn, statistics }
+        let (identity, backlog, statistics) = Default::default();
+        Self { options, compiler: Compiler::new(executable), identity, backlog, statistics }
     }
 
     pub(crate) fn counting(&self) -> Option<&Statistics> {
@@ -75,12 +80,10 @@ impl Jit {
 pub(crate) enum Failure {
     #[error("cannot run the JIT or its code: {0}")]
     System(#[from] std::io::Error),
-    #[error("the JIT failed ({0}): {1}")]
-    Compile(ExitStatus, String),
+    #[error("the JIT failed: {0}")]
+    Compile(String),
     #[error("cannot read the JIT's output: {0}")]
     Object(#[from] object::Error),
     #[error("cannot resolve {0} in the JIT's output")]
     Link(String),
-    #[error(transparent)]
-    Plan(#[from] plan::TooManyPaths),
 }

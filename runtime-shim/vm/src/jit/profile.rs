@@ -1,8 +1,13 @@
-//! What the interpreter has seen a kernel do: a byte of flags for each block and each op.
+//! What the interpreter has seen a kernel do: flags for each block and each op, and the pattern
+//! of each access.
 
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::ops::Range;
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
 
 use cleave_ptx::ir::{BlockId, Place, Program, Space};
+use serde::{Deserialize, Serialize};
+
+use super::pattern::{LANE_BITS, Pattern};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Seen(u8);
@@ -17,8 +22,8 @@ impl Seen {
     // Of an op.
     /// A result or an address followed no pattern.
     pub const IRREGULAR: Self = Self(1);
-    pub const UNIFORM: Self = Self(2);
-    pub const CONTIGUOUS: Self = Self(4);
+    /// Its guard failed in compiled code.
+    pub const FAILED: Self = Self(2);
     /// Where a 64-bit address led.
     const TARGETS: [(Self, Space); 4] = [
         (Self(8), Space::Global),
@@ -28,6 +33,8 @@ impl Seen {
     ];
     /// A global address lay outside the arena, as in registered host memory.
     pub const OUTSIDE: Self = Self(128);
+
+    pub const NOTHING: Self = Self(0);
 
     pub fn entered(full: bool) -> Self {
         if full { Self::FULL } else { Self::PARTIAL }
@@ -60,8 +67,62 @@ impl Seen {
     }
 }
 
+/// The steps of an address, in a field for each bit of the lane's number.
+#[derive(Clone, Copy)]
+struct Steps(u64);
+
+impl Steps {
+    const WIDTH: usize = 12;
+    const UNKNOWN: u64 = 0;
+    const SPLIT: u64 = 1;
+    const ZERO: i64 = 1 << (Self::WIDTH - 1);
+    /// A larger step is likely a pitch that changes between launches, and no load could span it.
+    const LARGEST: i64 = 1024;
+
+    fn field(self, bit: usize) -> u64 {
+        self.0 >> (Self::WIDTH * bit) & ((1 << Self::WIDTH) - 1)
+    }
+
+    fn from_fields(field: impl Fn(usize) -> u64) -> Self {
+        Self((0..LANE_BITS).map(|bit| field(bit) << (Self::WIDTH * bit)).sum())
+    }
+
+    fn new(pattern: Pattern, known: u8) -> Self {
+        Self::from_fields(|bit| match pattern.step(bit) {
+            _ if known >> bit & 1 == 0 => Self::UNKNOWN,
+            step if pattern.split >> bit & 1 == 1 || step.abs() > Self::LARGEST => Self::SPLIT,
+            step => (Self::ZERO + step) as u64,
+        })
+    }
+
+    fn join(self, other: Self) -> Self {
+        Self::from_fields(|bit| match (self.field(bit), other.field(bit)) {
+            (Self::UNKNOWN, known) | (known, Self::UNKNOWN) => known,
+            (ours, theirs) if ours == theirs => ours,
+            _ => Self::SPLIT,
+        })
+    }
+
+    /// A step that was never seen is taken to carry on from the one before.
+    fn pattern(self, size: i32) -> Pattern {
+        let (mut pattern, mut next) = (Pattern::UNIFORM, size);
+        for bit in 0..LANE_BITS {
+            match self.field(bit) {
+                Self::UNKNOWN if next.abs() <= Self::LARGEST as i32 => pattern.steps[bit] = next,
+                Self::UNKNOWN | Self::SPLIT => pattern.split |= 1 << bit,
+                field => pattern.steps[bit] = (field as i64 - Self::ZERO) as i32,
+            }
+            next = if pattern.split >> bit & 1 == 1 { i32::MAX } else { 2 * pattern.steps[bit] };
+        }
+        pattern
+    }
+}
+
+#[derive(Serialize, Deserialize)]
 pub struct Profile {
     flags: Vec<AtomicU8>,
+    /// [`Steps`], in the same places as the flags.
+    steps: Vec<AtomicU64>,
     /// Where each block's flags are; those of its ops follow.
     starts: Vec<usize>,
 }
@@ -73,27 +134,20 @@ impl Profile {
             starts.push(flags.len());
             flags.resize_with(flags.len() + 1 + block.instructions.len(), AtomicU8::default);
         }
-        Self { flags, starts }
+        Self { steps: flags.iter().map(|_| AtomicU64::default()).collect(), flags, starts }
     }
 
-    /// A copy of a profile of the same program.
-    pub fn from_bytes(program: &Program, bytes: &[u8]) -> Self {
-        let profile = Self::new(program);
-        profile.merge(bytes);
-        profile
+    fn places(&self, blocks: Range<usize>) -> Range<usize> {
+        let start = |block| self.starts.get(block).copied().unwrap_or(self.flags.len());
+        start(blocks.start)..start(blocks.end)
     }
 
-    /// The length of [`Profile::to_bytes`].
-    pub fn size(&self) -> usize {
-        self.flags.len()
-    }
-
-    pub fn to_bytes(&self) -> Vec<u8> {
-        self.flags.iter().map(|flags| flags.load(Relaxed)).collect()
-    }
-
-    pub fn merge(&self, bytes: &[u8]) {
-        self.flags.iter().zip(bytes).for_each(|(flags, &more)| _ = flags.fetch_or(more, Relaxed));
+    /// Adds what a profile of the same program has for these blocks.
+    pub fn merge(&self, other: &Self, blocks: Range<usize>) {
+        for index in self.places(blocks) {
+            self.note(index, Seen(other.flags[index].load(Relaxed)));
+            self.note_steps(index, Steps(other.steps[index].load(Relaxed)));
+        }
     }
 
     pub fn assume_every_edge(&self) {
@@ -107,6 +161,26 @@ impl Profile {
 
     pub fn op(&self, place: Place) -> Seen {
         Seen(self.flags[self.starts[place.block] + 1 + place.index].load(Relaxed))
+    }
+
+    /// The pattern of an access of `size` bytes, if it was seen to have one.
+    pub fn pattern(&self, place: Place, size: i32) -> Option<Pattern> {
+        let steps = self.steps[self.starts[place.block] + 1 + place.index].load(Relaxed);
+        (steps != 0 || !self.op(place).has(Seen::IRREGULAR)).then(|| Steps(steps).pattern(size))
+    }
+
+    /// Takes what [`Pattern::fit`] returns.
+    pub fn note_pattern(&self, place: Place, (pattern, known): (Pattern, u8)) {
+        self.note_steps(self.starts[place.block] + 1 + place.index, Steps::new(pattern, known));
+    }
+
+    /// An outlier, as at the edge of an image, does not spoil the pattern of the rest.
+    fn note_steps(&self, index: usize, steps: Steps) {
+        let joined = Steps(self.steps[index].load(Relaxed)).join(steps);
+        match (0..LANE_BITS).filter(|&bit| joined.field(bit) == Steps::SPLIT).count() {
+            LANE_BITS => self.note(index, Seen::IRREGULAR),
+            _ => self.steps[index].store(joined.0, Relaxed),
+        }
     }
 
     #[inline]
@@ -126,13 +200,9 @@ impl Profile {
         }
     }
 
-    /// How many ops are in the blocks seen so far.
-    pub fn ops_seen(&self) -> usize {
-        let ends = self.starts.iter().skip(1).copied().chain([self.flags.len()]);
-        let blocks = self.starts.iter().zip(ends);
-        blocks
-            .filter(|&(&start, _)| self.flags[start].load(Relaxed) != 0)
-            .map(|(start, end)| end - start)
-            .sum()
+    /// How many ops are in those of the blocks that have been seen.
+    pub fn ops_seen(&self, blocks: Range<usize>) -> usize {
+        let places = blocks.map(|block| self.places(block..block + 1));
+        places.filter(|places| self.flags[places.start].load(Relaxed) != 0).map(|it| it.len()).sum()
     }
 }

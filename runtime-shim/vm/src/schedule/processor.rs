@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 use std::{hint, iter, thread};
 
+use cleave_base::x86_64::finish_streaming;
 use crossbeam_deque::{Steal, Stealer, Worker};
 
 use super::launch::{Resident, Spark};
@@ -131,6 +132,7 @@ impl Processor {
             spent += QUANTUM - fuel;
         }
 
+        finish_streaming();
         if !blocks.is_empty() {
             self.sparks.push(Spark { launch: launch.clone(), blocks });
         }
@@ -150,6 +152,7 @@ impl Processor {
         self.share_surplus(scheduler);
         self.patience = self.patience.saturating_sub(1);
         let outcome = resident.block.run(&resident.launch.grid, &mut { QUANTUM });
+        finish_streaming();
         self.settle(resident, outcome, scheduler);
     }
 

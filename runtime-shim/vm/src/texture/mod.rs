@@ -3,8 +3,9 @@
 mod format;
 mod sample;
 
+use std::borrow::Cow;
 use std::collections::HashMap;
-use std::sync::{Arc, RwLock};
+use std::sync::{Arc, OnceLock, RwLock};
 
 pub use format::{Format, Scalar};
 pub use sample::{AddressMode, Detail, Filter, Sampler, Texel, Texture};
@@ -33,6 +34,7 @@ impl Image {
         (self.extent[0] > 0 && self.row_bytes() <= self.pitch).then_some(span)
     }
 
+    #[inline(always)]
     fn row_address(&self, y: u32, plane: u32) -> u64 {
         self.address + (u64::from(plane) * u64::from(self.extent[1]) + u64::from(y)) * self.pitch
     }
@@ -61,24 +63,38 @@ pub struct Textures {
     objects: RwLock<HashMap<u64, Object>>,
 }
 
+#[derive(Clone)]
 pub enum Object {
     Texture(Arc<Texture>),
     Surface(Image),
 }
 
-impl Textures {
-    pub fn texture(&self, handle: u64) -> Option<Arc<Texture>> {
-        match self.objects.read().expect(NOT_POISONED).get(&handle)? {
-            Object::Texture(texture) => Some(texture.clone()),
-            Object::Surface(_) => None,
+impl Object {
+    pub fn levels(&self) -> &[Image] {
+        match self {
+            Self::Texture(texture) => texture.levels(),
+            Self::Surface(image) => std::slice::from_ref(image),
         }
     }
+}
 
-    pub fn surface(&self, handle: u64) -> Option<Image> {
-        match self.objects.read().expect(NOT_POISONED).get(&handle)? {
-            Object::Surface(image) => Some(*image),
-            Object::Texture(_) => None,
+/// The first objects that a launch has used, which its blocks find again without a lock.
+#[derive(Default)]
+pub struct UsedObjects(OnceLock<Box<[UsedObject; 16]>>);
+type UsedObject = OnceLock<(u64, Object)>;
+
+impl Textures {
+    pub fn find<'a>(&self, handle: u64, used: &'a UsedObjects) -> Option<Cow<'a, Object>> {
+        let look_up = || self.objects.read().expect(NOT_POISONED).get(&handle).cloned();
+        for slot in used.0.get_or_init(Box::default).iter() {
+            if slot.get().is_none() {
+                _ = slot.set((handle, look_up()?));
+            }
+            if let Some((_, object)) = slot.get().filter(|known| known.0 == handle) {
+                return Some(Cow::Borrowed(object));
+            }
         }
+        look_up().map(Cow::Owned)
     }
 
     pub fn insert(&self, handle: u64, object: Object) {

@@ -35,7 +35,8 @@ pub fn module_text(declarations: &str, body: &str) -> String {
 
 pub fn options(mode: Mode) -> Options {
     let dump = std::env::var_os("CLEAVE_JIT_DUMP").map(Into::into);
-    Options { mode, cache: None, dump, statistics: true }
+    let switches = std::env::var("CLEAVE_JIT_WITHOUT").unwrap_or_default().parse().unwrap();
+    Options { mode, switches, cache: None, dump, statistics: true }
 }
 
 /// There is one only in the tests of the JIT's own package, which runs some of these files again.

@@ -4,14 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cleave_ptx::ir::{BlockId, Class, Program, Reg};
 
+use serde::{Deserialize, Serialize};
+
 use super::Shape;
 
 /// How many vectors of 32 × 32 bits, and how many scalars, are worth carrying between blocks. More
 /// would be spilled anyway, at a cost to LLVM's register allocator that grows faster than the code.
-const MOST_VECTORS: u32 = 12;
+pub const MOST_VECTORS: u32 = 12;
 const MOST_SCALARS: u32 = 32;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Assumptions {
     /// All 32 lanes are active, so nothing needs a mask.
     pub full: bool,
@@ -22,12 +24,13 @@ pub struct Assumptions {
 }
 
 /// How compiled code holds a register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Representation {
     pub shape: Shape,
     /// It came from float arithmetic, and any NaN in it stands for the canonical one. Replacing
     /// NaNs is put off until something looks at the bits: in `t = a * b; u = t + c; *p = u`, only
-    /// the store pays for it.
+    /// the store pays for it. In code that flushes, a subnormal in it likewise stands for zero, since
+    /// LLVM drops a multiplication by one.
     pub raw_nans: bool,
     /// Its home in memory is up to date, so it takes no machine register and an exit skips it.
     pub stored: bool,
@@ -40,7 +43,8 @@ impl Representation {
 
     /// Whether allowing it raw NaNs would change nothing.
     pub fn may_have_raw_nans(self, class: Class) -> bool {
-        self.raw_nans || matches!(self.shape, Shape::Const(bits) if canonical(class, bits) == bits)
+        self.raw_nans
+            || matches!(self.shape, Shape::Const(bits) if canonical(class, bits, true) == bits)
     }
 
     /// How to hold a value that is one or the other.
@@ -57,10 +61,11 @@ impl Representation {
 }
 
 /// What the bits of a register with raw NaNs stand for.
-pub fn canonical(class: Class, bits: u64) -> u64 {
+pub fn canonical(class: Class, bits: u64, flushes: bool) -> u64 {
     use cleave_ptx::ir::Type;
     match class {
         Class::B32 if f32::from_bits(bits as u32).is_nan() => Type::NAN_32.into(),
+        Class::B32 if flushes && f32::from_bits(bits as u32).is_subnormal() => bits & 1 << 31,
         Class::B64 if f64::from_bits(bits).is_nan() => Type::NAN_64,
         _ => bits,
     }
@@ -97,7 +102,8 @@ impl Assumptions {
         for (&reg, form) in self.registers.iter().filter(|(_, form)| !form.stored) {
             match (form.shape, program[reg].class) {
                 (Shape::Const(_), _) => {}
-                (Shape::Affine { .. }, _) | (_, Class::Pred) => scalars += 1,
+                (Shape::Linear(pattern), _) => scalars += pattern.groups() as u32,
+                (_, Class::Pred) => scalars += 1,
                 (Shape::Varying, class) => vectors += class.bits() / 32,
             }
         }

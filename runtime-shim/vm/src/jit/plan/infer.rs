@@ -1,16 +1,17 @@
 //! The shape of an operator's result, from the shapes of its arguments.
 //!
-//! Whenever the result is not varying, its bases are the operator applied to the arguments' bases.
+//! Whenever the result is not varying, each of its bases is the operator applied to the arguments in
+//! that base's lane.
 
-use cleave_ptx::ir::{Class, Operator, Type, WARP_SIZE};
+use cleave_ptx::ir::{Class, Operator, Type};
 
-use super::{Guard, Layout, Shape};
+use super::{Guard, Shape};
+use crate::jit::pattern::Pattern;
 
-type Strides = (i64, Option<i64>);
+type Inferred = Option<(Pattern, Option<Guard>)>;
 
 /// With `speculate`, the shape may depend on a guard.
 pub fn result(
-    layout: &Layout,
     operator: Operator,
     ty: Type,
     args: [Shape; 3],
@@ -23,32 +24,30 @@ pub fn result(
     if let Some(bits) = fold(operator, ty, args) {
         return (Shape::Const(bits & class.ones()), None);
     }
-    if args.iter().all(|arg| arg.is_uniform()) {
+    let varying_bits = args
+        .iter()
+        .fold(0, |bits, arg| bits | arg.pattern().unwrap_or(Pattern::SCATTERED).varying_bits());
+    if varying_bits == 0 {
         return (Shape::UNIFORM, None);
     }
-    let is_integer = !ty.is_float() && class != Class::Pred;
-    let regular = if is_integer || operator == Operator::Select {
-        affine(layout, operator, ty, args)
-    } else {
-        None
-    };
-    let is_row_uniform = class != Class::Pred && args.iter().all(|arg| arg.is_row_uniform());
-    match regular {
-        Some(((stride, row_step), guard)) if guard.is_none() || (speculate && !is_row_uniform) => {
-            (Shape::affine(class, stride, row_step), guard)
-        }
-        // Widening is what keeps a row's step on the way to an address.
-        Some(((stride, row_step), guard))
-            if speculate && matches!(operator, Operator::Convert(..)) =>
-        {
-            (Shape::affine(class, stride, row_step), guard)
-        }
-        _ if is_row_uniform => (Shape::ROW_UNIFORM, None),
-        _ => (Shape::Varying, None),
+    if class == Class::Pred {
+        return (Shape::Varying, None);
+    }
+    // Any operator can be applied to each group of lanes that agree.
+    let by_groups = Shape::linear(Pattern::UNIFORM.splitting(varying_bits));
+    let is_integer = !ty.is_float() && !operator.argument_type(ty, 0).is_float();
+    match (is_integer || operator == Operator::Select).then(|| linear(operator, ty, args)).flatten()
+    {
+        Some((_, Some(Guard::SameQuotient))) if by_groups != Shape::Varying => (by_groups, None),
+        Some((pattern, guard)) if guard.is_none() || speculate => match Shape::linear(pattern) {
+            Shape::Varying => (by_groups, None),
+            shape => (shape, guard),
+        },
+        _ => (by_groups, None),
     }
 }
 
-/// The constants that strides and frame addresses are made from. LLVM folds the rest.
+/// The constants that steps and frame addresses are made from. LLVM folds the rest.
 fn fold(operator: Operator, ty: Type, args: [Shape; 3]) -> Option<u64> {
     let [Shape::Const(a), Shape::Const(b), _] = args else { return None };
     match operator {
@@ -66,112 +65,92 @@ fn fold(operator: Operator, ty: Type, args: [Shape; 3]) -> Option<u64> {
     }
 }
 
-fn affine(
-    layout: &Layout,
-    operator: Operator,
-    ty: Type,
-    args: [Shape; 3],
-) -> Option<(Strides, Option<Guard>)> {
+fn linear(operator: Operator, ty: Type, args: [Shape; 3]) -> Inferred {
     use Operator::*;
-    let (a, b) = (args[0].strides()?, args[1].strides()?);
-    let combine = |f: fn(i64, i64) -> i64| (f(a.0, b.0), a.1.zip(b.1).map(|(x, y)| f(x, y)));
-    let scale = |(stride, row_step): Strides, factor: u64| {
-        let times = |step: i64| step.wrapping_mul(factor as i64);
-        Some(((times(stride), row_step.map(times)), None))
+    let (a, b) = (args[0].pattern()?, args[1].pattern()?);
+    let combine =
+        |sign: i64| Pattern::new(a.split | b.split, |bit| a.step(bit) + sign * b.step(bit));
+    let scale = |pattern: Pattern, factor: u64| {
+        let unused = 64 - ty.bits();
+        Some((pattern.map(|step| step.wrapping_mul(factor as i64) << unused >> unused), None))
     };
-    let (least, greatest) = layout.span(a.0, a.1);
+    let (least, greatest) = a.span();
     match (operator, args[0], args[1]) {
-        (Add, ..) => Some((combine(|x, y| x + y), None)),
-        (Sub, ..) => Some((combine(|x, y| x - y), None)),
+        (Add, ..) => Some((combine(1), None)),
+        (Sub, ..) => Some((combine(-1), None)),
         (Mul, _, Shape::Const(factor)) => scale(a, factor),
         (Mul, Shape::Const(factor), _) => scale(b, factor),
         (Shl, _, Shape::Const(amount)) => scale(a, 1u64.unbounded_shl(amount as u32)),
         (Xor, _, Shape::Const(bits)) if bits == ty.class().ones() => scale(a, u64::MAX),
-        (Select, ..) if args[2].is_uniform() => Some((args[0].join(args[1]).strides()?, None)),
-        (Convert(from, _), ..) if !from.is_float() => {
-            Some((a, (from.bits() < ty.bits()).then(|| no_wrap(from))))
-        }
+        (Select, ..) if args[2].is_uniform() => Some((a.join(b), None)),
+        _ if least == greatest && b.span() == (0, 0) => None,
+        (Convert(from, _), ..) => Some((a, (from.bits() < ty.bits()).then(|| no_wrap(from)))),
         (And | Or | Xor, _, Shape::Const(bits)) => {
-            with_constant(operator, ty, a, greatest - least, bits)
+            keeping_or_clearing(operator, ty, a, bits).or_else(|| by_bits(operator, a, bits))
         }
         (Shr, _, Shape::Const(amount)) if amount < ty.bits().into() => {
-            let amount = amount as u32;
+            let (amount, shifted) = (amount as u32, a.map(|step| step >> amount));
             if lowest_varying_bit(a) >= amount {
-                Some(((a.0 >> amount, a.1.map(|step| step >> amount)), Some(no_wrap(ty))))
+                Some((shifted, Some(no_wrap(ty))))
+            } else if bits_for(greatest - least) <= amount {
+                Some((flat(a), Some(Guard::NoCarry { bits: amount, bias: 0 })))
             } else {
-                (bits_for(greatest - least) <= amount)
-                    .then_some((flat(a), Some(Guard::NoCarry { bits: amount, bias: 0 })))
+                Some((shifted, Some(Guard::Clear { field: a.field()? })))
             }
         }
-        (Or, ..) if (a.0 == 0) != (b.0 == 0) && a.0 + b.0 > 0 => {
-            let bits = bits_for((a.0 + b.0) * (layout.row_length as i64 - 1));
-            Some((
-                combine(|x, y| x + y),
-                Some(Guard::Disjoint { affine: usize::from(a.0 == 0), bits }),
-            ))
+        (And | Or | Xor, Shape::Const(_), _) => None,
+        (Or | Xor, ..) if a.field()? & b.field()? == 0 => {
+            Some((combine(1), Some(Guard::Clear { field: a.field()? | b.field()? })))
         }
-        (Div, _, divisor) if divisor.is_uniform() && least == 0 => {
-            Some((flat(a), Some(Guard::SameQuotient)))
-        }
-        (Rem, _, divisor) if divisor.is_uniform() && least == 0 => {
-            Some((a, Some(Guard::SameQuotient)))
+        (Div | Rem, _, divisor) if divisor.is_uniform() && least == 0 => {
+            Some((if operator == Div { flat(a) } else { a }, Some(Guard::SameQuotient)))
         }
         _ => None,
     }
 }
 
 /// A bitwise operator that either keeps all the bits in which the lanes differ, or clears them.
-fn with_constant(
-    operator: Operator,
-    ty: Type,
-    steps: Strides,
-    span: i64,
-    constant: u64,
-) -> Option<(Strides, Option<Guard>)> {
-    let lowest = lowest_varying_bit(steps);
+fn keeping_or_clearing(operator: Operator, ty: Type, pattern: Pattern, constant: u64) -> Inferred {
+    let (lowest, (least, greatest)) = (lowest_varying_bit(pattern), pattern.span());
     let above = constant.checked_shr(lowest)?;
     let is_set = above & 1 == 1;
     let bits = (lowest + if is_set { above.trailing_ones() } else { above.trailing_zeros() })
         .min(ty.bits());
     let result = match (operator, is_set) {
-        (Operator::And, true) | (Operator::Or | Operator::Xor, false) => steps,
-        (Operator::And, false) | (Operator::Or, true) => flat(steps),
+        (Operator::And, true) | (Operator::Or | Operator::Xor, false) => pattern,
+        (Operator::And, false) | (Operator::Or, true) => flat(pattern),
         _ => return None,
     };
-    (bits_for(span) <= bits)
+    (bits_for(greatest - least) <= bits)
         .then_some((result, (bits < ty.bits()).then_some(Guard::NoCarry { bits, bias: 0 })))
 }
 
-/// The steps of a result that is the same in all the lanes that share a base.
-fn flat((_, row_step): Strides) -> Strides {
-    (0, row_step.map(|_| 0))
+/// Any other, as in `lane % 8`, acts on each step.
+fn by_bits(operator: Operator, pattern: Pattern, constant: u64) -> Inferred {
+    let result = pattern.map(|step| {
+        let covered = step & constant as i64;
+        match operator {
+            Operator::And => covered,
+            Operator::Or => step - covered,
+            _ => step - 2 * covered,
+        }
+    });
+    Some((result, Some(Guard::Clear { field: pattern.field()? })))
+}
+
+/// A result that is the same in all the lanes that share a base.
+fn flat(pattern: Pattern) -> Pattern {
+    pattern.map(|_| 0)
 }
 
 fn no_wrap(ty: Type) -> Guard {
     Guard::NoCarry { bits: ty.bits(), bias: u64::from(ty.is_signed()) << (ty.bits() - 1) }
 }
 
-fn lowest_varying_bit((stride, row_step): Strides) -> u32 {
-    (stride | row_step.unwrap_or(0)).trailing_zeros()
+fn lowest_varying_bit(pattern: Pattern) -> u32 {
+    pattern.steps.iter().fold(0, |all, &step| all | i64::from(step)).trailing_zeros()
 }
 
 fn bits_for(span: i64) -> u32 {
     i64::BITS - span.leading_zeros()
-}
-
-/// The shape of `threadIdx` along an axis.
-pub fn thread_index(layout: &Layout, axis: usize) -> Shape {
-    let [width, height, depth] = layout.block;
-    let (row_length, rows) = (layout.row_length as u32, layout.rows() as u32);
-    let rows_are_whole = width.is_multiple_of(row_length) || height * depth == 1;
-    let planes_are_whole = (width * height).is_multiple_of(WARP_SIZE as u32);
-    match axis {
-        _ if layout.block[axis] == 1 => Shape::Const(0),
-        2 if planes_are_whole => Shape::UNIFORM,
-        _ if !rows_are_whole => Shape::Varying,
-        0 => Shape::Affine { stride: 1, row_step: Some(0) },
-        _ if rows == 1 => Shape::UNIFORM,
-        1 if planes_are_whole || depth == 1 => Shape::Affine { stride: 0, row_step: Some(1) },
-        _ => Shape::ROW_UNIFORM,
-    }
 }

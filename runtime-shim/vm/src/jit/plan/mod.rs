@@ -1,37 +1,79 @@
 //! The plan for compiling a kernel: its block versions, and how each op is done in each of them.
 //!
-//! A plan follows from a program, a block shape, an observer's interest and a profile, and from nothing else. The device
-//! and the JIT each work it out, and so agree on what every entry and exit means.
+//! A plan follows from a program, a block shape, an observer's interest and a profile. The device
+//! keeps it to know what each entry and exit means, and sends the JIT one [`Part`] at a time.
 
 mod assumptions;
-mod infer;
+pub mod infer;
+mod known;
 mod ops;
 mod planner;
+mod reuse;
 mod shape;
 
-use cleave_ptx::ir::{BlockId, Operand, Place, Space};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use cleave_ptx::ir::{Barrier, BlockId, MAX_LOCAL_SIZE, Operand, Place, Program, Space};
+use serde::{Deserialize, Serialize};
+
+use super::pattern::Pattern;
+use super::switches::Switches;
 pub use assumptions::{Assumptions, Representation, canonical};
-pub use planner::{MAX_VERSIONS, TooManyPaths};
-pub use shape::{Layout, Shape};
+pub use known::{Known, KnownRegisters, known_registers};
+pub use shape::{Layout, MOST_BASES, Shape};
 
-cleave_ptx::index_type!(VersionId, "version");
+/// For each block: two with a full mask and two without. The second of each pair is generic, in
+/// that it widens to admit whatever the first does not.
+pub const MAX_VERSIONS: usize = 4;
+/// The most blocks at which a warp's lanes may be waiting. Edges grow with the square of them.
+pub const MOST_WAITING: usize = 24;
 
-#[derive(Debug, Hash)]
-pub struct Plan {
-    pub layout: Layout,
-    /// Where a new warp goes.
-    pub start: Flow,
-    pub versions: Vec<Version>,
-    /// The most blocks at which a warp's lanes wait at once.
-    pub most_waiting: usize,
+cleave_ptx::index_type!(
+    /// It follows from the block, so that a change in one part of a plan leaves the others alone.
+    VersionId,
+    "version"
+);
+
+impl VersionId {
+    #[inline]
+    pub fn block(self) -> BlockId {
+        BlockId(self.0 / MAX_VERSIONS as u32)
+    }
 }
 
-#[derive(Debug, Hash)]
+#[derive(Debug)]
+pub struct Plan {
+    pub setting: Setting,
+    pub known: Arc<KnownRegisters>,
+    /// One for each region.
+    pub parts: Vec<Part>,
+}
+
+/// What holds throughout a plan.
+#[derive(Clone, Copy, Debug, Hash, Serialize, Deserialize)]
+pub struct Setting {
+    pub layout: Layout,
+    pub switches: Switches,
+    /// The code runs with the processor flushing subnormals, which makes `.ftz` free.
+    pub flushes: bool,
+}
+
+/// The versions of a region's blocks, which become one function.
+#[derive(Debug, Default, Hash, Serialize, Deserialize)]
+pub struct Part {
+    /// Where a new warp goes, in the first part.
+    pub start: Option<Flow>,
+    pub versions: BTreeMap<VersionId, Version>,
+    /// The versions of other parts that it leads to.
+    pub neighbours: BTreeMap<VersionId, Assumptions>,
+}
+
+#[derive(Debug, Hash, Serialize, Deserialize)]
 pub struct Version {
     pub block: BlockId,
     pub assumptions: Assumptions,
-    /// Whether a warp can start here: at a loop's header, or after a barrier.
+    /// Whether a warp can start here: at a loop's header, after a barrier, or from another part.
     pub is_entry: bool,
     /// One for each of the block's ops.
     pub ops: Vec<OpPlan>,
@@ -39,14 +81,14 @@ pub struct Version {
 }
 
 /// A way back to the interpreter.
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug, Hash, Serialize, Deserialize)]
 pub struct Exit {
     pub reason: Reason,
     pub place: Place,
     pub assumptions: Assumptions,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Reason {
     /// An edge that had not been seen.
     Stub,
@@ -54,25 +96,28 @@ pub enum Reason {
     Guard,
     /// An op that the interpreter was called for could not finish.
     Interrupt,
-    /// A barrier other than the plain one, a trap, or a barrier that only some lanes reached.
+    /// A trap, a barrier that a tool watches, or one that only some lanes reached.
     Terminator,
     OutOfFuel,
     /// A loop polled many times over, and may be waiting.
     Polling,
+    /// Lanes could be waiting at more than [`MOST_WAITING`] blocks.
+    Divergence,
 }
 
 impl Reason {
-    pub const NAMED: [(Self, &'static str); 6] = [
+    pub const NAMED: [(Self, &'static str); 7] = [
         (Self::Stub, "stubs hit"),
         (Self::Guard, "exits for guard"),
         (Self::Interrupt, "exits for interrupted op"),
         (Self::Terminator, "exits for barrier or trap"),
         (Self::OutOfFuel, "exits for preemption"),
         (Self::Polling, "exits for polling"),
+        (Self::Divergence, "exits for divergence"),
     ];
 }
 
-#[derive(Debug, Hash)]
+#[derive(Debug, Hash, Serialize, Deserialize)]
 pub struct OpPlan {
     pub method: Method,
     /// From this op on, a guard that fails leaves by this exit. The interpreter then repeats the
@@ -83,58 +128,80 @@ pub struct OpPlan {
     pub results: Vec<Written>,
 }
 
-#[derive(Clone, Copy, Debug, Hash)]
+#[derive(Clone, Copy, Debug, Hash, Serialize, Deserialize)]
 pub struct Written {
     /// The op's own result.
     pub computed: Representation,
     /// The register afterwards, if waiting lanes make it keep its old value in theirs.
     pub blended: Option<Representation>,
+    /// The block has no more use for the value, and puts it in its home at once.
+    pub goes_home: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Method {
+    /// The result is [`Known`], so there is nothing to do.
+    Known,
     /// The operator is applied to the bases alone, which is right if the guard holds.
     OnBases(Option<Guard>),
     OnLanes,
     /// `fma` rounding down onto a large constant, which must leave the sum close to it.
     FloorOntoConstant,
+    /// The reciprocal root of positive normal numbers, which a guard makes sure of.
+    RootOfNormals,
+    /// The processor must round or flush in another way than the rest of the code has it.
+    InOwnMode,
     Memory(Addressing),
+    /// A function multiplies matrices, from the homes of its arguments to those of its results.
+    Product,
     /// With every register stored, the interpreter runs the op.
     Interpreter,
 }
 
-/// A fact about a compute op's affine arguments, checked as it runs. With `i` = 64, 65 … 95 across
+/// A fact about a compute op's linear arguments, checked as it runs. With `i` = 64, 65 … 95 across
 /// the warp, `i >> 5` is 2 in every lane; that holds for any base whose lanes carry nothing out of
 /// their low five bits, which takes one scalar test.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Guard {
     /// After adding `bias`, the lanes of the first argument differ only within the low `bits`.
     NoCarry { bits: u32, bias: u64 },
-    /// The argument at `affine` varies within the low `bits` of each row, and shares no bit with
-    /// the other, so that `or` adds.
-    Disjoint { affine: usize, bits: u32 },
+    /// No base of an argument has a bit of the field. A constant has no base.
+    Clear { field: u64 },
     /// All lanes have one quotient, and nothing is negative.
     SameQuotient,
 }
 
 /// How to make an access. Any other address leaves by the checkpoint.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Addressing {
     /// Never generic.
     pub space: Space,
-    /// For a varying address, which patterns to try: each row at one address, each row contiguous,
-    /// or anything.
-    pub uniform: bool,
-    pub contiguous: bool,
-    pub scattered: bool,
-    /// The address is a constant within the kernel's own frame, and so needs no check.
-    pub is_in_frame: bool,
+    /// The pattern to try for a varying address.
+    pub pattern: Option<Pattern>,
+    /// The access must also serve addresses that lack the pattern, and idle lanes whose addresses
+    /// are not valid.
+    pub is_irregular: bool,
+    /// The addresses are known and aligned, and valid if the space has this many bytes.
+    pub extent: Option<u32>,
     /// A global address may lie outside the arena, so the access keeps a window of its own.
     pub may_be_outside: bool,
+    pub prefetches: bool,
+    /// A store of whole lines may bypass the caches.
+    pub may_stream: bool,
+}
+
+/// The bytes that a space has in any launch.
+pub fn assured_size(program: &Program, space: Space) -> u32 {
+    match space {
+        Space::Shared => program.dynamic_shared_offset,
+        Space::Local => program.local_size.min(MAX_LOCAL_SIZE),
+        Space::Param => program.parameter_size,
+        Space::Constant | Space::Global | Space::Generic => 0,
+    }
 }
 
 /// What happens after a block's ops: a tree of tests on the masks, ending in versions and exits.
-#[derive(Debug, Hash)]
+#[derive(Debug, Hash, Serialize, Deserialize)]
 pub enum Flow {
     /// By whether the condition holds in all the active lanes, in none, or, unless it is uniform,
     /// in some. Without `all_or_none`, the last way is taken always.
@@ -163,23 +230,27 @@ pub enum Flow {
     /// Tells the observer.
     Report(Event, Box<Flow>),
     Goto(VersionId),
+    /// Lets the other warps have a turn, and then enters this version.
+    Yield(VersionId),
     /// Waits at the block's plain barrier, and then enters this version.
     Barrier(VersionId),
     Leave(Exit),
-    /// Leaves another kind of barrier to the interpreter, which can then enter this version.
+    /// Tells the block of an arrival at any other barrier, which ends this block of the program.
+    Arrive(BlockId, Barrier, VersionId),
+    /// Leaves a barrier to the interpreter, which can then enter this version.
     Detour(Exit, VersionId),
     /// The warp has no lanes left.
     Finish,
 }
 
-#[derive(Clone, Copy, Debug, Hash)]
+#[derive(Clone, Copy, Debug, Hash, Serialize, Deserialize)]
 pub enum Event {
     /// These lanes take the block's branch.
     Branch(BlockId, Lanes),
     Exit(Lanes),
 }
 
-#[derive(Clone, Copy, Debug, Hash)]
+#[derive(Clone, Copy, Debug, Hash, Serialize, Deserialize)]
 pub enum Lanes {
     None,
     Active,
@@ -187,7 +258,7 @@ pub enum Lanes {
     NotTaken,
 }
 
-#[derive(Clone, Copy, Debug, Hash)]
+#[derive(Clone, Copy, Debug, Hash, Serialize, Deserialize)]
 pub enum Test {
     /// All 32 lanes are active.
     Full,
@@ -207,9 +278,7 @@ impl Flow {
             Self::Park { then, .. } | Self::Report(_, then) => (None, Some(then), None),
             Self::Resume { then, otherwise, .. } => (None, Some(then), otherwise.as_ref()),
             Self::If { then, otherwise, .. } => (None, Some(then), Some(otherwise)),
-            Self::Goto(_) | Self::Barrier(_) | Self::Leave(_) | Self::Detour(..) | Self::Finish => {
-                (None, None, None)
-            }
+            _ => (None, None, None),
         };
         let boxed = first.into_iter().chain(second).map(Box::as_ref);
         pair.into_iter().flatten().chain(boxed).for_each(|next| next.walk(visit));
@@ -219,7 +288,12 @@ impl Flow {
     fn targets(&self) -> Vec<VersionId> {
         let mut targets = Vec::new();
         self.walk(&mut |node| {
-            if let Self::Goto(version) | Self::Barrier(version) | Self::Detour(_, version) = node {
+            if let Self::Goto(version)
+            | Self::Yield(version)
+            | Self::Barrier(version)
+            | Self::Detour(_, version)
+            | Self::Arrive(.., version) = node
+            {
                 targets.push(*version);
             }
         });
@@ -227,31 +301,62 @@ impl Flow {
     }
 }
 
-impl Plan {
-    pub fn numbered_versions(&self) -> impl Iterator<Item = (VersionId, &Version)> {
-        VersionId::all(self.versions.len()).zip(&self.versions)
+impl Part {
+    fn flows(&self) -> impl Iterator<Item = &Flow> {
+        self.versions.values().map(|version| &version.flow).chain(&self.start)
+    }
+
+    pub fn assumptions(&self, id: VersionId) -> &Assumptions {
+        self.versions.get(&id).map_or_else(|| &self.neighbours[&id], |own| &own.assumptions)
+    }
+
+    /// For each version, the entry by which warps mostly come to it: after the last barrier that
+    /// leads there, or else the start, which is 0.
+    pub fn usual_entries(&self) -> BTreeMap<VersionId, u32> {
+        let mut pending =
+            Vec::from_iter(self.start.iter().flat_map(Flow::targets).map(|id| (0, id)));
+        for flow in self.flows() {
+            flow.walk(&mut |node| {
+                if let Flow::Barrier(id) | Flow::Yield(id) = *node {
+                    pending.push((id.0 + 1, id));
+                }
+            });
+        }
+        pending.sort_unstable();
+        let mut usual = BTreeMap::new();
+        while let Some((entry, id)) = pending.pop() {
+            if let Some(version) = self.versions.get(&id).filter(|_| !usual.contains_key(&id)) {
+                usual.insert(id, entry);
+                version.flow.walk(&mut |node| {
+                    if let Flow::Goto(next) = *node {
+                        pending.push((entry, next));
+                    }
+                });
+            }
+        }
+        usual
     }
 
     /// Every exit. Compiled code returns an index into this list.
     pub fn exits(&self) -> Vec<&Exit> {
         let mut exits = Vec::new();
-        for flow in self.versions.iter().map(|version| &version.flow).chain([&self.start]) {
+        for flow in self.flows() {
             flow.walk(&mut |node| {
                 if let Flow::Leave(exit) | Flow::Detour(exit, _) = node {
                     exits.push(exit);
                 }
             });
         }
-        let steps = self.versions.iter().flat_map(|version| &version.ops);
+        let steps = self.versions.values().flat_map(|version| &version.ops);
         exits.extend(steps.filter_map(|step| step.checkpoint.as_ref()));
         exits
     }
 }
 
 /// Each version, with what it assumes.
-impl std::fmt::Display for Plan {
+impl std::fmt::Display for Part {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        for (id, Version { block, assumptions, .. }) in self.numbered_versions() {
+        for (id, Version { block, assumptions, .. }) in &self.versions {
             write!(f, "{id}: {block}, {}", if assumptions.full { "full" } else { "partial" })?;
             assumptions.waiting.iter().try_for_each(|block| write!(f, ", waiting at {block}"))?;
             writeln!(f)?;

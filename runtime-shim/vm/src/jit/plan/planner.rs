@@ -1,107 +1,115 @@
 //! Finds a kernel's block versions, by following the edges that the interpreter has seen.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
-use cleave_ptx::ir::{Barrier, BlockId, Op, Operand, Place, Program, Terminator, WARP_SIZE};
+use cleave_ptx::ir::{
+    Barrier, BlockId, Op, Operand, Operator, Place, Program, Terminator, WARP_SIZE,
+};
 
-use super::ops::{self, OpPlanner};
+use super::ops::{self, Context, OpPlanner};
 use super::{
-    Assumptions, Event, Exit, Flow, Lanes, Layout, Plan, Reason, Shape, Test, Version, VersionId,
+    Assumptions, Event, Exit, Flow, KnownRegisters, Lanes, Layout, MAX_VERSIONS, MOST_WAITING,
+    Part, Plan, Reason, Setting, Shape, Test, Version, VersionId,
 };
 use crate::interest::Interest;
 use crate::jit::profile::{Profile, Seen};
+use crate::jit::regions::Regions;
+use crate::jit::switches::{Switch, Switches};
 
-/// For each block: two with a full mask and two without. The second of each pair is generic, in
-/// that it widens to admit whatever the first does not.
-pub const MAX_VERSIONS: usize = 4;
-/// Edges grow with the square of the blocks at which lanes may wait. A plan that takes more than
-/// this is far beyond what the JIT compiles, and could take minutes to finish.
-const MOST_EDGES: usize = 100_000;
-
-#[derive(Debug, thiserror::Error)]
-#[error("the kernel has too many divergent paths to compile")]
-pub struct TooManyPaths;
+/// An op that has to change the processor's mode costs about as much as flushing this many by hand.
+const FLUSHES_FOR_A_SWITCH: usize = 12;
 
 struct Planner<'a> {
     program: &'a Program,
+    regions: &'a Regions,
     profile: &'a Profile,
     interest: Interest,
     /// Only the registers that addresses are computed from are worth a version of their own.
     feeds_address: Vec<bool>,
-    /// The blocks that end in a barrier, and those that follow one.
+    /// The blocks that end in a barrier.
     barriers: BTreeSet<BlockId>,
-    after_barriers: BTreeSet<BlockId>,
-    versions: Vec<Version>,
-    by_block: HashMap<(BlockId, bool), Vec<VersionId>>,
+    /// Those that follow one, or a block of another region.
+    resumed: BTreeSet<BlockId>,
+    versions: BTreeMap<VersionId, Version>,
     /// The versions that lead to each version; `None` is the kernel's start.
-    sources: Vec<BTreeSet<Option<VersionId>>>,
+    sources: HashMap<VersionId, BTreeSet<Option<VersionId>>>,
     /// The versions whose assumptions have changed, lowest block first, so that loops settle early.
-    stale: BTreeSet<(BlockId, VersionId)>,
+    stale: BTreeSet<VersionId>,
     current: Option<VersionId>,
     /// The versions that `current` has been found to lead to in this visit.
     reached: Vec<VersionId>,
-    /// Over all visits.
-    edges: usize,
 }
 
 impl Plan {
     pub fn new(
         program: &Program,
-        block: [u32; 3],
-        interest: Interest,
+        regions: &Regions,
+        (layout, interest, switches): (Layout, Interest, Switches),
+        known: Arc<KnownRegisters>,
         profile: &Profile,
-    ) -> Result<Self, TooManyPaths> {
-        let layout = Layout::new(block);
-        let barriers =
-            (0..).map(BlockId).zip(&program.blocks).filter_map(|(id, block)| {
-                match block.terminator {
-                    Terminator::Barrier { next, .. } => Some((id, next)),
-                    _ => None,
-                }
-            });
-        let (barriers, after_barriers) = barriers.unzip();
+    ) -> Self {
+        let flushes = switches.has(Switch::Flushing) && gains_by_flushing(program, profile);
+        let setting = Setting { layout, switches, flushes };
+        let (barriers, resumed, versions, sources, stale, current, reached) = Default::default();
+        let feeds_address = address_sources(program);
         let mut planner = Planner {
             program,
+            regions,
             profile,
             interest,
-            feeds_address: address_sources(program),
+            feeds_address,
             barriers,
-            after_barriers,
-            versions: Vec::new(),
-            by_block: HashMap::new(),
-            sources: Vec::new(),
-            stale: BTreeSet::new(),
-            current: None,
-            reached: Vec::new(),
-            edges: 0,
+            resumed,
+            versions,
+            sources,
+            stale,
+            current,
+            reached,
         };
+        planner.find_boundaries();
         let full = layout.threads().is_multiple_of(WARP_SIZE as u32);
-        let mut start =
+        let start =
             planner.arrive(&Assumptions { full, ..Assumptions::default() }, BlockId(0), true);
-        let mut deaths = HashMap::new();
-        while let Some((block, index)) = planner.stale.pop_first() {
-            if planner.edges > MOST_EDGES {
-                return Err(TooManyPaths);
-            }
+        let (context, mut deaths) =
+            (Context::new(program, profile, &known, setting, interest), HashMap::new());
+        while let Some(id) = planner.stale.pop_first() {
+            let block = id.block();
             let deaths = deaths.entry(block).or_insert_with(|| ops::deaths(program, block));
-            let assumptions = planner.versions[index].assumptions.clone();
-            let (steps, assumptions) =
-                OpPlanner::new(program, &layout, profile, interest, assumptions)
-                    .plan(block, deaths);
-            (planner.current, planner.reached) = (Some(index), Vec::new());
+            let assumptions = planner.versions[&id].assumptions.clone();
+            let (ops, assumptions) = OpPlanner::new(&context, assumptions).plan(block, deaths);
+            (planner.current, planner.reached) = (Some(id), Vec::new());
             let flow = planner.terminator(assumptions, block);
-            (planner.versions[index].ops, planner.versions[index].flow) = (steps, flow);
+            planner
+                .versions
+                .entry(id)
+                .and_modify(|version| (version.ops, version.flow) = (ops, flow));
         }
-        let versions = drop_unreachable(&mut start, planner.versions);
-        let mut plan = Self { layout, start, versions, most_waiting: 0 };
-        let assumed = plan.versions.iter().map(|version| &version.assumptions);
-        let assumed = assumed.chain(plan.exits().into_iter().map(|exit| &exit.assumptions));
-        plan.most_waiting = assumed.map(|assumptions| assumptions.waiting.len()).max().unwrap_or(0);
-        Ok(plan)
+        Self { setting, parts: into_parts(regions, start, planner.versions), known }
     }
 }
 
+fn gains_by_flushing(program: &Program, profile: &Profile) -> bool {
+    let is_seen = |&id: &BlockId| profile.block(id) != Seen::NOTHING;
+    let seen = || {
+        BlockId::all(program.blocks.len()).filter(is_seen).flat_map(|id| &program[id].instructions)
+    };
+    let flushing =
+        seen().filter(|it| matches!(it.op, Op::Compute { operator: Operator::Flushing(_), .. }));
+    flushing.count() > FLUSHES_FOR_A_SWITCH * seen().filter(|it| it.needs_subnormals()).count()
+}
+
 impl Planner<'_> {
+    fn find_boundaries(&mut self) {
+        for (id, block) in (0..).map(BlockId).zip(&self.program.blocks) {
+            let is_barrier = matches!(block.terminator, Terminator::Barrier { .. });
+            self.barriers.extend(is_barrier.then_some(id));
+            let is_resumed =
+                |&next: &BlockId| is_barrier || self.regions.of(next) != self.regions.of(id);
+            self.resumed.extend(block.terminator.successors().filter(is_resumed));
+        }
+    }
+
     fn terminator(&mut self, mut assumptions: Assumptions, block: BlockId) -> Flow {
         let place = Place { block, index: self.program[block].instructions.len() };
         let leave = |reason, assumptions: &Assumptions| {
@@ -151,17 +159,15 @@ impl Planner<'_> {
                     return Flow::Leave(exit);
                 }
                 assumptions.store_all();
-                let after = self.version_for(&assumptions, next);
-                let is_plain = !self.interest.synchronisation
-                    && matches!(
-                        barrier,
-                        Barrier { name: Operand::ZERO, threads: None, vote: None, waits: true, .. }
-                    );
-                match (is_plain, is_alone) {
-                    (true, true) => Flow::Barrier(after),
-                    (true, false) => test(Test::Alone, Flow::Barrier(after), Flow::Leave(exit)),
-                    (false, _) => Flow::Detour(exit, after),
-                }
+                let after = self.version_for(&assumptions, next).expect("no lanes wait");
+                let flow = match barrier {
+                    _ if self.interest.synchronisation => return Flow::Detour(exit, after),
+                    Barrier {
+                        name: Operand::ZERO, threads: None, vote: None, waits: true, ..
+                    } => Flow::Barrier(after),
+                    _ => Flow::Arrive(block, barrier, after),
+                };
+                if is_alone { flow } else { test(Test::Alone, flow, Flow::Leave(exit)) }
             }
             Terminator::Trap(_) => leave(Reason::Terminator, &assumptions),
         }
@@ -230,66 +236,75 @@ impl Planner<'_> {
             let then = self.arrive(&whole, block, false);
             return test(Test::Full, then, self.arrive(assumptions, block, false));
         }
-        self.edges += 1;
-        if self.profile.block(block).has(Seen::entered(assumptions.full)) {
-            return Flow::Goto(self.version_for(assumptions, block));
-        }
+        let yields = (self.program[block].header).is_some_and(|header| {
+            header.yields && self.current.is_some_and(|from| from.block() == header.latch)
+        });
+        let reason = match self.profile.block(block).has(Seen::entered(assumptions.full)) {
+            true => match self.version_for(assumptions, block) {
+                Some(version) if yields => return Flow::Yield(version),
+                Some(version) => return Flow::Goto(version),
+                None => Reason::Divergence,
+            },
+            false => Reason::Stub,
+        };
         let assumptions = assumptions.entering(self.program, block);
-        Flow::Leave(Exit { reason: Reason::Stub, place: block.into(), assumptions })
+        Flow::Leave(Exit { reason, place: block.into(), assumptions })
     }
 
-    fn version_for(&mut self, assumptions: &Assumptions, block: BlockId) -> VersionId {
+    /// `None` if lanes could then be waiting at too many blocks.
+    fn version_for(&mut self, assumptions: &Assumptions, block: BlockId) -> Option<VersionId> {
         let (mut assumptions, header) =
             (assumptions.entering(self.program, block), self.program[block].header);
         // What a loop's barrier would store on every iteration is better stored once, before it.
         let loops_over_barrier =
             header.is_some_and(|header| self.barriers.range(block..header.latch).next().is_some());
-        if loops_over_barrier || assumptions.overflows_machine(self.program) {
+        let crosses = self
+            .current
+            .is_some_and(|from| self.regions.of(from.block()) != self.regions.of(block));
+        if loops_over_barrier || crosses || assumptions.overflows_machine(self.program) {
             assumptions.store_all();
         }
-        let index = match self.existing_version(&assumptions, block) {
-            Some(index) => {
-                if self.versions[index].assumptions.widen(&assumptions, self.program) {
-                    self.stale.insert((block, index));
-                }
-                index
-            }
-            None => {
-                let index = VersionId::after(&self.versions);
-                self.by_block.entry((block, assumptions.full)).or_default().push(index);
-                let is_entry = header.is_some() || self.after_barriers.contains(&block);
-                self.versions.push(Version {
-                    block,
-                    assumptions,
-                    is_entry,
-                    ops: Vec::new(),
-                    flow: Flow::Finish,
-                });
-                self.sources.push(BTreeSet::new());
-                self.stale.insert((block, index));
-                index
-            }
-        };
-        self.sources[index].insert(self.current);
-        self.reached.push(index);
-        index
+        let first = block.0 * MAX_VERSIONS as u32 + if assumptions.full { 0 } else { 2 };
+        let mut candidates = vec![VersionId(first), VersionId(first + 1)];
+        candidates.retain(|id| self.versions.contains_key(id));
+        let existing = self.existing_version(&assumptions, &candidates);
+        let there = existing.map_or(&assumptions, |id| &self.versions[&id].assumptions);
+        if there.waiting.union(&assumptions.waiting).count() > MOST_WAITING {
+            return None;
+        }
+        let id = existing.unwrap_or(VersionId(first + candidates.len() as u32));
+        let is_entry = header.is_some() || crosses || self.resumed.contains(&block);
+        let version = self.versions.entry(id).or_insert_with(|| {
+            let assumptions = assumptions.clone();
+            Version { block, assumptions, is_entry, ops: Vec::new(), flow: Flow::Finish }
+        });
+        version.is_entry |= is_entry;
+        if existing.is_none() || version.assumptions.widen(&assumptions, self.program) {
+            self.stale.insert(id);
+        }
+        self.sources.entry(id).or_default().insert(self.current);
+        self.reached.push(id);
+        Some(id)
     }
 
-    fn existing_version(&self, assumptions: &Assumptions, block: BlockId) -> Option<VersionId> {
-        let candidates = self.by_block.get(&(block, assumptions.full))?;
-        let has_same_key = |&index: &VersionId| {
+    fn existing_version(
+        &self,
+        assumptions: &Assumptions,
+        candidates: &[VersionId],
+    ) -> Option<VersionId> {
+        let block = candidates.first()?.block();
+        let has_same_key = |index: &VersionId| {
             self.versions[index].assumptions.registers.iter().all(|(reg, form)| {
                 let theirs = assumptions.registers.get(reg).filter(|_| self.feeds_address[*reg]);
-                theirs.is_none_or(|theirs| theirs.shape.strides() == form.shape.strides())
+                theirs.is_none_or(|theirs| theirs.shape.pattern() == form.shape.pattern())
             })
         };
         // One that only an earlier visit of the current version led to is of no use to others.
         let is_left_over = |index: &VersionId| {
-            self.sources[*index].iter().eq([&self.current]) && !self.reached.contains(index)
+            self.sources[index].iter().eq([&self.current]) && !self.reached.contains(index)
         };
         // Peeling a loop's first iteration would double its code for little gain.
-        let is_back_edge =
-            self.current.is_some_and(|current| block <= self.versions[current].block);
+        let is_back_edge = self.current.is_some_and(|current| block <= current.block());
         let is_capped = is_back_edge || candidates.len() == MAX_VERSIONS / 2;
         let generic = candidates.last().copied().filter(|_| is_capped);
         let candidates = || candidates.iter().copied();
@@ -319,37 +334,26 @@ fn address_sources(program: &Program) -> Vec<bool> {
     feeds
 }
 
-/// Widening can leave versions that nothing leads to any more.
-fn drop_unreachable(start: &mut Flow, versions: Vec<Version>) -> Vec<Version> {
-    let (mut reachable, mut pending) = (BTreeSet::new(), start.targets());
-    while let Some(index) = pending.pop() {
-        if reachable.insert(index) {
-            pending.extend(versions[index].flow.targets());
+/// Widening can leave versions that nothing leads to any more, and those are dropped.
+fn into_parts(
+    regions: &Regions,
+    start: Flow,
+    mut versions: BTreeMap<VersionId, Version>,
+) -> Vec<Part> {
+    let mut parts: Vec<Part> = regions.all().map(|_| Part::default()).collect();
+    let mut pending = start.targets();
+    parts[0].start = Some(start);
+    while let Some(id) = pending.pop() {
+        if let Some(version) = versions.remove(&id) {
+            pending.extend(version.flow.targets());
+            parts[regions.of(id.block())].versions.insert(id, version);
         }
     }
-    let new_index: HashMap<_, _> = reachable.into_iter().zip((0..).map(VersionId)).collect();
-    let kept =
-        (0..).map(VersionId).zip(versions).filter(|(index, _)| new_index.contains_key(index));
-    let mut kept: Vec<Version> = kept.map(|(_, version)| version).collect();
-    let mut flows: Vec<&mut Flow> = kept.iter_mut().map(|version| &mut version.flow).collect();
-    flows.push(start);
-    while let Some(flow) = flows.pop() {
-        match flow {
-            Flow::Goto(index) | Flow::Barrier(index) | Flow::Detour(_, index) => {
-                *index = new_index[index]
-            }
-            Flow::Branch { all_or_none, some, .. } => {
-                flows.extend(
-                    all_or_none.as_deref_mut().into_iter().flatten().chain(some.as_deref_mut()),
-                );
-            }
-            Flow::Park { then, .. } | Flow::Report(_, then) => flows.push(then),
-            Flow::Resume { then, otherwise, .. } => {
-                flows.extend(otherwise.as_deref_mut().into_iter().chain([&mut **then]));
-            }
-            Flow::If { then, otherwise, .. } => flows.extend([&mut **then, &mut **otherwise]),
-            Flow::Leave(_) | Flow::Finish => {}
-        }
+    for region in regions.all() {
+        let targets = parts[region].flows().flat_map(Flow::targets);
+        let neighbours = targets.filter(|id| regions.of(id.block()) != region);
+        let assumed = |id: VersionId| (id, parts[regions.of(id.block())].assumptions(id).clone());
+        parts[region].neighbours = neighbours.map(assumed).collect();
     }
-    kept
+    parts
 }

@@ -1,118 +1,96 @@
 //! What is known of a register's value across the lanes.
 
 use cleave_ptx::ir::{Class, WARP_SIZE};
+use serde::{Deserialize, Serialize};
 
-/// Larger strides are not tracked, so that a warp's span always fits in 31 bits.
-const MAX_STRIDE: i64 = 1 << 24;
+use crate::jit::pattern::Pattern;
+use crate::lanes::{FULL, Lanes, each};
 
-/// How a block's threads fall into a warp. A warp of a 16×16 block holds two rows of 16 lanes, and
-/// values are regular within a row more often than across the warp.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Layout {
-    pub block: [u32; 3],
-    pub row_length: usize,
-}
+/// More scalars than this are slower than a vector.
+pub const MOST_BASES: usize = 4;
 
-impl Layout {
-    pub fn new(block @ [width, height, depth]: [u32; 3]) -> Self {
-        let has_rows = matches!(width, 8 | 16) && height * depth > 1;
-        Self { block, row_length: if has_rows { width as usize } else { WARP_SIZE } }
-    }
-
-    pub fn rows(&self) -> usize {
-        WARP_SIZE / self.row_length
-    }
-
-    pub fn threads(&self) -> u32 {
-        self.block.iter().product()
-    }
-
-    /// The shape of a value that grows by `stride` from each lane of the warp to the next.
-    pub fn linear(&self, stride: i64) -> Shape {
-        let row_step = if self.rows() == 1 { 0 } else { stride * self.row_length as i64 };
-        Shape::Affine { stride, row_step: Some(row_step) }
-    }
-
-    /// Which base a lane counts from, and how far it is from it.
-    pub fn position(&self, shape: Shape, lane: usize) -> (usize, u64) {
-        let (row, column) = (lane / self.row_length, lane % self.row_length);
-        let (stride, row_step) = shape.strides().unwrap_or_default();
-        let distance = stride * column as i64 + row_step.unwrap_or(0) * row as i64;
-        (if row_step.is_some() { 0 } else { row }, distance as u64)
-    }
-
-    /// The least and the greatest distance of a lane's value from the base that it counts from.
-    pub fn span(&self, stride: i64, row_step: Option<i64>) -> (i64, i64) {
-        let along = stride * (self.row_length as i64 - 1);
-        let across = row_step.unwrap_or(0) * (self.rows() as i64 - 1);
-        (along.min(0) + across.min(0), along.max(0) + across.max(0))
-    }
-}
-
-/// It holds in the lanes where the register is live. In a block 32 wide, `blockIdx.x` is affine with
-/// stride 0, `&floats[threadIdx.x]` is affine with stride 4, and `floats[threadIdx.x]` is varying.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// It holds in the lanes where the register is live. In a block 32 wide, `blockIdx.x` and
+/// `&floats[threadIdx.x]` are linear, and `floats[threadIdx.x]` is varying.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Shape {
     Const(u64),
-    /// A lane's value is its row's base plus `stride` times its place in the row, wrapping. With a
-    /// `row_step` the bases are that far apart, and only the first is kept.
-    Affine {
-        stride: i64,
-        row_step: Option<i64>,
-    },
+    /// Only the bases are kept. The sums wrap.
+    Linear(Pattern),
     Varying,
 }
 
 impl Shape {
-    pub const UNIFORM: Self = Self::Affine { stride: 0, row_step: Some(0) };
-    pub const ROW_UNIFORM: Self = Self::Affine { stride: 0, row_step: None };
+    pub const UNIFORM: Self = Self::Linear(Pattern::UNIFORM);
 
-    /// An affine shape for a register of `class`, if its steps are small enough.
-    pub fn affine(class: Class, stride: i64, row_step: Option<i64>) -> Self {
-        let wrap = |step: i64| if class == Class::B64 { step } else { (step as i32).into() };
-        let is_small = |step: &i64| (-MAX_STRIDE..=MAX_STRIDE).contains(step);
-        let (stride, row_step) = (wrap(stride), row_step.map(wrap));
-        match is_small(&stride) && row_step.iter().all(is_small) {
-            true => Self::Affine { stride, row_step },
-            false => Self::Varying,
-        }
+    pub fn linear(pattern: Pattern) -> Self {
+        if pattern.groups() <= MOST_BASES { Self::Linear(pattern) } else { Self::Varying }
     }
 
-    /// The stride and the row step, unless the shape is varying.
-    pub fn strides(self) -> Option<(i64, Option<i64>)> {
+    /// Unless the shape is varying.
+    pub fn pattern(self) -> Option<Pattern> {
         match self {
-            Self::Const(_) => Some((0, Some(0))),
-            Self::Affine { stride, row_step } => Some((stride, row_step)),
+            Self::Const(_) => Some(Pattern::UNIFORM),
+            Self::Linear(pattern) => Some(pattern),
             Self::Varying => None,
         }
     }
 
     pub fn is_uniform(self) -> bool {
-        self.strides() == Some((0, Some(0)))
-    }
-
-    /// Whether the lanes of each row agree.
-    pub fn is_row_uniform(self) -> bool {
-        matches!(self.strides(), Some((0, _)))
+        self.pattern() == Some(Pattern::UNIFORM)
     }
 
     /// How many scalars describe such a value.
-    pub fn bases(self, layout: &Layout) -> usize {
-        match self {
-            Self::Const(_) | Self::Varying => 0,
-            Self::Affine { row_step: Some(_), .. } => 1,
-            Self::Affine { row_step: None, .. } => layout.rows(),
-        }
+    pub fn bases(self) -> usize {
+        if let Self::Linear(pattern) = self { pattern.groups() } else { 0 }
     }
 
     /// The most exact shape that both have.
     pub fn join(self, other: Self) -> Self {
-        match (self.strides(), other.strides()) {
+        match (self.pattern(), other.pattern()) {
             _ if self == other => self,
-            (Some((stride, ours)), Some((same, theirs))) if stride == same => {
-                Self::Affine { stride, row_step: ours.filter(|_| ours == theirs) }
-            }
+            (Some(ours), Some(theirs)) => Self::linear(ours.join(theirs)),
             _ => Self::Varying,
         }
+    }
+}
+
+/// A block's shape.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Layout(pub [u32; 3]);
+
+impl Layout {
+    pub fn threads(self) -> u32 {
+        self.0.iter().product()
+    }
+
+    /// What a thread's number is divided by, and then wrapped at, for its index along an axis. Lanes
+    /// past the last thread are never active, so the last axis does not wrap.
+    pub fn axis(self, axis: usize) -> (u32, Option<u32>) {
+        let (inner, size): (u32, _) = (self.0[..axis].iter().product(), self.0[axis]);
+        (inner, (inner * size < self.threads()).then_some(size))
+    }
+
+    /// The shape of `threadIdx` along an axis.
+    pub fn thread_index(self, axis: usize) -> Shape {
+        if self.0[axis] == 1 {
+            return Shape::Const(0);
+        }
+        let of_warp = |warp| {
+            Shape::linear(Pattern::fit(&self.thread_indices(axis, warp), FULL, Class::B32.ones()).0)
+        };
+        (1..(self.threads() as usize).div_ceil(WARP_SIZE))
+            .map(of_warp)
+            .fold(of_warp(0), Shape::join)
+    }
+
+    pub fn thread_indices(self, axis: usize, warp: usize) -> Lanes<u64> {
+        let (inner, size) = if self.0[axis] == 1 { (1, Some(1)) } else { self.axis(axis) };
+        each(|lane| ((warp * WARP_SIZE + lane) as u32 / inner % size.unwrap_or(u32::MAX)).into())
+    }
+
+    /// The bits of a lane's number that choose among a narrow block's rows.
+    pub fn row_bits(self) -> u8 {
+        let is_narrow = matches!(self.0[0], 8 | 16) && self.threads() > self.0[0];
+        if is_narrow { (WARP_SIZE as u32 - self.0[0]) as u8 } else { 0 }
     }
 }

@@ -1,8 +1,11 @@
 //! The pure operators. Each is a loop over all 32 lanes, written for the compiler to vectorise.
 
-use cleave_ptx::ir::{Condition, Dot, Narrow, Operand, Operator, Reg, Rounding, Type};
+pub mod rounding;
 
-use super::rounding;
+use cleave_ptx::ir::{
+    self, Arithmetic, Condition, Dot, Narrow, Operand, Operator, Reg, Rounding, Type,
+};
+
 use crate::lanes::{Canonical, Mask, Registers, Value, each, has, mask_where, members};
 
 /// One op's operands and result.
@@ -130,6 +133,18 @@ pub fn run(
         (ToHalf, _) => op.unary(|a: f32| u32::from(rounding::narrow(Narrow::Half, a))),
         (Dot(dot), _) => op.dot(dot),
         (Permute, _) => op.ternary(permute),
+        (Flushing(arithmetic), _) => match arithmetic {
+            Arithmetic::Add => op.flushing(|a, b, _| (a + b, 2.0 * (a + b))),
+            Arithmetic::Sub => op.flushing(|a, b, _| (a - b, 2.0 * (a - b))),
+            Arithmetic::Mul => op.flushing(|a, b, _| (a * b, 2.0 * a * b)),
+            Arithmetic::Div => op.flushing(|a, b, _| (a / b, 2.0 * a / b)),
+            Arithmetic::Fma => {
+                op.flushing(|a, b, c| (a.mul_add(b, c), (2.0 * a).mul_add(b, 2.0 * c)))
+            }
+            Arithmetic::Sqrt => op.flushing(|a, _, _| (root(a), 1.0)),
+        },
+        (Exp2, _) => op.unary(exp2),
+        (ReciprocalRoot, _) => op.unary(reciprocal_root),
         (_, Type::F32) if is_arithmetic => float!(op, operator, ty, f32),
         (_, Type::F64) if is_arithmetic => float!(op, operator, ty, f64),
         (_, Type::S32) if !is_sign_blind => integer!(op, operator, i32, i64),
@@ -158,6 +173,31 @@ fn convert(op: Computation, from: Type, to: Type, rounding: Rounding) {
         Type::F64 => cast!(op, to, f64),
         Type::Pred => unreachable!("a predicate converts to nothing"),
     }
+}
+
+/// LLVM drops the choice of NaN from `a.sqrt().canonical()`.
+#[inline(always)]
+fn root(a: f32) -> f32 {
+    if a >= 0.0 { a.abs().sqrt().copysign(a) } else { f32::NAN.canonical() }
+}
+
+#[inline(always)]
+fn exp2(x: f32) -> f32 {
+    use ir::exp2::{BIASED, LIMITS, POLYNOMIAL};
+    let x = x.clamp(LIMITS[0], LIMITS[1]);
+    let (whole, [first, rest @ ..]) = (x.floor(), POLYNOMIAL);
+    let power = rest.into_iter().fold(first, |sum, term| sum.mul_add(x - whole, term));
+    (power * f32::from_bits((whole + BIASED).to_bits() << 23)).canonical()
+}
+
+#[inline(always)]
+fn reciprocal_root(x: f32) -> f32 {
+    use ir::reciprocal_root::{GUESS, OFFSET, SCALE};
+    let y = f32::from_bits(GUESS.wrapping_sub(x.to_bits() >> 1));
+    let y = y * SCALE * (x * y).mul_add(-y, OFFSET);
+    let error = (x * y).mul_add(-y, 1.0);
+    let refined = (y * error).mul_add(error.mul_add(0.375, 0.5), y);
+    if (f32::MIN_POSITIVE..=f32::MAX).contains(&x) { refined } else { (1.0 / root(x)).canonical() }
 }
 
 /// Picks four of eight bytes. A selector's top bit asks for the byte's sign in place of the byte.
@@ -190,6 +230,20 @@ impl Computation<'_, '_> {
         let (a, b) = (self.registers.read(self.args[0]), self.registers.read(self.args[1]));
         let c = self.registers.read(self.args[2]);
         self.registers.write(self.dst, self.mask, each(|lane| f(a[lane], b[lane], c[lane])));
+    }
+
+    /// `f` gives its result, and twice that with one rounding, which tells whether it underflows.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn flushing(self, f: impl Fn(f32, f32, f32) -> (f32, f32)) {
+        let zero_if = |is_tiny, a: f32| if is_tiny { 0f32.copysign(a) } else { a };
+        let flush = |a: f32| zero_if(a.abs() < f32::MIN_POSITIVE, a);
+        self.ternary(
+            #[inline(always)]
+            |a, b, c| {
+                let (result, doubled) = f(flush(a), flush(b), flush(c));
+                zero_if(doubled.abs() < 2.0 * f32::MIN_POSITIVE, result).canonical()
+            },
+        );
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
