@@ -10,7 +10,7 @@ DIST = cleavecc-$(shell $(CLEAVECC) --version | sed -n 's/^cleavecc //p')-x86_64
 STAGE = $(CARGO_TARGET_DIR)/$(DIST)
 # Builds each program in a folder with some flags, and runs it on the CPU device.
 time_each = for source in $(1)/*.cu; do \
-    $(CLEAVECC) -O2 -std=c++17 -arch=sm_80 $$source $(2) -o $(CARGO_TARGET_DIR)/bench && \
+    $(CLEAVECC) -O2 -std=c++17 -gencode arch=compute_90a,code=sm_90a $$source $(2) -o $(CARGO_TARGET_DIR)/bench && \
     CLEAVE_DEVICE=cpu $(CARGO_TARGET_DIR)/bench || exit; done
 
 CUDA_SOURCES = $(shell git ls-files '*.cu' '*.cuh' '*.h' '*.cpp' '*.c')

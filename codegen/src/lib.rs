@@ -114,11 +114,12 @@ pub fn compile_host(
 pub fn device_link_object(
     fatbin: Vec<u8>,
     module_ids: &[String],
+    device_runtime: Option<&str>,
     observer: &dyn Observer,
 ) -> Result<Vec<u8>, Failure> {
     let (context, options) = (Context::create(), Options::default());
     let mut unit = Unit::empty(&context, None, &options)?;
-    unit.linked_modules = module_ids;
+    (unit.linked_modules, unit.device_runtime) = (module_ids, device_runtime);
     unit.device_image = Some(Box::new(|| Some(DeviceImage { bytes: fatbin, interfaces: vec![] })));
     phase::run(&mut unit, Stage::HostLink, observer)?;
     Ok(unit.output)

@@ -37,6 +37,8 @@ pub struct Unit<'ctx> {
     pub is_inspected: bool,
     /// The modules that a device link's object registers.
     pub linked_modules: &'ctx [String],
+    /// The id of NVIDIA's device runtime, if those use it.
+    pub device_runtime: Option<&'ctx str>,
     pub interface: Interface,
     /// Until the manager passes them on.
     pub warnings: Vec<Diagnostic>,
@@ -65,6 +67,7 @@ impl<'ctx> Unit<'ctx> {
             device_image: None,
             is_inspected: false,
             linked_modules: &[],
+            device_runtime: None,
             interface: Interface::default(),
             warnings: Vec::new(),
             output: Vec::new(),

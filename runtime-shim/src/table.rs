@@ -45,6 +45,8 @@ exports! {
     cudaFuncSetCacheConfig => cpu(function::set_cache_preference);
     cudaFuncSetSharedMemConfig => cpu(function::set_bank_size);
     cudaKernelSetAttributeForDevice => cpu(function::set_attribute_for_device);
+    cudaOccupancyMaxActiveClusters => cpu(function::max_active_clusters);
+    cudaOccupancyMaxPotentialClusterSize => cpu(function::max_cluster_size);
     cudaOccupancyAvailableDynamicSMemPerBlock => cpu(function::available_dynamic_shared);
     cudaOccupancyMaxActiveBlocksPerMultiprocessor => cpu(function::max_active_blocks);
     cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
@@ -254,6 +256,7 @@ exports! {
     cudaThreadExchangeStreamCaptureMode => cpu(capture::exchange_mode);
 
     // Graphs
+    cudaGraphConditionalHandleCreate => cpu(graph::create_condition);
     cudaGraphCreate => cpu(graph::create);
     cudaGraphDestroy => cpu(graph::destroy);
     cudaGraphDestroyNode => cpu(graph::destroy_node);
@@ -369,7 +372,6 @@ exports! {
     cudaGetExportTable;
     cudaGraphAddExternalSemaphoresSignalNode;
     cudaGraphAddExternalSemaphoresWaitNode;
-    cudaGraphConditionalHandleCreate;
     cudaGraphExecExternalSemaphoresSignalNodeSetParams;
     cudaGraphExecExternalSemaphoresWaitNodeSetParams;
     cudaGraphExternalSemaphoresSignalNodeGetParams;
@@ -407,8 +409,6 @@ exports! {
     cudaMemcpy3DBatchAsync | cudaMemcpy3DBatchAsync_ptsz;
     cudaMipmappedArrayGetMemoryRequirements;
     cudaMipmappedArrayGetSparseProperties;
-    cudaOccupancyMaxActiveClusters;
-    cudaOccupancyMaxPotentialClusterSize;
     cudaSignalExternalSemaphoresAsync | cudaSignalExternalSemaphoresAsync_ptsz;
     cudaVDPAUGetDevice;
     cudaVDPAUSetVDPAUDevice;

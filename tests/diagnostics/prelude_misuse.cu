@@ -2,9 +2,9 @@
 // CHECK-DAG: warning: 'cudaThreadSynchronize' is deprecated: removed from CUDA; use cudaDeviceSynchronize
 // CHECK-DAG: warning: '__shfl<int>' is deprecated: removed from CUDA; use __shfl_sync
 
-__global__ void kernel(int *out, cudaGraphConditionalHandle handle) {
+__global__ void kernel(int *out) {
     *out = __shfl(*out, 0);
-    cudaGraphSetConditional(handle, 1); // ERROR: does not support controlling graphs
+    cudaGetCurrentGraphExec(); // ERROR: does not support controlling graphs
 }
 
 int main() { return cudaThreadSynchronize(); }

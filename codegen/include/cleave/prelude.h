@@ -19,6 +19,7 @@
 #include "memory.h"
 #include "clusters.h"
 #include "control.h"
+#include "device_runtime.h"
 
 #include "math.h"
 #include "host_math.h"

@@ -25,7 +25,7 @@
 #define __TEXTURE_INDIRECT_FUNCTIONS_H__
 #define __SURFACE_INDIRECT_FUNCTIONS_H__
 
-// Without dynamic parallelism, Thrust and CUB run sequentially when device code calls them.
+// Thrust runs sequentially when device code calls it, and CUB launches only from the host.
 #ifndef CUB_DISABLE_CDP
 #define CUB_DISABLE_CDP
 #endif

@@ -4,13 +4,7 @@
 #define CLEAVE_UNSUPPORTED(name, feature)                                                          \
     void name(...) __attribute__((unavailable("cleavecc does not support " feature)))
 
-CLEAVE_UNSUPPORTED(cudaGetParameterBuffer, "dynamic parallelism");
-CLEAVE_UNSUPPORTED(cudaGetParameterBufferV2, "dynamic parallelism");
-CLEAVE_UNSUPPORTED(cudaLaunchDevice, "dynamic parallelism");
-CLEAVE_UNSUPPORTED(cudaLaunchDeviceV2, "dynamic parallelism");
-
 CLEAVE_UNSUPPORTED(cudaGetCurrentGraphExec, "controlling graphs from device code");
-CLEAVE_UNSUPPORTED(cudaGraphSetConditional, "controlling graphs from device code");
 CLEAVE_UNSUPPORTED(cudaGraphKernelNodeSetEnabled, "controlling graphs from device code");
 CLEAVE_UNSUPPORTED(cudaGraphKernelNodeSetGridDim, "controlling graphs from device code");
 CLEAVE_UNSUPPORTED(cudaGraphKernelNodeSetParam, "controlling graphs from device code");

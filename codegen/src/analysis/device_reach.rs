@@ -51,9 +51,16 @@ fn is_compiled_for_device(options: &Options, value: Value) -> bool {
         _ if value.has_mark("libdevice") => false,
         Side::Kernel | Side::Device | Side::Both | Side::Inherited => true,
         Side::Host => {
-            (options.relaxed_constexpr && value.has_mark("constexpr")) || is_in_device_header(value)
+            (options.relaxed_constexpr && value.has_mark("constexpr"))
+                || is_in_device_header(value)
+                || is_runtime_template(value)
         }
     }
+}
+
+/// Such as `cudaMalloc` for any pointer. What it calls decides whether device code may use it.
+fn is_runtime_template(function: Value) -> bool {
+    function.source_line().is_some_and(|(file, _)| file.ends_with("cuda_runtime.h"))
 }
 
 fn is_in_device_header(function: Value) -> bool {

@@ -1,5 +1,6 @@
 //! The functions that device code may call without defining them.
 
+use cleave_base::device_runtime;
 use inkwell::module::Module;
 
 use crate::diagnostic::Failure;
@@ -7,7 +8,18 @@ use crate::llvm::{self, Value};
 use crate::options::{DeviceTarget, Options};
 
 /// The driver, or the CPU device, supplies these when it loads the PTX.
-pub const SYSTEM_CALLS: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
+pub const SYSTEM_CALLS: [&str; 5] =
+    ["vprintf", "malloc", "free", "__assertfail", "cudaGraphSetConditional"];
+
+pub const PUSH_CONFIGURATION: &str = "__cudaPushCallConfiguration";
+
+/// The device runtime's name for a function of the runtime, if it has it.
+pub fn in_device_runtime(name: &str) -> Option<String> {
+    let rest = name.strip_prefix("cuda")?;
+    device_runtime::FUNCTIONS
+        .contains(&rest.trim_end_matches("_ptsz"))
+        .then(|| format!("{}{rest}", device_runtime::PREFIX))
+}
 
 /// Each spelling of printf, and how many arguments precede its format.
 pub const PRINTF: [(&str, usize); 2] = [("printf", 0), ("__printf_chk", 1)];

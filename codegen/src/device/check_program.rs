@@ -21,6 +21,7 @@ pub fn run(unit: &mut Unit) -> Outcome {
 fn check_defined(symbol: Value) -> Option<Diagnostic> {
     let is_supplied = symbol.is_intrinsic()
         || symbol.address_space() == SHARED
+        || symbol.name().starts_with(cleave_base::device_runtime::PREFIX)
         || SYSTEM_CALLS.contains(&&*symbol.name());
     (symbol.is_declaration() && !is_supplied && !symbol.users().is_empty()).then(|| {
         Diagnostic::error(

@@ -52,6 +52,37 @@ define void @__cleave__ZdaPvm(ptr %memory, i64 %size) {
   ret void
 }
 
+; The device runtime takes a dim3 whole, where the host ABI has split it.
+
+define void @__cleave_join_dim3(ptr %whole, i64 %xy, i32 %z) alwaysinline {
+  store i64 %xy, ptr %whole
+  %last = getelementptr i32, ptr %whole, i64 2
+  store i32 %z, ptr %last
+  ret void
+}
+
+declare ptr @__cudaCDP2GetParameterBufferV2(ptr, ptr byval([3 x i32]) align 4, ptr byval([3 x i32]) align 4, i32)
+
+define ptr @__cleave_cudaGetParameterBufferV2(ptr %kernel, i64 %grid.xy, i32 %grid.z, i64 %block.xy, i32 %block.z, i32 %shared) {
+  %grid = alloca [3 x i32], align 8
+  %block = alloca [3 x i32], align 8
+  call void @__cleave_join_dim3(ptr %grid, i64 %grid.xy, i32 %grid.z)
+  call void @__cleave_join_dim3(ptr %block, i64 %block.xy, i32 %block.z)
+  %result = call ptr @__cudaCDP2GetParameterBufferV2(ptr %kernel, ptr byval([3 x i32]) align 4 %grid, ptr byval([3 x i32]) align 4 %block, i32 %shared)
+  ret ptr %result
+}
+
+declare i32 @__cudaCDP2LaunchDevice(ptr, ptr, ptr byval([3 x i32]) align 4, ptr byval([3 x i32]) align 4, i32, ptr)
+
+define i32 @__cleave_cudaLaunchDevice(ptr %kernel, ptr %buffer, i64 %grid.xy, i32 %grid.z, i64 %block.xy, i32 %block.z, i32 %shared, ptr %stream) {
+  %grid = alloca [3 x i32], align 8
+  %block = alloca [3 x i32], align 8
+  call void @__cleave_join_dim3(ptr %grid, i64 %grid.xy, i32 %grid.z)
+  call void @__cleave_join_dim3(ptr %block, i64 %block.xy, i32 %block.z)
+  %result = call i32 @__cudaCDP2LaunchDevice(ptr %kernel, ptr %buffer, ptr byval([3 x i32]) align 4 %grid, ptr byval([3 x i32]) align 4 %block, i32 %shared, ptr %stream)
+  ret i32 %result
+}
+
 ; Math on float.
 
 declare i64 @__nv_llrintf(float)

@@ -149,9 +149,11 @@ fn set_launch_limits(kernel: Value) {
     {
         kernel.set_property(key, bound);
     }
-    for (mark, key) in [("maxnreg", "nvvm.maxnreg"), ("cluster_dims", "nvvm.cluster_dim")] {
-        if let Some(arguments) = kernel.mark(mark).filter(|arguments| !arguments.is_empty()) {
-            kernel.set_property(key, &arguments);
-        }
+    if let Some(registers) = kernel.mark("maxnreg").filter(|registers| !registers.is_empty()) {
+        kernel.set_property("nvvm.maxnreg", &registers);
+    }
+    if let Some(size) = kernel.mark("cluster_dims") {
+        // For LLVM, zeros are a cluster whose size the launch gives.
+        kernel.set_property("nvvm.cluster_dim", if size.is_empty() { "0,0,0" } else { &size });
     }
 }

@@ -12,6 +12,7 @@ mod line_table;
 pub mod link;
 pub mod link_library;
 pub mod lower_kernels;
+pub mod lower_nested_launches;
 pub mod lower_printf;
 pub mod mark_convergent;
 pub mod read_builtins;

@@ -24,7 +24,7 @@ pub fn own_module(unit: &mut Unit) -> Outcome {
     let handle = handle_variable(&emitter);
     let register_globals = define_register_globals(unit, &emitter, handle)?;
     match &unit.options.module_id {
-        None => define_constructor(&emitter, handle, |handle| {
+        None => define_constructor(&emitter, handle, None, |handle| {
             emitter.call(&register_globals.name(), None, &[handle]).map(drop)
         }),
         Some(id) => {
@@ -44,7 +44,9 @@ pub fn linked_modules(unit: &mut Unit) -> Outcome {
     let emitter = unit.emitter();
     let handle = handle_variable(&emitter);
     let signature = emitter.context.void_type().fn_type(&[emitter.pointer_type().into()], false);
-    define_constructor(&emitter, handle, |handle| {
+    let runtime =
+        unit.device_runtime.map(|id| link_device_runtime(&emitter, handle, id)).transpose()?;
+    define_constructor(&emitter, handle, runtime, |handle| {
         for id in unit.linked_modules {
             emitter.variable(
                 &link_symbol(id),
@@ -60,6 +62,39 @@ pub fn linked_modules(unit: &mut Unit) -> Outcome {
         }
         Ok(())
     })
+}
+
+/// The constructor in `libcudadevrt.a` hands over a function that registers its symbols, and that
+/// ends the registration. Returns the library's wrapper, whose use makes the linker fetch it.
+fn link_device_runtime<'ctx>(
+    emitter: &Emitter<'_, 'ctx>,
+    handle_variable: Value<'ctx>,
+    id: &str,
+) -> Result<Value<'ctx>, Failure> {
+    let (pointer, void) = (emitter.pointer_type(), emitter.context.void_type());
+    let hook = emitter.define(
+        &format!("__cudaRegisterLinkedBinary_{id}"),
+        void.fn_type(&[pointer.into(); 4], false),
+    );
+    hook.relink(Linkage::External);
+    hook.global().set_visibility(GlobalVisibility::Hidden);
+    let (register, handle) = (
+        hook.function().get_params()[0].into_pointer_value(),
+        emitter.load(pointer, handle_variable, "handle")?,
+    );
+    emitter.builder.build_indirect_call(
+        void.fn_type(&[pointer.into()], false),
+        register,
+        &[handle.basic().into()],
+        "",
+    )?;
+    emitter.call("__cudaRegisterFatBinaryEnd", None, &[handle])?;
+    emitter.builder.build_return(None)?;
+    Ok(Value::of(emitter.module.add_global(
+        emitter.context.i8_type(),
+        None,
+        &format!("__fatbinwrap_{id}"),
+    )))
 }
 
 fn link_symbol(module_id: &str) -> String {
@@ -131,13 +166,24 @@ fn define_register_globals<'ctx>(
 fn define_constructor<'ctx>(
     emitter: &Emitter<'_, 'ctx>,
     handle_variable: Value<'ctx>,
+    device_runtime: Option<Value<'ctx>>,
     register_globals: impl FnOnce(Value<'ctx>) -> Result<(), BuilderError>,
 ) -> Outcome {
+    let fatbin = embed::placeholder(emitter);
+    // Version 2 lists the fatbins that a driver links if no cubin fits its GPU.
+    let parts = device_runtime.map(|_| {
+        emitter.variable(
+            "__cuda_linked_fatbins",
+            emitter.structure(&[fatbin, emitter.null(), emitter.null()]),
+            Linkage::Internal,
+        )
+    });
+    let version = emitter.i32(if parts.is_some() { 2 } else { 1 });
     let fields = [
         emitter.i32(cleave_base::fatbin::WRAPPER_MAGIC),
-        emitter.i32(1),
-        embed::placeholder(emitter),
-        emitter.null(),
+        version,
+        fatbin,
+        parts.unwrap_or(emitter.null()),
     ];
     let wrapper =
         emitter.variable("__cuda_fatbin_wrapper", emitter.structure(&fields), Linkage::Internal);
@@ -152,11 +198,19 @@ fn define_constructor<'ctx>(
     emitter.builder.build_return(None)?;
 
     let constructor = emitter.define("__cuda_module_ctor", signature);
+    if let Some((parts, runtime)) = parts.zip(device_runtime) {
+        // A wrapper's fatbin follows its two words.
+        let second = |address| emitter.offset(address, emitter.i64(8));
+        emitter
+            .store(second(parts)?, emitter.load(emitter.pointer_type(), second(runtime)?, "")?)?;
+    }
     let handle =
         emitter.call("__cudaRegisterFatBinary", Some(emitter.pointer_type().into()), &[wrapper])?;
     emitter.store(handle_variable, handle)?;
     register_globals(handle)?;
-    emitter.call("__cudaRegisterFatBinaryEnd", None, &[handle])?;
+    if device_runtime.is_none() {
+        emitter.call("__cudaRegisterFatBinaryEnd", None, &[handle])?;
+    }
     emitter.call("atexit", Some(emitter.context.i32_type().into()), &[destructor])?;
     emitter.builder.build_return(None)?;
 

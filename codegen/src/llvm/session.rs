@@ -23,6 +23,9 @@ const OPTIONS: &[&CStr] = &[
     c"-opt-disable=slsr",
     // nvcc obeys `#pragma unroll` at any size, and kernels keep arrays in registers by it.
     c"-pragma-unroll-threshold=200000",
+    // No array that a longer loop fills fits in registers, and unrolling takes quadratic time.
+    c"-unroll-full-max-count=1024",
+    c"-unroll-max-count=128",
 ];
 
 static FATAL_HANDLER: OnceLock<fn(Failure) -> !> = OnceLock::new();

@@ -26,6 +26,8 @@ pub static PHASES: &[Phase] = &[
     module("narrow-long-double", &[Device], split::narrow_long_double::run, "computes with long double constants in double").preserving(EVERYTHING),
     module("check-device-code", &[Device], split::check_device_code::run, "rejects what a device cannot run, with the call chain").preserving(EVERYTHING),
     module("extract-device", &[Device], split::extract_device::run, "erases what the device does not reach"),
+    module("lower-nested-launches", &[Device], device::lower_nested_launches::run, "hands launches and runtime calls to the device runtime")
+        .when("with -rdc", |unit| unit.is_relocatable()),
     module("retarget", &[Device], device::retarget::run, "changes the target to NVPTX and removes what belongs to x86"),
     module("lower-kernels", &[Device], device::lower_kernels::run, "gives each kernel one parameter for each in the source"),
     module("export-symbols", &[Device], device::export_symbols::run, "names what the host registers"),

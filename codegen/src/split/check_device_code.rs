@@ -2,7 +2,7 @@
 
 use crate::analysis::initializers::{self, is_guard};
 use crate::analysis::kernels::ENTRY_MARKER;
-use crate::analysis::library::{PRINTF, SYSTEM_CALLS};
+use crate::analysis::library::{PRINTF, PUSH_CONFIGURATION, SYSTEM_CALLS, in_device_runtime};
 use crate::analysis::marks::{Side, Space};
 use crate::analysis::reach::{Reach, Reference};
 use crate::diagnostic::{Diagnostic, Failure};
@@ -12,6 +12,8 @@ use crate::unit::{Outcome, Unit};
 
 const SEPARATE_COMPILATION: &str =
     "to use a definition in another file, compile both with -rdc=true";
+
+const NESTING: &str = "dynamic parallelism needs -rdc=true";
 
 /// A message, and perhaps advice.
 type Problem = (String, Option<&'static str>);
@@ -97,6 +99,9 @@ pub fn is_supplied(unit: &Unit, symbol: Value) -> Result<bool, Failure> {
             || symbol.is_builtin_variable()
             || symbol.space() == Some(Space::Shared));
     }
+    if name == PUSH_CONFIGURATION || in_device_runtime(&name).is_some() {
+        return Ok(unit.is_relocatable());
+    }
     Ok(symbol.is_intrinsic()
         || symbol.wrapped_intrinsic().is_some()
         || name == ENTRY_MARKER
@@ -126,14 +131,18 @@ fn explain(reference: &Reference) -> Option<Problem> {
         "__cxa_allocate_exception" | "__cxa_throw" | "__cxa_rethrow" => {
             ("device code cannot throw an exception".into(), None)
         }
-        "__cudaPushCallConfiguration" => (
-            "launching a kernel from device code (dynamic parallelism) is not supported".into(),
-            None,
+        PUSH_CONFIGURATION => {
+            ("device code launches a kernel, without separate compilation".into(), Some(NESTING))
+        }
+        _ if in_device_runtime(&name).is_some() => {
+            (format!("device code calls {quoted}, without separate compilation"), Some(NESTING))
+        }
+        "cudaGraphLaunch" => ("launching a graph from device code is not supported".into(), None),
+        "cudaDeviceSynchronize" => (
+            format!("device code cannot call {quoted}"),
+            Some("launch what must come after the children into cudaStreamTailLaunch"),
         ),
-        _ if is_runtime_call(&name) => (
-            format!("calling {quoted} from device code (dynamic parallelism) is not supported"),
-            None,
-        ),
+        _ if is_runtime_call(&name) => (format!("device code cannot call {quoted}"), None),
         _ if name == "__dynamic_cast" || name.starts_with("_ZTI") => {
             ("device code cannot use typeid or dynamic_cast".into(), None)
         }

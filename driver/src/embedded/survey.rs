@@ -19,6 +19,8 @@ pub struct Survey {
     linked: HashSet<String>,
     /// The files that hold nvcc's relocatable device code, each with its module's id.
     foreign: Vec<(String, String)>,
+    /// The id of NVIDIA's device runtime, which our own device link takes in.
+    pub device_runtime: Option<String>,
     pub calls_llvm_openmp: bool,
     pub has_gcc_lto: bool,
 }
@@ -49,6 +51,8 @@ impl Survey {
             {
                 if !symbol.is_undefined() {
                     self.linked.insert(id.to_owned());
+                } else if id.contains("_cuda_device_runtime_cu_") {
+                    self.device_runtime = Some(id.to_owned());
                 } else if from_nvcc {
                     self.foreign.push((name.to_owned(), id.to_owned()));
                 }
@@ -63,6 +67,10 @@ impl Survey {
     pub fn unlinked_foreign_file(&self) -> Option<&str> {
         let unlinked = self.foreign.iter().find(|(_, id)| !self.linked.contains(id));
         unlinked.map(|(name, _)| &name[..])
+    }
+
+    pub fn has_modules(&self) -> bool {
+        !self.modules.is_empty()
     }
 
     /// The modules that still need a device link.

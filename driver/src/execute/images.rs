@@ -16,12 +16,23 @@ pub fn make<T: Send>(
     let extras = parallel::map(&images.modules, threads, |module| {
         session.announce(&module.step());
         let (ptx, extra) = generate(module)?;
+        let needs_runtime = !module.assemble_with_runtime.is_empty() && calls_device_runtime(&ptx);
         files::write(&module.ptx, ptx)?;
         let threads_each = threads.div_ceil(images.modules.len());
-        parallel::map(&module.assemble, threads_each, |ptxas| session.run_aloud("ptxas", ptxas))?;
+        let run = |tool: &_| session.run_aloud("ptxas", tool);
+        match needs_runtime {
+            true => parallel::map(&module.assemble_with_runtime, threads_each, |tools| {
+                tools.iter().try_for_each(run)
+            }),
+            false => parallel::map(&module.assemble, threads_each, run),
+        }?;
         Ok(extra)
     })?;
     let Some((fatbinary, file)) = &images.fatbin else { return Ok((Vec::new(), extras)) };
     session.run_aloud("fatbinary", fatbinary)?;
     Ok((files::read(file)?, extras))
+}
+
+pub fn calls_device_runtime(ptx: &[u8]) -> bool {
+    memchr::memmem::find(ptx, cleave_base::device_runtime::PREFIX.as_bytes()).is_some()
 }

@@ -69,6 +69,8 @@ pub struct PtxModule {
     pub files: SideFiles,
     pub ptx: PathBuf,
     pub assemble: Vec<Invocation>,
+    /// In their place if the PTX turns out to call the device runtime: ptxas, and then nvlink.
+    pub assemble_with_runtime: Vec<Vec<Invocation>>,
 }
 
 impl SideFiles {
@@ -206,21 +208,31 @@ impl Planner<'_> {
                 let may_have_externs = options.relocatable && product.is_some();
                 nvidia::ptxas(options, toolkit, name, &ptx).args(may_have_externs.then_some("-c"))
             };
-            let mut assemble = Vec::new();
+            let (mut assemble, mut assemble_with_runtime) = (Vec::new(), Vec::new());
             for &real in codes.cubins.iter().filter(|_| options.mode > Mode::Ptx) {
                 let extension =
                     if real == architecture { "cubin".into() } else { format!("{real}.cubin") };
                 let file = place(Mode::Cubin, files.with(&extension));
                 assemble.push(ptxas(&real.to_string()).output(&file));
+                let (name, object) =
+                    (real.to_string(), files.with(&format!("{real}.unlinked.cubin")));
+                assemble_with_runtime.push(vec![
+                    ptxas(&name).arg("-c").output(&object),
+                    nvidia::nvlink(toolkit, &name, &object).output(&file),
+                ]);
                 images.push(Image { kind: "elf", architecture: real, file });
             }
             if assemble.is_empty() && options.mode > Mode::Cubin {
-                assemble.push(ptxas(&format!("compute_{}", nvidia::version(architecture))));
+                let check = || ptxas(&format!("compute_{}", nvidia::version(architecture)));
+                assemble.push(check());
+                assemble_with_runtime.push(vec![check().arg("-c")]);
             }
+            // Only a device link has the whole program.
+            assemble_with_runtime.retain(|_| product.is_none());
             if codes.ptx || options.link.runtime == Runtime::Cleave {
                 images.push(Image { kind: "ptx", architecture, file: ptx.clone() });
             }
-            modules.push(PtxModule { architecture, files, ptx, assemble });
+            modules.push(PtxModule { architecture, files, ptx, assemble, assemble_with_runtime });
         }
         let fatbin = (options.mode >= Mode::Fatbin).then(|| {
             let file = place(Mode::Fatbin, self.intermediates.join(format!("{stem}.fatbin")));

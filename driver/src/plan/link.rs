@@ -54,9 +54,16 @@ impl Planner<'_> {
             return self.link_device(survey, &destination, &result).map(drop);
         }
         let object = self.scratch.join("device-link.o");
+        let mut is_separate = survey.has_modules();
         if !options.link.skip_device_link && self.link_device(survey, &destination, &object)? {
             inputs.push(LinkInput::File(object));
+            is_separate = true;
         }
+        // The linker takes it only if a kernel launches another.
+        let device_runtime = self.toolchain.toolkit.device_runtime();
+        inputs.extend(
+            (is_separate && device_runtime.is_file()).then_some(LinkInput::File(device_runtime)),
+        );
 
         if openmp {
             // It also answers to gcc's entry points. Coming first, it is the program's only OpenMP.
@@ -106,7 +113,7 @@ impl Planner<'_> {
                 {
                     survey.add(Path::new(word))?;
                 }
-                // NVIDIA's device runtime is on many link lines, and only nvcc's objects use it.
+                // NVIDIA's device runtime is on many link lines, and has no module of ours.
                 LinkInput::Library(name) if name != "cudadevrt" => {
                     self.find_user_library(name).map_or(Ok(()), |path| survey.add(&path))?;
                 }

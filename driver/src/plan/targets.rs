@@ -135,7 +135,12 @@ impl Targets {
             let codes = self.codes.entry(from).or_default();
             match kind {
                 Kind::Virtual => codes.ptx = true,
-                Kind::Real => _ = codes.cubins.insert(code),
+                // What is made for a family serves the family.
+                Kind::Real => {
+                    _ = codes
+                        .cubins
+                        .insert(Architecture { suffix: code.suffix.or(from.suffix), ..code })
+                }
             }
         }
         Ok(())

@@ -22,7 +22,7 @@ use crate::{assets, files, scratch};
 
 /// nvcc and the programs that only it runs.
 const NOT_LINKED: [&str; 5] = ["nvcc", "nvcc.profile", "cudafe++", "nvlink", "crt"];
-/// Empty archives. CMake links the first, and 3.25.1 fails without the second, which CUDA 13 dropped.
+/// Empty archives where NVIDIA's toolkit has none. CMake links the first, and 3.25.1 fails without the second, which CUDA 13 dropped.
 const EXPECTED_LIBRARIES: [&str; 2] = ["libcudadevrt.a", "libnvToolsExt.a"];
 
 const STUBS: &str = "stubs";
@@ -71,14 +71,14 @@ fn lay_out(root: &Path, session: &Session) -> Result<()> {
     for entry in fs::read_dir(original.library_directory())? {
         let path = entry?.path();
         let name = path.file_name().and_then(OsStr::to_str).unwrap_or_default();
-        if !name.starts_with("libcudart") && name != STUBS && !EXPECTED_LIBRARIES.contains(&name) {
+        if !name.starts_with("libcudart") && name != STUBS {
             link(&path, &lib.join(name))?;
             if let Some((stem, _version)) = name.split_once(".so.") {
                 link(&path, &lib.join(format!("{stem}.so")))?;
             }
         }
     }
-    for name in EXPECTED_LIBRARIES {
+    for name in EXPECTED_LIBRARIES.into_iter().filter(|name| !lib.join(name).exists()) {
         files::install(&lib.join(name), b"!<arch>\n")?;
     }
     // In a toolkit from an earlier release it is a link into NVIDIA's.

@@ -88,6 +88,10 @@ impl Toolkit {
         self.root.join("bin").join(name)
     }
 
+    pub fn device_runtime(&self) -> PathBuf {
+        self.original().library_directory().join("libcudadevrt.a")
+    }
+
     pub fn libdevice(&self) -> PathBuf {
         self.root.join(LIBDEVICE)
     }

@@ -28,6 +28,14 @@ pub fn ptxas(options: &Options, toolkit: &Toolkit, architecture: &str, ptx: &Pat
         .arg(ptx)
 }
 
+/// Links one relocatable cubin with NVIDIA's device runtime.
+pub fn nvlink(toolkit: &Toolkit, architecture: &str, cubin: &Path) -> Invocation {
+    Invocation::new(toolkit.original().tool("nvlink"))
+        .args(["-m64", "-arch", architecture])
+        .arg(cubin)
+        .arg(toolkit.device_runtime())
+}
+
 /// What fatbinary cannot take in the path of an image, in any spelling.
 pub const FORBIDDEN_IN_NAMES: [char; 2] = [',', '"'];
 

@@ -79,6 +79,7 @@ pub fn read_all(mut data: &[u8]) -> Result<Vec<Vec<Image<'_>>>, Damage> {
 }
 
 /// Our PTX for the highest architecture not above `highest`, or else for the lowest there is.
+/// `sm_90a` counts as above `sm_90`.
 pub fn select_ptx(fatbin: &[u8], highest: u32) -> Result<&[u8], Refusal> {
     let (images, _) = read(fatbin).or(Err(Refusal::Damaged))?;
     if !images.iter().any(|image| image.is_ours) {
@@ -87,8 +88,8 @@ pub fn select_ptx(fatbin: &[u8], highest: u32) -> Result<&[u8], Refusal> {
     let modules = || images.iter().filter(|image| image.is_ours && image.kind == Kind::Ptx);
     let image = modules()
         .filter(|image| image.architecture <= highest)
-        .max_by_key(|image| image.architecture)
-        .or_else(|| modules().min_by_key(|image| image.architecture))
+        .max_by_key(|image| (image.architecture, image.suffix))
+        .or_else(|| modules().min_by_key(|image| (image.architecture, image.suffix)))
         .ok_or(Refusal::NoPtx)?;
     Ok(image.contents.split(|&byte| byte == 0).next().unwrap_or_default())
 }

@@ -5,6 +5,7 @@
 pub mod cache;
 pub mod cubin;
 pub mod cuda13;
+pub mod device_runtime;
 pub mod fatbin;
 pub mod folders;
 pub mod leader;

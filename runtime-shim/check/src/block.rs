@@ -15,6 +15,7 @@ pub struct CheckedBlock<'a> {
     pub facts: &'a Facts,
     pub grid: &'a Grid,
     pub index: u64,
+    pub rank: usize,
 }
 
 /// An access by some lanes of a warp, all within bounds.
@@ -42,6 +43,11 @@ impl CheckedBlock<'_> {
             let (title, notes) = describe();
             Finding { rule, title, notes }
         });
+    }
+
+    /// Another block of its cluster.
+    pub fn neighbour(&self, rank: usize) -> Self {
+        Self { index: self.index - self.rank as u64 + rank as u64, rank, ..*self }
     }
 
     /// Names the kernel, the block, a thread and its place.

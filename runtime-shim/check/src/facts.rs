@@ -19,6 +19,8 @@ const PEEK_DISTANCE: usize = 512;
 pub struct Facts {
     pub kernel: Arc<Kernel>,
     pub program: Arc<Program>,
+    /// Whether it has bulk copies or warpgroup products.
+    pub uses_proxy: bool,
     /// The ops that can touch memory, in order.
     accesses: Vec<AccessFacts>,
     /// For each op of each block, its index in `accesses`.
@@ -86,8 +88,9 @@ impl Facts {
                 variable: base.and_then(|base| pointers[base.reg()?.index()].variable()),
             });
         }
+        let uses_proxy = ops.iter().any(|(_, op)| is_of_proxy(op));
         let (kernel, program) = (grid.kernel().clone(), grid.program().clone());
-        Self { kernel, program, accesses, indices, definitions }
+        Self { kernel, program, uses_proxy, accesses, indices, definitions }
     }
 
     /// The index and the facts of the op at `place`, which touches memory.
@@ -112,11 +115,7 @@ impl Facts {
     }
 
     pub fn trace(&self, place: Place) -> Trace {
-        let location =
-            |id: Option<_>| id.map(|id: cleave_ptx::ir::LocationId| &self.program.locations[id]);
-        let innermost = location(self.program.location_at(place));
-        let frames = std::iter::successors(innermost, |frame| location(frame.inlined_at));
-        Trace::Device(frames.map(Into::into).collect())
+        Trace::Device(self.program.trace(place).map(Into::into).collect())
     }
 
     /// Whether control can pass from one place to the other, with or without repeating a loop.
@@ -162,6 +161,14 @@ impl Facts {
             return None;
         };
         Some(barrier)
+    }
+}
+
+/// Whether the op reaches memory through the asynchronous proxy.
+pub fn is_of_proxy(op: &Op) -> bool {
+    match op {
+        Op::LoadTiles { access, .. } => access.is_async,
+        _ => matches!(op, Op::Intrinsic { intrinsic: Intrinsic::CopyInBulk(_), .. }),
     }
 }
 

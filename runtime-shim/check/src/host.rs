@@ -109,7 +109,8 @@ impl Checker {
     ) -> (Moment, impl FnOnce() + Send + use<>) {
         let (checker, trace) = (self.clone(), Trace::of_host());
         let noun = if transfer.from.is_some() { "copy" } else { "fill" }.into();
-        let activity = self.timeline.add(start, 1, Actor::Transfer { noun, trace: trace.clone() });
+        let activity =
+            self.timeline.add(start, 1, Actor::Transfer { noun, trace: trace.clone() }, false);
         (activity.moment.clone(), move || {
             let region_of = |rows: &[u64]| {
                 let (&address, last) = rows.first().zip(rows.last())?;

@@ -93,14 +93,29 @@ impl Tool for Checker {
         stamp(self.timeline.after(earlier.map(moment)))
     }
 
+    fn scope(&self, start: Stamp) -> (Stamp, Stamp) {
+        let (start, end) = self.timeline.open_scope(moment(&start).clone());
+        (stamp(start), stamp(end))
+    }
+
     fn launch(
         self: Arc<Self>,
         grid: &Grid,
         start: Stamp,
     ) -> (Stamp, Option<Arc<dyn GridObserver>>) {
         let (facts, launch) = (self.facts_of(grid), grid.launch());
-        let actor = Actor::Kernel { facts: facts.clone(), grid: launch.grid, block: launch.block };
-        let activity = self.timeline.add(moment(&start).clone(), grid.block_count(), actor);
+        let actor = Actor::Kernel {
+            facts: facts.clone(),
+            grid: launch.grid,
+            cluster: launch.cluster,
+            block: launch.block,
+        };
+        let activity = self.timeline.add(
+            moment(&start).clone(),
+            grid.block_count(),
+            actor,
+            launch.is_dependent,
+        );
         (
             stamp(activity.moment.clone()),
             Some(Arc::new(watch::Launch { checker: self, facts, activity })),
@@ -123,7 +138,7 @@ impl Tool for Checker {
     ) -> (Stamp, Option<Box<dyn RoutineObserver>>) {
         let trace = Trace::of_host();
         let actor = Actor::Transfer { noun: format!("call of {name}"), trace: trace.clone() };
-        let activity = self.timeline.add(moment(&start).clone(), 1, actor);
+        let activity = self.timeline.add(moment(&start).clone(), 1, actor, false);
         let end = stamp(activity.moment.clone());
         (end, Some(Box::new(routine::Call { checker: self, name: name.clone(), trace, activity })))
     }
@@ -158,10 +173,13 @@ impl Tool for Checker {
             FaultKind::IllegalAddress { .. } | FaultKind::StackOverflow if self.checks.memory => {
                 (Rule::OutOfBounds, fault.kind.to_string())
             }
+            FaultKind::InvalidCopy(_) if self.checks.memory => {
+                (Rule::InvalidCopy, fault.kind.to_string())
+            }
             _ => return false,
         };
         let mut notes = vec![Note::in_kernel(&fault.kernel, fault.block, fault.thread)];
-        notes[0].trace = Trace::Device(fault.location.iter().map(Into::into).collect());
+        notes[0].trace = Trace::Device(fault.trace.iter().map(Into::into).collect());
         if let FaultKind::Deadlock(waiting) = &fault.kind {
             notes.extend(waiting.lines().skip(1).map(|line| Note::plain(line.trim())));
         }

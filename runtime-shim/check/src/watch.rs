@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use cleave_ptx::ir::{Scope, Space};
+use cleave_ptx::ir::{CopyGroup, Scope, Space};
 
 use cleave_vm::Grid;
 use cleave_vm::lanes::{Mask, first};
-use cleave_vm::observe::{BlockObserver, GridObserver, Interest, MemoryEvent, Site};
+use cleave_vm::observe::{
+    BarrierPlace, BlockObserver, CopyEvent, GridObserver, Interest, MemoryEvent, Site,
+};
 
 use crate::Checker;
 use crate::block::{Access, CheckedBlock};
@@ -14,6 +16,7 @@ use crate::bounds::{self, Bounds};
 use crate::facts::Facts;
 use crate::init::Init;
 use crate::race::{Activity, Races};
+use crate::report::{Note, Rule};
 use crate::sync::Barriers;
 
 #[derive(Clone)]
@@ -32,62 +35,97 @@ impl GridObserver for Launch {
 
     fn block_observer(&self, grid: &Grid) -> Box<dyn BlockObserver> {
         let checks = self.checker.checks;
+        let ranks = || 0..grid.cluster_size();
         Box::new(Watch {
             launch: self.clone(),
-            block: 0,
+            first: 0,
+            rank: 0,
+            exited: 0,
             bounds: Bounds::new(grid),
-            init: Init::new(grid, checks),
+            inits: ranks().map(|_| Init::new(grid, checks)).collect(),
             races: checks.race.then(|| Races::new(grid, self.activity.clone())),
-            barriers: checks.sync.then(|| Barriers::new(grid)),
+            barriers: ranks().map(|_| checks.sync.then(|| Barriers::new(grid))).collect(),
         })
     }
 }
 
 struct Watch {
     launch: Launch,
-    block: u64,
+    /// The index of the cluster's first block, and the rank of the one that runs.
+    first: u64,
+    rank: usize,
+    /// The blocks that have finished, a bit each.
+    exited: u32,
     bounds: Bounds,
-    /// Also follows the values that the `sync` check finds undefined.
-    init: Init,
+    /// By rank. They also follow the values that the `sync` check finds undefined.
+    inits: Vec<Init>,
     races: Option<Races>,
-    barriers: Option<Barriers>,
+    barriers: Vec<Option<Barriers>>,
 }
 
-impl Launch {
-    fn block<'a>(&'a self, grid: &'a Grid, index: u64) -> CheckedBlock<'a> {
-        CheckedBlock { checker: &self.checker, facts: &self.facts, grid, index }
-    }
+/// The block that runs. A method would borrow the checks too.
+macro_rules! running {
+    ($watch:ident, $grid:ident) => {{
+        let (Launch { checker, facts, .. }, rank) = (&$watch.launch, $watch.rank);
+        CheckedBlock { checker, facts, grid: $grid, index: $watch.first + rank as u64, rank }
+    }};
 }
 
 impl BlockObserver for Watch {
     fn start(&mut self, grid: &Grid, index: u64) {
-        self.block = index;
-        self.init.start();
+        (self.first, self.exited) = (index, 0);
+        self.inits.iter_mut().for_each(Init::start);
         self.races.iter_mut().for_each(|races| races.start(grid, index));
-        self.barriers.iter_mut().for_each(Barriers::start);
+        self.barriers.iter_mut().flatten().for_each(Barriers::start);
+    }
+
+    fn switch(&mut self, rank: usize) {
+        self.rank = rank;
+        self.races.iter_mut().for_each(|races| races.rank = rank);
+    }
+
+    fn finish(&mut self, grid: &Grid) {
+        self.exited |= 1 << self.rank;
+        self.races.iter_mut().for_each(|races| races.finish(&running!(self, grid)));
     }
 
     fn follows_values(&self) -> bool {
-        self.init.follows_values()
+        self.inits[self.rank].follows_values()
     }
 
     fn step(&mut self, grid: &Grid, site: Site) {
-        self.init.step(&self.launch.block(grid, self.block), site);
+        self.inits[self.rank].step(&running!(self, grid), site);
     }
 
     fn access(&mut self, grid: &Grid, site: Site, event: &MemoryEvent) -> Mask {
         if event.space == Space::Param {
             return site.lanes;
         }
-        let block = self.launch.block(grid, self.block);
+        let block = running!(self, grid);
+        let owner = if event.space == Space::Shared { event.owner } else { self.rank };
+        if self.exited >> owner & 1 != 0 && block.checker.checks.memory {
+            block.report(Rule::ExitedBlock, [site.place; 2], 1, || {
+                let hint = Note::plain(
+                    "let the cluster meet, as with cluster.sync(), before any block exits",
+                );
+                let title = format!(
+                    "use of the shared memory of block {owner} of the cluster, which has exited"
+                );
+                (title, vec![block.culprit(site.warp, first(site.lanes), site.place), hint])
+            });
+            return 0;
+        }
         let (index, facts) = block.facts.access_at(site.place);
         let whole = Access { site, event, index, facts, region: None };
-        self.barriers.iter_mut().for_each(|barriers| barriers.access(&block, site));
+        self.barriers[self.rank].iter_mut().for_each(|barriers| barriers.access(&block, site));
         let mut valid = 0;
         self.bounds.split(&block, &whole, |access| {
             valid |= access.site.lanes;
             self.races.iter_mut().for_each(|races| races.access(&block, access));
-            self.init.access(&block, access);
+            match self.inits.get_disjoint_mut([self.rank, owner]) {
+                Ok([own, other]) => own.with_memory_of(other, |init| init.access(&block, access)),
+                Err(_) => self.inits[self.rank].access(&block, access),
+            }
         });
         if valid != site.lanes && block.checker.checks.memory {
             bounds::report(
@@ -100,28 +138,79 @@ impl BlockObserver for Watch {
     }
 
     fn fence(&mut self, grid: &Grid, site: Site, scope: Scope) {
-        let block = self.launch.block(grid, self.block);
-        self.races.iter_mut().for_each(|races| races.fence(&block, site, scope));
+        self.races.iter_mut().for_each(|races| races.fence(&running!(self, grid), site, scope));
+    }
+
+    fn copy_group(&mut self, _: &Grid, site: Site, group: CopyGroup) {
+        self.races.iter_mut().for_each(|races| races.copy_group(site, group));
+    }
+
+    fn start_copy(&mut self, grid: &Grid, site: Site, copy: &CopyEvent) -> bool {
+        self.races.iter_mut().for_each(|races| races.prepare_copy(copy.barrier));
+        let mut is_admitted = true;
+        (copy.accesses)(&mut |event| {
+            is_admitted = is_admitted && self.access(grid, site, event) != 0
+        });
+        self.races.iter_mut().for_each(|races| races.send_copy(site, copy.barrier));
+        is_admitted
+    }
+
+    fn end_copy(&mut self, barrier: BarrierPlace) {
+        self.races.iter_mut().for_each(|races| races.end_copy(barrier));
+    }
+
+    fn fence_proxy(&mut self, grid: &Grid, site: Site) {
+        self.races.iter_mut().for_each(|races| races.fence_proxy(&running!(self, grid), site));
+    }
+
+    fn read_early(&mut self, grid: &Grid, site: Site) {
+        let block = running!(self, grid);
+        if self.races.is_some() {
+            block.report(Rule::Unawaited, [site.place; 2], 1, || {
+                let hint = Note::plain("commit the wgmma, and wait for its group, before the use");
+                let title = "use of a warpgroup product that has not been waited for";
+                (title.into(), vec![block.culprit(site.warp, first(site.lanes), site.place), hint])
+            });
+        }
+    }
+
+    fn await_grid(&mut self, _: Site) {
+        self.races.iter_mut().for_each(Races::await_grid);
+    }
+
+    fn arrive_in_cluster(&mut self, grid: &Grid, site: Site, releases: bool) {
+        self.races
+            .iter_mut()
+            .for_each(|races| races.arrive_in_cluster(&running!(self, grid), site, releases));
+    }
+
+    fn release_cluster(&mut self) {
+        self.races.iter_mut().for_each(Races::release_cluster);
+    }
+
+    fn pass_in_cluster(&mut self, site: Site) {
+        self.races.iter_mut().for_each(|races| races.pass_in_cluster(site));
     }
 
     fn warp_sync(&mut self, grid: &Grid, site: Site, named: Mask, present: Mask) {
-        let block = self.launch.block(grid, self.block);
-        let is_sound =
-            self.barriers.as_mut().is_none_or(|it| it.warp_sync(&block, site, named, present));
+        let block = running!(self, grid);
+        let is_sound = self.barriers[self.rank]
+            .as_mut()
+            .is_none_or(|it| it.warp_sync(&block, site, named, present));
         self.races.iter_mut().for_each(|races| races.warp_sync(&block, site, present));
-        self.init.collective(&block, site, present, is_sound);
+        self.inits[self.rank].collective(&block, site, present, is_sound);
     }
 
     fn reach_barrier(&mut self, grid: &Grid, site: Site, name: u32) {
-        let block = self.launch.block(grid, self.block);
+        let block = running!(self, grid);
         self.races.iter_mut().for_each(|races| races.reach_barrier(&block, site, name));
-        self.barriers.iter_mut().for_each(|barriers| barriers.reach(&block, site, name));
+        self.barriers[self.rank].iter_mut().for_each(|barriers| barriers.reach(&block, site, name));
     }
 
     fn release_barrier(&mut self, grid: &Grid, name: u32) {
-        let block = self.launch.block(grid, self.block);
+        let block = running!(self, grid);
         self.races.iter_mut().for_each(|races| races.release_barrier(name));
-        self.barriers.iter_mut().for_each(|barriers| barriers.release(&block, name));
+        self.barriers[self.rank].iter_mut().for_each(|barriers| barriers.release(&block, name));
     }
 
     fn allocated(&mut self, _: &Grid, site: Site, address: u64) {
@@ -131,13 +220,12 @@ impl BlockObserver for Watch {
     }
 
     fn freeing(&mut self, grid: &Grid, site: Site, address: u64) {
-        let culprit =
-            self.launch.block(grid, self.block).culprit(site.warp, first(site.lanes), site.place);
+        let culprit = running!(self, grid).culprit(site.warp, first(site.lanes), site.place);
         self.launch.checker.free_on_device(address, culprit);
     }
 
     fn exit(&mut self, _: &Grid, warp: usize, lanes: Mask) {
         self.races.iter_mut().for_each(|races| races.exit(warp, lanes));
-        self.barriers.iter_mut().for_each(|barriers| barriers.exit(warp, lanes));
+        self.barriers[self.rank].iter_mut().for_each(|barriers| barriers.exit(warp, lanes));
     }
 }

@@ -56,6 +56,9 @@ pub enum Error {
     CapturedEvent,
     StreamCaptureWrongThread,
     GraphExecUpdateFailure,
+    InvalidClusterSize,
+    LaunchPendingCountExceeded,
+    LossyQuery,
     /// CUDA allows this, and the CPU device lacks it. The user is to be told.
     Lacks(&'static str),
 }
@@ -71,8 +74,10 @@ impl From<&Fault> for Error {
             FaultKind::StackOverflow => Self::HardwareStackError,
             FaultKind::Assertion => Self::Assert,
             FaultKind::InvalidTarget => Self::InvalidPc,
-            FaultKind::InvalidBarrier => Self::IllegalInstruction,
-            FaultKind::Trap | FaultKind::Deadlock(..) => Self::LaunchFailure,
+            FaultKind::InvalidBarrier | FaultKind::InvalidCopy(_) => Self::IllegalInstruction,
+            FaultKind::Trap | FaultKind::ExitedBlock(_) | FaultKind::Deadlock(..) => {
+                Self::LaunchFailure
+            }
         }
     }
 }

@@ -15,7 +15,7 @@ pub trait Id: Copy + Ord {
     fn fresh() -> Self;
 }
 
-fn next_number() -> u64 {
+pub(crate) fn next_number() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0x1000);
     NEXT.fetch_add(0x10, Ordering::Relaxed)
 }
@@ -46,6 +46,7 @@ ids! {
     GraphId => InvalidValue,
     NodeId => InvalidValue,
     ExecutableId => InvalidValue,
+    FamilyId => InvalidValue,
     UserObjectId => InvalidValue,
     PhysicalId => InvalidValue,
     PoolId => InvalidValue,

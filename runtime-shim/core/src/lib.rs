@@ -13,12 +13,15 @@ mod objects;
 mod runtime;
 
 pub use calls::{CaptureStatus, Timing, UpdateFailure};
+pub use cleave_vm::ir::{TensorElement, TensorMap};
 pub use error::{Error, Result, ensure, require};
 pub use id::*;
 pub use objects::advice::{Advice, Location};
 pub use objects::array::{Array, ArrayKind, View};
 pub use objects::capture::{Capture, CaptureMode, Position};
+pub use objects::condition::Choice;
 pub use objects::event::EventKind;
+pub use objects::family::{Families, Family, NestedStream};
 pub use objects::graph::{Content, Graph, Graphs, Node};
 pub use objects::mapping::{Mapping, Physical};
 pub use objects::module::{Function, LoadError};

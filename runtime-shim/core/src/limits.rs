@@ -13,6 +13,9 @@ pub const BLOCK: [u32; 3] = [1024, 1024, 64];
 pub const THREADS_PER_BLOCK: u32 = 1024;
 pub const THREADS_PER_MULTIPROCESSOR: u32 = 2048;
 pub const BLOCKS_PER_MULTIPROCESSOR: u32 = 32;
+pub const BLOCKS_PER_CLUSTER: u32 = 8;
+/// For a kernel that asks for more.
+pub const BLOCKS_PER_CLUSTER_OPT_IN: u32 = cleave_vm::ir::cluster::MOST_BLOCKS;
 pub const REGISTERS_PER_MULTIPROCESSOR: u32 = 65536;
 
 pub const SHARED_PER_BLOCK: u64 = 48 << 10;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZero;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
@@ -13,7 +13,7 @@ use cleave_vm::device::{self, Device};
 use cleave_vm::jit::Jit;
 use cleave_vm::memory::{Memory, SharedHandle};
 use cleave_vm::observe::{Refused, Tool};
-use cleave_vm::schedule::{Report, Task};
+use cleave_vm::schedule::{Report, Task, Work};
 use cleave_vm::{Console, DeviceResources};
 
 use crate::Address;
@@ -23,6 +23,7 @@ use crate::objects::advice::Hints;
 use crate::objects::array::Array;
 use crate::objects::capture::Capture;
 use crate::objects::event::Event;
+use crate::objects::family::Families;
 use crate::objects::graph::Graphs;
 use crate::objects::mapping::Mappings;
 use crate::objects::module::Modules;
@@ -52,16 +53,18 @@ pub struct Runtime {
     pub(crate) device: Device,
     pub(crate) resources: Arc<DeviceResources>,
     pub(crate) verifies: bool,
+    this: Weak<Self>,
     state: Mutex<State>,
     /// Whether a host thread has met the device's fault. Only calls that wait or poll do, so the
     /// call that first returns it does not depend on timing.
     has_met_fault: AtomicBool,
 }
 
-/// Everything that a reset destroys. Device code and host functions never lock it.
+/// Everything that a reset destroys. The device's threads lock it only to submit more work.
 #[derive(Default)]
 pub struct State {
     pub graphs: Graphs,
+    pub families: Families,
     pub pools: Pools,
     pub graph_memory: GraphMemory,
     pub(crate) mappings: Mappings,
@@ -90,24 +93,20 @@ impl State {
 }
 
 impl Runtime {
-    pub fn new(options: Options) -> io::Result<Self> {
+    pub fn new(options: Options) -> io::Result<Arc<Self>> {
         let Options { processors, statistics, verifies, seed, jit, tool, console, report } =
             options;
         let memory = Arc::new(Memory::new(tool.clone().map(|tool| tool as _))?);
-        Ok(Self {
-            device: Device::new(device::Options {
-                processors,
-                statistics,
-                report,
-                jit,
-                tool,
-                seed,
-            })?,
+        let device =
+            Device::new(device::Options { processors, statistics, report, jit, tool, seed })?;
+        Ok(Arc::new_cyclic(|this| Self {
+            device,
             resources: Arc::new(DeviceResources { memory, textures: Arc::default(), console }),
             verifies,
+            this: this.clone(),
             state: Mutex::default(),
             has_met_fault: AtomicBool::new(false),
-        })
+        }))
     }
 
     pub fn call(&self) -> Call<'_> {
@@ -168,8 +167,23 @@ impl<'r> Call<'r> {
         &self.runtime.resources.memory
     }
 
+    /// Programs size their grids by this, and take for granted that a whole cluster fits.
     pub fn multiprocessors(&self) -> u32 {
-        self.runtime.device.processors() as u32
+        crate::limits::BLOCKS_PER_CLUSTER.next_multiple_of(self.runtime.device.processors() as u32)
+    }
+
+    /// Has the device make a call of its own, once the tasks have finished.
+    pub(crate) fn call_after(
+        &self,
+        after: &[Task],
+        priority: i32,
+        then: impl FnOnce(&mut Call) + Send + 'static,
+    ) {
+        let runtime = self.runtime.this.clone();
+        let work = Work::Call(Box::new(move |_| {
+            _ = runtime.upgrade().map(|runtime| then(&mut runtime.call()))
+        }));
+        self.runtime.device.submit(work, after, priority);
     }
 
     /// Lets other host threads in while `slow` runs.

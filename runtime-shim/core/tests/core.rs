@@ -37,7 +37,7 @@ impl HostFunction for Counter {
     }
 }
 
-fn runtime(tool: Option<Arc<dyn Tool>>) -> Runtime {
+fn runtime(tool: Option<Arc<dyn Tool>>) -> Arc<Runtime> {
     let (processors, console) = (NonZero::new(2).unwrap(), Box::new(Silent));
     let report = Box::new(|_: &_| ());
     Runtime::new(Options {

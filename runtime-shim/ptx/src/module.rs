@@ -97,6 +97,9 @@ pub struct Signature {
     pub required_threads: Option<[u32; 3]>,
     pub max_registers: Option<u32>,
     pub cluster: Option<[u32; 3]>,
+    /// Whether a launch without clusters is an error.
+    pub needs_cluster: bool,
+    pub max_cluster_blocks: Option<u32>,
 }
 
 #[derive(Clone, Debug)]
@@ -343,6 +346,9 @@ fn parse_function(parser: &mut Parser, is_kernel: bool) -> Result<Function> {
             "reqntid" => signature.required_threads = Some(numbers),
             "maxnreg" => signature.max_registers = Some(numbers[0]),
             "reqnctapercluster" => signature.cluster = Some(numbers),
+            "explicitcluster" => signature.needs_cluster = true,
+            "maxclusterrank" => signature.max_cluster_blocks = Some(numbers[0]),
+            "blocksareclusters" => return Err(Error::unsupported(line, "`.blocksareclusters`")),
             "pragma" => parser.skip_statement()?,
             _ => {}
         }

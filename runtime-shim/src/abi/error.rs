@@ -61,7 +61,7 @@ same_names! {
     LaunchFailure CooperativeLaunchTooLarge NotPermitted NotSupported StreamCaptureUnsupported
     StreamCaptureInvalidated StreamCaptureMerge StreamCaptureUnmatched StreamCaptureUnjoined
     StreamCaptureIsolation StreamCaptureImplicit CapturedEvent StreamCaptureWrongThread
-    GraphExecUpdateFailure
+    GraphExecUpdateFailure InvalidClusterSize LaunchPendingCountExceeded LossyQuery
 }
 
 impl From<Result> for Status {

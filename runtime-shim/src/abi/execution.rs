@@ -35,6 +35,8 @@ declare! {
 
         cudaFuncAttributeMaxDynamicSharedMemorySize: u32 = 8;
         cudaFuncAttributePreferredSharedMemoryCarveout: u32 = 9;
+        cudaFuncAttributeRequiredClusterWidth: u32 = 11;
+        cudaFuncAttributeRequiredClusterDepth: u32 = 13;
         cudaFuncAttributeNonPortableClusterSizeAllowed: u32 = 14;
         cudaFuncAttributeClusterSchedulingPolicyPreference: u32 = 15;
 
@@ -47,6 +49,7 @@ declare! {
         cudaLaunchAttributeCooperative: u32 = 2;
         cudaLaunchAttributeSynchronizationPolicy: u32 = 3;
         cudaLaunchAttributeClusterDimension: u32 = 4;
+        cudaLaunchAttributeProgrammaticStreamSerialization: u32 = 6;
         cudaLaunchAttributeProgrammaticEvent: u32 = 7;
         cudaLaunchAttributePriority: u32 = 8;
         cudaLaunchAttributeMemSyncDomainMap: u32 = 9;
@@ -117,6 +120,10 @@ impl From<[u32; 3]> for dim3 {
 impl cudaLaunchAttributeValue {
     pub fn integer(self) -> i32 {
         self.0[0] as i32
+    }
+
+    pub fn triple(self) -> [u32; 3] {
+        [self.0[0], self.0[1], self.0[2]]
     }
 
     pub fn handle(self) -> Handle {

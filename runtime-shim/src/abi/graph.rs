@@ -29,6 +29,15 @@ declare! {
         cudaGraphNodeTypeEventRecord: u32 = 7;
         cudaGraphNodeTypeMemAlloc: u32 = 10;
         cudaGraphNodeTypeMemFree: u32 = 11;
+        cudaGraphNodeTypeConditional: u32 = 13;
+
+        cudaGraphCondTypeIf: u32 = 0;
+        cudaGraphCondTypeWhile: u32 = 1;
+        cudaGraphCondTypeSwitch: u32 = 2;
+        cudaGraphCondAssignDefault: u32 = 1;
+
+        cudaGraphDependencyTypeProgrammatic: u8 = 1;
+        cudaGraphKernelNodePortLaunchCompletion: u8 = 2;
 
         cudaGraphExecUpdateSuccess: u32 = 0;
         cudaGraphExecUpdateErrorTopologyChanged: u32 = 2;
@@ -77,6 +86,13 @@ declare! {
         accessDescCount: usize,
         bytesize: u64,
         dptr: Address,
+    }
+
+    struct cudaConditionalNodeParams {
+        handle: Handle,
+        r#type: u32,
+        size: u32,
+        phGraph_out: Address,
     }
 
     struct cudaGraphNodeParams {

@@ -85,6 +85,10 @@ impl<T: Copy> Out<T> {
         self.0.is_null()
     }
 
+    pub fn address(self) -> u64 {
+        self.0 as u64
+    }
+
     /// Fails on null, before anything is made that would then be lost.
     pub fn require(self) -> Result<Self> {
         if self.is_null() { Err(Error::InvalidValue) } else { Ok(self) }

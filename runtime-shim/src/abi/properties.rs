@@ -170,7 +170,7 @@ properties! {
     memoryPoolSupportedHandleTypes: u32 = 0, MemoryPoolSupportedHandleTypes 119;
     deferredMappingCudaArraySupported: u32 = 0, DeferredMappingCudaArraySupported 121;
     ipcEventSupported: u32 = 1, IpcEventSupport 125;
-    clusterLaunch: u32 = 0, ClusterLaunch 120;
+    clusterLaunch: u32 = 1, ClusterLaunch 120;
     unifiedFunctionPointers: u32 = 0;
     deviceNumaConfig: u32 = 0, NumaConfig 130;
     deviceNumaId: u32 = 0, NumaId 131;

@@ -82,4 +82,4 @@ macro_rules! handlers {
     };
 }
 
-handlers!(A B C D E F G H I J K);
+handlers!(A B C D E F G H I J K L M N O P);

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 use std::ptr;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use cleave_core::{Options, Runtime};
@@ -18,7 +18,7 @@ use crate::say;
 /// How long a tool waits at exit for kernels that the program did not wait for. One may never end.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-static RUNTIME: OnceLock<Option<Runtime>> = OnceLock::new();
+static RUNTIME: OnceLock<Option<Arc<Runtime>>> = OnceLock::new();
 static FORKED: AtomicBool = AtomicBool::new(false);
 
 pub fn runtime() -> Result<&'static Runtime> {
@@ -26,7 +26,7 @@ pub fn runtime() -> Result<&'static Runtime> {
     let complain = |reason| say(format_args!("the CPU device cannot start: {reason}"));
     RUNTIME
         .get_or_init(|| start().map_err(complain).ok())
-        .as_ref()
+        .as_deref()
         .ok_or(Error::InitializationError)
 }
 
@@ -35,7 +35,7 @@ pub fn is_forked_child() -> bool {
     FORKED.load(Relaxed)
 }
 
-fn start() -> std::result::Result<Runtime, String> {
+fn start() -> std::result::Result<Arc<Runtime>, String> {
     extern "C" fn mark_forked() {
         FORKED.store(true, Relaxed);
     }

@@ -136,7 +136,19 @@ impl Device {
     }
 
     pub fn open(&self, gate: &Task) {
-        self.scheduler.submit(gate, &[]);
+        self.open_after(gate, &[]);
+    }
+
+    pub fn open_after(&self, gate: &Task, after: &[Task]) {
+        self.scheduler.submit(gate, after);
+    }
+
+    /// For work that is submitted only as it becomes known. Returns a finished task, which that work
+    /// is to follow, and a gate that stands for all of it.
+    pub fn scope(&self, after: &[Task]) -> (Task, Task) {
+        let (start, end) =
+            self.tool().map_or((None, None), |tool| tool.scope(self.stamp_after(after)));
+        (self.start(Work::Join, &[], 0, start), Task::new(None, 0, end))
     }
 
     /// The fault that stopped the device. Until it is cleared, kernels finish without running.

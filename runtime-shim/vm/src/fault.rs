@@ -27,6 +27,10 @@ pub enum FaultKind {
     Assertion,
     #[error("a barrier's number must be below 16, and its thread count a multiple of 32")]
     InvalidBarrier,
+    #[error("a bulk copy cannot be made: {0}")]
+    InvalidCopy(&'static str),
+    #[error("an access to the shared memory of block {0} of the cluster, which has exited")]
+    ExitedBlock(usize),
     /// With a line for each group of waiting threads.
     #[error("a barrier can never complete")]
     Deadlock(String),
@@ -40,12 +44,13 @@ pub struct Fault {
     pub kernel: String,
     pub block: [u32; 3],
     pub thread: [u32; 3],
-    pub location: Option<Location>,
+    /// The line, and then those that it was inlined into.
+    pub trace: Vec<Location>,
 }
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { kind, kernel, block, thread, location } = self;
+        let Self { kind, kernel, block, thread, trace } = self;
         if let FaultKind::IllegalOperand { .. } = kind {
             return write!(f, "{kernel}: {kind}");
         }
@@ -54,7 +59,7 @@ impl fmt::Display for Fault {
             return write!(f, ":{waiting}");
         }
         write!(f, ", thread {}", Triple(*thread))?;
-        location.iter().try_for_each(|at| write!(f, ", at {}:{}", at.file, at.line))
+        trace.iter().take(1).try_for_each(|at| write!(f, ", at {}:{}", at.file, at.line))
     }
 }
 

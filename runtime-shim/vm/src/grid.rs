@@ -8,6 +8,7 @@ use cleave_ptx::ir::{MAX_LOCAL_SIZE, Program, WARP_SIZE};
 use crate::Kernel;
 use crate::lanes::{FULL, Mask, SLOT_SIZE, Slot};
 use crate::memory::Memory;
+use crate::request::Server;
 use crate::texture::{Textures, UsedObjects};
 
 /// A GPU hands out shared memory in large pieces, so a small overrun does not fault there either.
@@ -37,12 +38,18 @@ pub struct Launch {
     pub grid: [u32; 3],
     /// At least 1 and at most 1024 threads in all.
     pub block: [u32; 3],
+    /// In blocks. It divides the grid, and has at most 16 in all.
+    pub cluster: Option<[u32; 3]>,
     pub dynamic_shared: u32,
     /// `cudaLimitStackSize`.
     pub stack_size: u32,
     pub multiprocessors: u32,
     /// The scratch memory of a cooperative launch, else 0.
     pub workspace: u64,
+    /// Whether a GPU may start it before the kernel that it follows has finished.
+    pub is_dependent: bool,
+    /// Held until its blocks have finished.
+    pub token: Option<Arc<()>>,
     /// Laid out as the kernel's signature says.
     pub parameters: Vec<u8>,
 }
@@ -52,11 +59,14 @@ pub struct Grid {
     pub(crate) program: Arc<Program>,
     pub(crate) launch: Launch,
     pub(crate) resources: Arc<DeviceResources>,
+    /// For a kernel that calls the device runtime.
+    pub server: Option<Box<Server>>,
     /// Differs from every other grid's.
     pub(crate) id: u64,
     /// The parameters, aligned for any access.
     pub(crate) parameters: Vec<Slot>,
     pub(crate) threads: u32,
+    cluster_size: usize,
     pub(crate) objects: UsedObjects,
     /// How many bytes a block may address in shared memory.
     pub(crate) shared_limit: u32,
@@ -87,10 +97,12 @@ impl Grid {
             if program.stack_grows { launch.stack_size.saturating_mul(STACK_SCALE) } else { 0 };
         let local_size = program.local_size.saturating_add(growth).min(MAX_LOCAL_SIZE);
         Ok(Self {
+            cluster_size: launch.cluster.iter().flatten().product::<u32>() as usize,
             kernel,
             program,
             launch,
             resources,
+            server: None,
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             parameters,
             threads,
@@ -124,9 +136,18 @@ impl Grid {
         self.launch.grid.into_iter().map(u64::from).product()
     }
 
-    /// `blockIdx` of the block with this linear index.
+    /// The blocks in a cluster.
+    #[inline]
+    pub fn cluster_size(&self) -> usize {
+        self.cluster_size
+    }
+
+    pub fn cluster_count(&self) -> u64 {
+        self.block_count() / self.cluster_size as u64
+    }
+
     pub fn block_at(&self, index: u64) -> [u32; 3] {
-        coordinates(index, self.launch.grid)
+        block_at(index, self.launch.grid, self.launch.cluster)
     }
 
     /// `threadIdx` of a lane of one of a block's warps.
@@ -142,6 +163,16 @@ impl Grid {
     pub fn lanes_of(&self, warp: usize) -> Mask {
         !FULL.unbounded_shl(self.threads - (warp * WARP_SIZE) as u32)
     }
+}
+
+/// `blockIdx` of the block with this index. Blocks are counted cluster by cluster.
+#[inline]
+pub fn block_at(index: u64, grid: [u32; 3], cluster: Option<[u32; 3]>) -> [u32; 3] {
+    let Some(cluster) = cluster else { return coordinates(index, grid) };
+    let size = u64::from(cluster.iter().product::<u32>());
+    let outer = coordinates(index / size, [0, 1, 2].map(|axis| grid[axis] / cluster[axis]));
+    let inner = coordinates(index % size, cluster);
+    [0, 1, 2].map(|axis| outer[axis] * cluster[axis] + inner[axis])
 }
 
 /// The place of a linear index in a box of this shape.

@@ -1,11 +1,13 @@
 //! The CPU device: warps, blocks, memory and the scheduler.
 //!
-//! A [`Module`] holds kernels, a [`Grid`] is one launch of a kernel, and a [`Block`] runs one of a
-//! grid's blocks at a time. This crate must not know streams, the C ABI, PTX's syntax, LLVM, or any
+//! A [`Module`] holds kernels, a [`Grid`] is one launch of a kernel, and a [`Cluster`] runs one of a
+//! grid's clusters at a time, which mostly has one block. This crate must not know streams, the C ABI, PTX's syntax, LLVM, or any
 //! tool that [`observe`]s it.
 
 mod block;
+mod commons;
 mod compute;
+mod copy;
 pub mod device;
 mod fault;
 mod grid;
@@ -16,15 +18,16 @@ pub mod lanes;
 pub mod memory;
 mod module;
 pub mod observe;
+pub mod request;
 pub mod schedule;
 mod shuffle;
 pub mod stats;
 mod symbol;
 pub mod texture;
 
-pub use block::{Block, Outcome, QUANTUM, RunnableGrid};
+pub use block::{Cluster, Outcome, QUANTUM, RunnableGrid};
 pub use cleave_ptx::{Error as PtxError, Parameter, Signature, ir};
 pub use fault::{Fault, FaultKind, Triple};
-pub use grid::{Console, DeviceResources, Grid, Launch, coordinates};
+pub use grid::{Console, DeviceResources, Grid, Launch, block_at, coordinates};
 pub use module::{Image, Kernel, LoadError, Module, Variable};
 pub use symbol::readable;

@@ -177,6 +177,12 @@ impl Kernel {
         &self.image.ptx.functions[self.id].name
     }
 
+    /// The name of the kernel of its module that device code knows by this pointer.
+    pub fn sibling(&self, pointer: u64) -> Option<&str> {
+        let ptx = &self.image.ptx;
+        ptx.kernels().find(|&id| window::function(id) == pointer).map(|id| &*ptx.functions[id].name)
+    }
+
     pub fn image(&self) -> &Image {
         &self.image
     }

@@ -26,6 +26,12 @@ pub trait Tool: MemoryObserver {
         None
     }
 
+    /// Work is to be submitted later that counts as one task from `start`. Returns the start of that
+    /// work, and the end of the whole.
+    fn scope(&self, start: Stamp) -> (Stamp, Stamp) {
+        (start.clone(), start)
+    }
+
     /// A launch is submitted. Returns its end, and who is to watch it.
     fn launch(
         self: Arc<Self>,
@@ -131,7 +137,7 @@ pub trait GridObserver: Send + Sync {
     /// The events that must arrive. Others may too, while the grid is interpreted.
     fn interest(&self) -> Interest;
 
-    /// An observer for any number of the grid's blocks, one after another.
+    /// An observer for any number of the grid's clusters, one after another.
     fn block_observer(&self, grid: &Grid) -> Box<dyn BlockObserver>;
 }
 
@@ -158,6 +164,8 @@ pub struct MemoryEvent<'a> {
     /// Never generic: an access that spans spaces is reported once for each.
     pub space: Space,
     pub addresses: &'a Lanes<u64>,
+    /// In shared memory, the rank of the block that has those addresses.
+    pub owner: usize,
     /// Bytes for each lane.
     pub size: u32,
     /// As the op states it, with its order and scope.
@@ -197,9 +205,28 @@ impl MemoryEvent<'_> {
     }
 }
 
+/// An `mbarrier`: the rank of its block, and its address there.
+pub type BarrierPlace = (usize, u32);
+
+type Visitor<'a> = &'a mut dyn FnMut(&MemoryEvent);
+
+/// A bulk copy to one destination, as it is issued.
+pub struct CopyEvent<'a> {
+    /// What it tells when it ends. Without one, it joins its thread's next group.
+    pub barrier: Option<BarrierPlace>,
+    /// Passes on each aligned piece that it reads and writes, as an access by the site's one lane.
+    pub accesses: &'a dyn Fn(Visitor),
+}
+
 pub trait BlockObserver: Send {
-    /// The block with this linear index starts.
+    /// The cluster starts whose first block has this index, as [`Grid::block_at`] takes it.
     fn start(&mut self, grid: &Grid, index: u64) {}
+
+    /// What follows is done by the cluster's block of this rank.
+    fn switch(&mut self, rank: usize) {}
+
+    /// That block's last thread has exited.
+    fn finish(&mut self, grid: &Grid) {}
 
     /// Whether [`BlockObserver::step`] is wanted. It is asked again after every other call.
     fn follows_values(&self) -> bool {
@@ -218,6 +245,32 @@ pub trait BlockObserver: Send {
     fn fence(&mut self, grid: &Grid, site: Site, scope: Scope) {}
 
     fn copy_group(&mut self, grid: &Grid, site: Site, group: CopyGroup) {}
+
+    /// Returns whether the copy is to be made.
+    fn start_copy(&mut self, grid: &Grid, site: Site, copy: &CopyEvent) -> bool {
+        let mut is_admitted = true;
+        (copy.accesses)(&mut |event| is_admitted &= self.access(grid, site, event) != 0);
+        is_admitted
+    }
+
+    /// The oldest copy that is to tell this barrier has ended.
+    fn end_copy(&mut self, barrier: BarrierPlace) {}
+
+    fn fence_proxy(&mut self, grid: &Grid, site: Site) {}
+
+    /// The site's lanes are about to read the result of a product that they have not waited for.
+    fn read_early(&mut self, grid: &Grid, site: Site) {}
+
+    /// They wait for the grid that theirs depends on.
+    fn await_grid(&mut self, site: Site) {}
+
+    fn arrive_in_cluster(&mut self, grid: &Grid, site: Site, releases: bool) {}
+
+    /// All have arrived.
+    fn release_cluster(&mut self) {}
+
+    /// The site's lanes have waited for that.
+    fn pass_in_cluster(&mut self, site: Site) {}
 
     /// The site's lanes run a warp collective with `present`, having asked for `named`.
     fn warp_sync(&mut self, grid: &Grid, site: Site, named: Mask, present: Mask) {}

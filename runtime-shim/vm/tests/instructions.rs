@@ -4,7 +4,7 @@
 //!
 //! The indented lines under them hold rows, `inputs -> outputs`, with `|` between rows and `#` before
 //! a comment. The outputs of all spellings follow one another. A value in hexadecimal is raw bits,
-//! and the output `nan` is any NaN.
+//! and the output `nan` is any NaN. `32 * row` stands for 32 such rows.
 //!
 //! The rows run side by side in a warp's lanes, and again one by one with constants as inputs,
 //! unless the PTX has a `.sync` and so needs them all.
@@ -125,6 +125,11 @@ fn check(ptx: &str, rows: &[&str]) -> Vec<String> {
     failures
 }
 
+fn repeated(row: &str) -> Vec<&str> {
+    let (count, row) = row.split_once('*').unwrap_or(("1", row));
+    vec![row; count.trim().parse().expect("a count of rows")]
+}
+
 fn check_table(table: &str) {
     let mut entries: Vec<(String, Vec<&str>)> = Vec::new();
     for line in
@@ -132,7 +137,9 @@ fn check_table(table: &str) {
     {
         match entries.last_mut() {
             _ if line.is_empty() => {}
-            Some((_, rows)) if line.starts_with(' ') => rows.extend(line.split('|')),
+            Some((_, rows)) if line.starts_with(' ') => {
+                rows.extend(line.split('|').flat_map(repeated))
+            }
             Some((ptx, rows)) if rows.is_empty() => *ptx += &format!(" {line}"),
             _ => entries.push((line.into(), Vec::new())),
         }
@@ -161,7 +168,8 @@ tables!(
     memory,
     control,
     warp,
-    texture
+    texture,
+    hopper
 );
 
 #[test]

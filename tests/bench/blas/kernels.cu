@@ -1,6 +1,6 @@
 // `make bench-blas`: matrix products that are tuned for a GPU, against OpenBLAS's SGEMM on the same
 // cores. Each time is the least of several runs, which take turns.
-// FLAGS: -lopenblas
+// FLAGS: -lopenblas -gencode arch=compute_90a,code=sm_90a
 #include <random>
 #include <vector>
 
@@ -8,6 +8,10 @@
 
 #include "../sass/tuned.cu"
 #include "seconds.h"
+
+#define main run_sample
+#include "../../../samples/hopper_gemm.cu"
+#undef main
 
 constexpr int SIDE = 1024, SIZE = SIDE * SIDE;
 
@@ -59,9 +63,8 @@ __global__ void plain_wmma_gemm(const half *a, const half *b, float *c, int n) {
     store_matrix_sync(c + y * n + x, sum, n, mem_row_major);
 }
 
-template <class T>
-void compare(const char *name, void (*kernel)(const T *, const T *, float *, int), int tile,
-             dim3 block, CBLAS_TRANSPOSE second) {
+template <class T, class Launch>
+void compare(const char *name, CBLAS_TRANSPOSE second, Launch launch) {
     T *input;
     float *result;
     std::vector<float> numbers(2 * SIZE), expected(SIZE);
@@ -72,8 +75,7 @@ void compare(const char *name, void (*kernel)(const T *, const T *, float *, int
     double own = INFINITY, peer = INFINITY;
     for (int round = 0; round < 8; round++) {
         own = std::min(own, seconds([&] {
-                           kernel<<<dim3(SIDE / tile, SIDE / tile), block>>>(input, input + SIZE,
-                                                                             result, SIDE);
+                           launch(input, input + SIZE, result);
                            if (cudaDeviceSynchronize()) exit(1);
                        }));
         peer = std::min(peer, seconds([&] {
@@ -88,10 +90,23 @@ void compare(const char *name, void (*kernel)(const T *, const T *, float *, int
     printf("| %s | %.0f | %.0f | %.2f |\n", name, operations / own, operations / peer, peer / own);
 }
 
+template <class T>
+void compare(const char *name, void (*kernel)(const T *, const T *, float *, int), int tile,
+             dim3 block, CBLAS_TRANSPOSE second) {
+    compare<T>(name, second, [&](T *a, T *b, float *c) {
+        kernel<<<dim3(SIDE / tile, SIDE / tile), block>>>(a, b, c, SIDE);
+    });
+}
+
 int main() {
     puts("| Kernel | GFLOP/s | OpenBLAS | Ratio |\n|---|--:|--:|--:|");
     compare("register-tiled SGEMM", sgemm, 128, 256, CblasNoTrans);
     compare("`mma`, with `ldmatrix` and `cp.async`", tensor_core_gemm, 128, 256, CblasTrans);
     compare("`wmma`, from shared memory", wmma_gemm, 128, 256, CblasNoTrans);
     compare("`wmma`, from global memory", plain_wmma_gemm, 64, dim3(128, 4), CblasTrans);
+    compare<half>("`wgmma`, with tensor copies", CblasTrans, [](half *a, half *b, float *c) {
+        multiply<<<dim3(SIDE / tile_n, SIDE / tile_m), 128>>>(map_tiles(a, SIDE, SIDE, tile_m),
+                                                              map_tiles(b, SIDE, SIDE, tile_n), c,
+                                                              {SIDE, SIDE, SIDE});
+    });
 }

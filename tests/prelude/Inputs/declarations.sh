@@ -5,9 +5,9 @@ set -euo pipefail
 
 # How nvcc implements its built-ins.
 left_out='_impl$|^__([a-z0-9]+Atomic|nv_(tex|itex|isurf)|nvvm_|cuda)'
-# The device runtime, which is not supported.
-left_out+='|_ptsz$|^cuda(CG|LaunchDevice|GetParameterBuffer|GetCurrentGraphExec)'
-left_out+='|^cudaGraph(KernelNode|SetConditional)|^__nv_aligned_device_malloc$'
+# Parts of the device runtime that are not supported.
+left_out+='|_ptsz$|^cuda(CG|GetCurrentGraphExec)'
+left_out+='|^cudaGraphKernelNode|^__nv_aligned_device_malloc$'
 # A macro, and specialisations that no signature tells apart.
 left_out+='|^__prof_trigger$|^cudaCreateChannelDesc$'
 

@@ -62,6 +62,19 @@ impl Init {
         }
     }
 
+    /// Runs `work` with another block's shared memory in place of this one's.
+    pub fn with_memory_of(&mut self, owner: &mut Self, work: impl FnOnce(&mut Self)) {
+        let exchange = |a: &mut Self, b: &mut Self| {
+            std::mem::swap(&mut a.shared, &mut b.shared);
+            std::mem::swap(&mut a.memory, &mut b.memory);
+        };
+        self.follows_values |= !owner.memory.is_empty();
+        exchange(self, owner);
+        work(self);
+        exchange(self, owner);
+        owner.follows_values |= !owner.memory.is_empty();
+    }
+
     pub fn follows_values(&self) -> bool {
         self.follows_values
     }

@@ -4,7 +4,9 @@
 //! with it. Those suspects are judged by the [`order`] between threads and the [`timeline`] of
 //! launches, so the verdict does not depend on which of the two happened to run first.
 
+mod asynchronous;
 mod clock;
+mod cluster;
 mod order;
 mod timeline;
 mod verdict;
@@ -18,19 +20,28 @@ use super::Checker;
 use super::block::{Access, CheckedBlock};
 use super::regions::Region;
 use crate::shadow::{Distance, Horizon, Kind, PAGE, Page, Record, Span, WORD, Who};
+use asynchronous::Pending;
 use cleave_base::lock;
 use cleave_vm::Grid;
 use cleave_vm::lanes::{Lanes, Mask, each, first, has, mask_where, members};
 use cleave_vm::observe::{Effect, Site};
-use order::Order;
+use cluster::Neighbours;
+use order::{Flags, Order};
 pub use timeline::{Activity, Actor, Moment, Timeline};
 use verdict::Suspect;
 
 pub struct Races {
     activity: Arc<Activity>,
-    order: Order,
-    shared: Vec<Page>,
-    /// Stands for the serial number in shared memory's records, so that earlier blocks' are lower.
+    /// The block that runs, in its cluster.
+    pub rank: usize,
+    /// These two by rank.
+    orders: Vec<Order>,
+    shared: Vec<Vec<Page>>,
+    flags: Flags,
+    pending: Pending,
+    neighbours: Neighbours,
+    /// Without clusters, stands for the serial number in shared memory's records, so that earlier
+    /// blocks' are lower.
     generation: u64,
     suspects: Vec<Suspect>,
     /// The elements that the present store writes.
@@ -39,15 +50,44 @@ pub struct Races {
 
 impl Races {
     pub fn new(grid: &Grid, activity: Arc<Activity>) -> Self {
-        let shared =
-            (0..u64::from(grid.shared_limit()).div_ceil(PAGE)).map(|_| Page::default()).collect();
-        let (order, suspects, values) = Default::default();
-        Self { activity, order, shared, generation: 0, suspects, values }
+        let pages = |_| {
+            (0..u64::from(grid.shared_limit()).div_ceil(PAGE)).map(|_| Page::default()).collect()
+        };
+        let (orders, shared) =
+            (0..grid.cluster_size()).map(|rank| (Order::default(), pages(rank))).unzip();
+        let (rank, flags, pending, neighbours, generation, suspects, values) = Default::default();
+        Self {
+            activity,
+            rank,
+            orders,
+            shared,
+            flags,
+            pending,
+            neighbours,
+            generation,
+            suspects,
+            values,
+        }
     }
 
-    pub fn start(&mut self, grid: &Grid, block: u64) {
+    pub fn start(&mut self, grid: &Grid, first: u64) {
         self.generation += 1;
-        self.order.start(grid, self.activity.serials.start + block);
+        self.flags.clear();
+        (self.pending, self.neighbours) = Default::default();
+        for (order, block) in self.orders.iter_mut().zip(first..) {
+            order.start(grid, self.activity.serials.start + block);
+        }
+        if self.orders.len() > 1 {
+            self.shared.iter_mut().flatten().for_each(|page| *page = Page::default());
+        }
+    }
+
+    /// The running block's order, with all that it has acquired.
+    #[inline]
+    fn order(&mut self, block: &CheckedBlock) -> &mut Order {
+        let order = &mut self.orders[self.rank];
+        order.catch_up(&block.checker.timeline, &self.flags);
+        order
     }
 
     pub fn access(&mut self, block: &CheckedBlock, access: &Access) {
@@ -55,42 +95,63 @@ impl Races {
         if !matches!(event.space, Space::Shared | Space::Global) {
             return;
         }
-        if self.order.is_exhausted() {
+        if self.order(block).is_exhausted() {
             return timeline.exhaust();
         }
-        self.order.catch_up(timeline);
         self.record(block, access);
-        for suspect in self.suspects.drain(..) {
-            verdict::judge(block, &self.activity, &self.order, access, suspect);
+        if block.facts.uses_proxy && !self.meet_pending(block, access) {
+            self.suspects.clear();
         }
-        if event.access.order != Ordering::Weak {
-            self.order.has_looked |= (event.effect, event.space) == (Effect::Read, Space::Global);
+        let owner = if event.space == Space::Shared { event.owner } else { self.rank };
+        if owner != self.rank && !event.access.is_async {
+            self.note_visit(owner, site);
+        }
+        let order = &mut self.orders[self.rank];
+        for suspect in self.suspects.drain(..) {
+            verdict::judge(block, &self.activity, order, access, suspect);
+        }
+        if event.access.order != Ordering::Weak && !event.access.is_async {
+            order.has_looked |= (event.effect, event.space) == (Effect::Read, Space::Global);
             if event.effect != Effect::Read
                 && matches!(event.access.order, Ordering::Release | Ordering::AcquireRelease)
             {
-                self.order.fence(site.warp, site.lanes, event.access.scope);
+                order.fence(site.warp, site.lanes, event.access.scope);
             }
-            let flags = || members(site.lanes).map(|lane| (event.space, event.addresses[lane]));
-            if event.effect != Effect::Read && self.order.has_fenced(site.warp) {
+            let flags =
+                || members(site.lanes).map(|lane| (event.space, owner, event.addresses[lane]));
+            if event.effect != Effect::Read && order.has_fenced(site.warp) {
                 flags().for_each(|flag| {
-                    self.order.release(timeline, site.warp, flag, event.access.scope)
+                    order.release((timeline, &mut self.flags), site.warp, flag, event.access.scope)
                 });
             }
             if block.facts.op(site.place).is_some_and(Op::polls) {
-                flags().for_each(|flag| self.order.poll(site.warp, flag));
+                flags().for_each(|flag| order.poll(site.warp, flag));
             }
+        }
+    }
+
+    /// The running block has exited.
+    pub fn finish(&mut self, block: &CheckedBlock) {
+        if self.orders.len() > 1 || block.facts.uses_proxy {
+            self.order(block);
+            self.check_visitors(block);
+            self.check_pending_at_exit(block);
         }
     }
 
     /// Enters each lane's access in the shadow, and gathers the suspects.
     fn record(&mut self, block: &CheckedBlock, access: &Access) {
         let Access { site, event, .. } = *access;
-        let (warp_sync, order) = (self.order.begin_access(site.warp), &self.order);
+        let (warp_sync, order) =
+            (self.orders[self.rank].begin_access(site.warp), &self.orders[self.rank]);
         let (serial, dead, floor, widest) = match access.region {
             Some(_) => {
                 let [dead, floor] =
                     [self.activity.settled, self.activity.floor].map(|it| Who::new(it, 0, 0));
                 (order.serial, dead, floor, Distance::Blocks)
+            }
+            None if self.orders.len() > 1 => {
+                (order.serial, Who::default(), Who::default(), Distance::Blocks)
             }
             None => {
                 let floor = Who::new(self.generation, order.barrier, 0);
@@ -122,14 +183,13 @@ impl Races {
             let number = event.addresses[first(unseen)] / PAGE;
             unseen = match access.region {
                 Some(region) => visit.page(&mut lock(region.shadow().page(number)), number, unseen),
-                None => visit.page(&mut self.shared[number as usize], number, unseen),
+                None => visit.page(&mut self.shared[event.owner][number as usize], number, unseen),
             };
         }
     }
 
     pub fn fence(&mut self, block: &CheckedBlock, site: Site, scope: Scope) {
-        self.order.catch_up(&block.checker.timeline);
-        self.order.fence(site.warp, site.lanes, scope);
+        self.order(block).fence(site.warp, site.lanes, scope);
     }
 
     /// Every collective makes its lanes meet, so each gives order as `__syncwarp` does.
@@ -140,24 +200,28 @@ impl Races {
         let (masks, mut unseen) = (site.registers.read::<Mask>(masks), site.lanes);
         while unseen != 0 {
             let group = masks[first(unseen)] & present | 1 << first(unseen);
-            self.order.meet(site.warp, group);
+            self.orders[self.rank].meet(site.warp, group);
             unseen &= !group;
         }
     }
 
     pub fn reach_barrier(&mut self, block: &CheckedBlock, site: Site, name: u32) {
-        self.order.catch_up(&block.checker.timeline);
+        let order = self.order(block);
         if let Some(barrier) = block.facts.barrier(site.place).filter(|it| it.threads.is_some()) {
-            self.order.arrive(name, site.warp, site.lanes, barrier.waits);
+            order.arrive(name, site.warp, site.lanes, barrier.waits);
         }
     }
 
+    pub fn await_grid(&mut self) {
+        self.orders[self.rank].has_awaited_grid = true;
+    }
+
     pub fn release_barrier(&mut self, name: u32) {
-        self.order.complete_barrier(name);
+        self.orders[self.rank].complete_barrier(name);
     }
 
     pub fn exit(&mut self, warp: usize, lanes: Mask) {
-        self.order.exit(warp, lanes);
+        self.orders[self.rank].exit(warp, lanes);
     }
 }
 

@@ -21,18 +21,21 @@ pub struct Order {
     pub barrier: u32,
     /// Whether the block has loaded a flag from global memory.
     pub has_looked: bool,
+    /// Whether it has waited for the grid that its own depends on.
+    pub has_awaited_grid: bool,
     /// Whether anything has been done at the present time.
     is_busy: bool,
     warps: Vec<Warp>,
     /// The barriers, of those that not all threads wait at, that some have reached.
     meetings: Vec<Meeting>,
-    /// What the block has released to itself at each flag.
-    flags: HashMap<Flag, Clock>,
     /// The flags that warps were about to read. Only after the read is it sure what they acquire.
     polled: Vec<(usize, Flag)>,
 }
 
-type Flag = (Space, u64);
+/// A space, the rank of the block that has the word or that sees it, and an address.
+pub type Flag = (Space, usize, u64);
+/// What has been released within a cluster at each flag's word.
+pub type Flags = HashMap<Flag, Clock>;
 
 #[derive(Default)]
 struct Warp {
@@ -45,7 +48,7 @@ struct Warp {
 }
 
 #[derive(Clone, Default)]
-struct Clocks {
+pub struct Clocks {
     acquired: Clock,
     /// What the next write to a flag releases to this block, and to all others.
     fenced_in_block: Clock,
@@ -53,7 +56,7 @@ struct Clocks {
 }
 
 impl Clocks {
-    fn join(&mut self, other: &Self) {
+    pub fn join(&mut self, other: &Self) {
         self.acquired.join(&other.acquired);
         self.fenced_in_block.join(&other.fenced_in_block);
         self.fenced.join(&other.fenced);
@@ -67,33 +70,44 @@ struct Meeting {
 }
 
 /// A clock has a time for threads, and to keep it small, for whole warps and blocks.
-enum Party {
+/// For asynchronous work, it has how much of it has ended.
+#[derive(Clone, Copy)]
+pub enum Party {
     Thread(usize),
     Warp(usize),
     Block,
+    /// The copies that tell one of the block's `mbarrier`s.
+    Barrier(usize),
+    /// A thread's groups: of bulk copies that have read, that have written, and of products.
+    Reads(usize),
+    Writes(usize),
+    Products(usize),
 }
 
 impl Party {
-    fn key(self, serial: u64) -> u64 {
+    pub fn key(self, serial: u64) -> u64 {
         let (level, index) = match self {
             Self::Thread(thread) => (0, thread),
             Self::Warp(warp) => (1, warp),
             Self::Block => (2, 0),
+            Self::Barrier(number) => (3, number),
+            Self::Reads(thread) => (4, thread),
+            Self::Writes(thread) => (5, thread),
+            Self::Products(thread) => (6, thread),
         };
-        serial << 12 | level << 10 | index as u64
+        serial << 24 | level << 20 | index as u64
     }
 }
 
 impl Order {
     pub fn start(&mut self, grid: &Grid, serial: u64) {
         (self.serial, self.now, self.barrier, self.is_busy) = (serial, 0, 0, false);
-        self.has_looked = false;
+        (self.has_looked, self.has_awaited_grid) = (false, false);
         self.warps.clear();
         let warps = (0..grid.warp_count())
             .map(|warp| Warp { live: grid.lanes_of(warp), ..Warp::default() });
         self.warps.extend(warps);
         self.meetings.clear();
-        self.flags.clear();
         self.polled.clear();
     }
 
@@ -151,7 +165,7 @@ impl Order {
     }
 
     /// All that is before what these lanes do next.
-    fn past(&mut self, number: usize, lanes: Mask) -> Clock {
+    pub fn past(&mut self, number: usize, lanes: Mask) -> Clock {
         let (now, warp) = (self.tick(), &self.warps[number]);
         let mut clock = warp.clocks.acquired.clone();
         let is_whole = warp.live & !lanes == 0;
@@ -181,21 +195,21 @@ impl Order {
     /// The warp writes a flag, atomically or as a volatile.
     pub fn release(
         &mut self,
-        timeline: &Timeline,
+        (timeline, flags): (&Timeline, &mut Flags),
         warp: usize,
-        (space, address): Flag,
+        (space, rank, address): Flag,
         scope: Scope,
     ) {
         let (clocks, word) = (&self.warps[warp].clocks, address / WORD);
-        self.flags.entry((space, word)).or_default().join(&clocks.fenced_in_block);
+        flags.entry((space, rank, word)).or_default().join(&clocks.fenced_in_block);
         if space == Space::Global && scope > Scope::Block && !clocks.fenced.is_empty() {
             timeline.release(word, &clocks.fenced);
         }
     }
 
     /// The warp is about to read a flag. It needs no fence afterwards: NVIDIA's own examples have none.
-    pub fn poll(&mut self, warp: usize, (space, address): Flag) {
-        let poll = (warp, (space, address / WORD));
+    pub fn poll(&mut self, warp: usize, (space, rank, address): Flag) {
+        let poll = (warp, (space, rank, address / WORD));
         if self.polled.last() != Some(&poll) {
             self.polled.push(poll);
         }
@@ -203,19 +217,41 @@ impl Order {
 
     /// Acquires what the flags that were polled have released.
     #[inline]
-    pub fn catch_up(&mut self, timeline: &Timeline) {
-        while let Some((warp, flag @ (space, word))) = self.polled.pop() {
+    pub fn catch_up(&mut self, timeline: &Timeline, flags: &Flags) {
+        while let Some((warp, flag @ (space, _, word))) = self.polled.pop() {
             let acquired = &mut self.warps[warp].clocks.acquired;
-            self.flags.get(&flag).into_iter().for_each(|released| acquired.join(released));
+            flags.get(&flag).into_iter().for_each(|released| acquired.join(released));
             if space == Space::Global {
                 timeline.acquire(word, acquired);
             }
         }
     }
 
+    /// What lanes bring to a barrier. Unless it `releases`, that is only what they have fenced.
+    pub fn offer(&mut self, warp: usize, lanes: Mask, releases: bool) -> Clocks {
+        let acquired = if releases {
+            self.past(warp, lanes)
+        } else {
+            self.warps[warp].clocks.fenced_in_block.clone()
+        };
+        Clocks { acquired, ..self.warps[warp].clocks.clone() }
+    }
+
+    pub fn accept(&mut self, warp: usize, offered: &Clocks) {
+        self.warps[warp].clocks.join(offered);
+    }
+
+    pub fn acquired(&mut self, warp: usize) -> &mut Clock {
+        &mut self.warps[warp].clocks.acquired
+    }
+
+    pub fn knows(&self, warp: usize, key: u64, time: u32) -> bool {
+        time <= self.warps[warp].clocks.acquired.time(key)
+    }
+
     /// Lanes reach a barrier that has a thread count.
     pub fn arrive(&mut self, name: u32, warp: usize, lanes: Mask, waits: bool) {
-        let clocks = Clocks { acquired: self.past(warp, lanes), ..self.warps[warp].clocks.clone() };
+        let clocks = self.offer(warp, lanes, true);
         self.meetings.push(Meeting { name, waiting: Mask::from(waits) << warp, clocks });
     }
 

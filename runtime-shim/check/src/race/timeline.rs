@@ -16,9 +16,39 @@ use cleave_base::lock;
 
 /// For each chain, the serial number below which all of it has happened.
 #[derive(Clone, Default)]
-pub struct Moment(Vec<u64>);
+pub struct Moment(Vec<u64>, Option<Arc<Scope>>);
+
+/// Work that is submitted as the device runs, such as a kernel's children. What follows the scope
+/// from outside follows all that is in it.
+pub struct Scope {
+    /// The activity that stands for it, which knows the scope around it.
+    marker: Arc<Activity>,
+}
+
+/// A chain of tail launches nests its scopes deeper than a stack could drop them.
+impl Drop for Scope {
+    fn drop(&mut self) {
+        let outer = |scope: &mut Self| {
+            Arc::get_mut(&mut scope.marker)?.moment.1.take().and_then(Arc::into_inner)
+        };
+        let mut next = outer(self);
+        while let Some(mut scope) = next {
+            next = outer(&mut scope);
+        }
+    }
+}
 
 impl Moment {
+    /// The markers of the scopes that it lies in, from the innermost.
+    fn scopes(&self) -> impl Iterator<Item = &Activity> {
+        std::iter::successors(self.1.as_deref(), |scope| scope.marker.moment.1.as_deref())
+            .map(|scope| &*scope.marker)
+    }
+
+    fn has_passed(&self, activity: &Activity) -> bool {
+        activity.serials.end <= self.of(activity.chain)
+    }
+
     fn join(&mut self, other: &Self) {
         self.0.resize(self.0.len().max(other.0.len()), 0);
         self.0.iter_mut().zip(&other.0).for_each(|(own, &other)| *own = other.max(*own));
@@ -34,7 +64,7 @@ impl Moment {
 }
 
 pub enum Actor {
-    Kernel { facts: Arc<Facts>, grid: [u32; 3], block: [u32; 3] },
+    Kernel { facts: Arc<Facts>, grid: [u32; 3], cluster: Option<[u32; 3]>, block: [u32; 3] },
     Transfer { noun: String, trace: Trace },
 }
 
@@ -48,12 +78,23 @@ pub struct Activity {
     pub floor: u64,
     /// All below this one comes before everything that has yet to run.
     pub settled: u64,
+    /// The kernel before it, if a GPU may start this one early.
+    pub primary: Option<u64>,
     chain: usize,
 }
 
 impl Activity {
     pub fn follows(&self, other: &Self) -> bool {
-        other.serials.end <= self.serials.start && other.serials.end <= self.moment.of(other.chain)
+        let precedes = |earlier: &Self| {
+            earlier.serials.end <= self.serials.start && self.moment.has_passed(earlier)
+        };
+        let is_outside = |marker: &&Self| {
+            self.moment
+                .scopes()
+                .take_while(|own| own.serials.start >= marker.serials.start)
+                .all(|own| own.serials != marker.serials)
+        };
+        precedes(other) || other.moment.scopes().take_while(is_outside).any(precedes)
     }
 }
 
@@ -77,23 +118,50 @@ struct State {
     /// Host threads are taken to tell each other what they have waited for.
     host: Moment,
     last_serial: u64,
+    has_scopes: bool,
 }
 
 impl Timeline {
     pub fn after<'a>(&self, earlier: impl Iterator<Item = &'a Moment>) -> Moment {
         let mut moment = lock(&self.state).host.clone();
-        earlier.for_each(|each| moment.join(each));
+        for each in earlier {
+            moment.join(each);
+            moment.1 = moment.1.or(each.1.clone());
+        }
         moment
     }
 
-    pub fn add(&self, mut moment: Moment, count: u64, actor: Actor) -> Arc<Activity> {
+    /// Returns the start of a new scope's work, and its end.
+    pub fn open_scope(&self, start: Moment) -> (Moment, Moment) {
+        let marker =
+            self.add(start, 1, Actor::Transfer { noun: String::new(), trace: Trace::None }, false);
+        lock(&self.state).has_scopes = true;
+        (
+            Moment(marker.moment.0.clone(), Some(Arc::new(Scope { marker: marker.clone() }))),
+            marker.moment.clone(),
+        )
+    }
+
+    pub fn add(
+        &self,
+        mut moment: Moment,
+        count: u64,
+        actor: Actor,
+        is_dependent: bool,
+    ) -> Arc<Activity> {
         let state = &mut *lock(&self.state);
         let start = state.last_serial + 1;
         state.last_serial = state.last_serial.saturating_add(count).min(u64::MAX / 2);
         let unseen = state.chains.iter().enumerate().filter_map(|(chain, starts)| {
             starts.get(starts.partition_point(|&start| start < moment.of(chain))).copied()
         });
-        let floor = unseen.min().unwrap_or(start);
+        let is_primary = |it: &&Arc<Activity>| {
+            moment.of(it.chain) == it.serials.end && !state.host.has_passed(it)
+        };
+        let latest = state.activities.iter().rev().take_while(|_| is_dependent).find(is_primary);
+        let primary =
+            latest.filter(|it| matches!(it.actor, Actor::Kernel { .. })).map(|it| it.serials.start);
+        let floor = unseen.chain(primary).min().unwrap_or(start);
         let settled = state.activities.first().map_or(start, |oldest| oldest.serials.start);
 
         let count = state.chains.len();
@@ -107,7 +175,8 @@ impl Timeline {
             self.exhaust();
         }
         let serials = start..state.last_serial + 1;
-        let activity = Arc::new(Activity { actor, serials, moment, floor, settled, chain });
+        let activity =
+            Arc::new(Activity { actor, serials, moment, floor, settled, primary, chain });
         state.activities.push(activity.clone());
         activity
     }
@@ -115,8 +184,15 @@ impl Timeline {
     pub fn learn(&self, moment: &Moment) {
         let state = &mut *lock(&self.state);
         state.host.join(moment);
+        for activity in state.activities.iter().take_while(|_| state.has_scopes) {
+            // A scope's marker comes before what is in it, and so has been joined already.
+            if activity.moment.scopes().next().is_some_and(|marker| state.host.has_passed(marker)) {
+                state.host.join(&activity.moment);
+            }
+        }
         if state.host.includes(&state.latest) {
             state.activities.clear();
+            state.has_scopes = false;
             state.chains.iter_mut().for_each(Vec::clear);
             self.has_flags.store(false, SeqCst);
             lock(&self.flags).clear();

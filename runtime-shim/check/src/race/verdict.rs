@@ -10,8 +10,8 @@ use crate::bounds::{locate, locate_in, space_name};
 use crate::regions::Region;
 use crate::report::{Finding, Key, Note, Rule, Trace};
 use crate::shadow::{Kind, Record, WORD};
-use cleave_vm::coordinates;
 use cleave_vm::lanes::has;
+use cleave_vm::{block_at, coordinates};
 
 /// An earlier access that conflicts with one lane's, at this byte.
 pub struct Suspect {
@@ -28,8 +28,11 @@ enum Relation {
     Lockstep,
     Lanes,
     Warps,
+    /// Blocks of a cluster, in shared memory.
+    Neighbours,
     Blocks,
     Streams,
+    Dependent,
 }
 
 impl Relation {
@@ -46,9 +49,17 @@ impl Relation {
             Self::Warps => {
                 ("warps of a block", "put __syncthreads() between the two, or use atomics for both")
             }
+            Self::Neighbours => (
+                "blocks of a cluster",
+                "put cluster.sync() between the two, or use atomics for both",
+            ),
             Self::Blocks => (
                 "blocks",
                 "blocks run in any order; use atomics for both, a second launch, or __threadfence() and a flag",
+            ),
+            Self::Dependent => (
+                "a kernel and its dependent launch",
+                "call cudaGridDependencySynchronize() before using what the earlier kernel wrote",
             ),
             Self::Streams => {
                 ("streams", "put both in one stream, or order them with cudaStreamWaitEvent")
@@ -65,11 +76,22 @@ pub fn judge(
     suspect: Suspect,
 ) {
     let (Access { site, event, .. }, Suspect { lane, address, kind, old }) = (*access, suspect);
-    let serial = if event.space == Space::Shared { order.serial } else { old.who.serial() };
+    let is_private = event.space == Space::Shared && block.grid.cluster_size() == 1;
+    let serial = if is_private { order.serial } else { old.who.serial() };
+    let is_early = |other: &Activity| {
+        activity.primary == Some(other.serials.start)
+            && !order.has_awaited_grid
+            && old.kind().writes()
+    };
     let foreign = match activity.serials.contains(&serial) {
         true => None,
         false => {
-            match block.checker.timeline.activity_of(serial).filter(|it| !activity.follows(it)) {
+            match block
+                .checker
+                .timeline
+                .activity_of(serial)
+                .filter(|it| !activity.follows(it) || is_early(it))
+            {
                 None => return,
                 unordered => unordered,
             }
@@ -84,8 +106,12 @@ pub fn judge(
     if order.is_before(serial, old.who.time(), thread, (site.warp, lane)) {
         return;
     }
-    let relation = if foreign.is_some() {
+    let relation = if is_early(other) {
+        Relation::Dependent
+    } else if foreign.is_some() {
         Relation::Streams
+    } else if serial != order.serial && event.space == Space::Shared {
+        Relation::Neighbours
     } else if serial != order.serial {
         Relation::Blocks
     } else if thread / WARP_SIZE != site.warp {
@@ -106,8 +132,9 @@ pub fn judge(
     }
 
     // Atomics and volatile accesses do not race with each other, but for two cases.
-    let is_out_of_scope =
-        serial != order.serial && [kind, old.kind()].contains(&Kind::BlockAtomicWrite);
+    let is_out_of_scope = serial != order.serial
+        && event.space == Space::Global
+        && [kind, old.kind()].contains(&Kind::BlockAtomicWrite);
     let is_warp_synchronous = (relation, event.space) == (Relation::Lockstep, Space::Shared)
         && kind.is_volatile()
         && old.kind().is_volatile()
@@ -177,9 +204,9 @@ fn finding(
 fn party(activity: &Activity, record: Record, serial: u64, thread: usize) -> Note {
     let earlier = match &activity.actor {
         Actor::Transfer { noun, trace } => Note::plain(format!("by a {noun}")).at(trace.clone()),
-        Actor::Kernel { facts, grid, block } => {
+        Actor::Kernel { facts, grid, cluster, block } => {
             let (block, thread) = (
-                coordinates(serial - activity.serials.start, *grid),
+                block_at(serial - activity.serials.start, *grid, *cluster),
                 coordinates(thread as u64, *block),
             );
             let trace =

@@ -22,9 +22,13 @@ pub enum Rule {
     UseAfterFree,
     DoubleFree,
     InvalidFree,
+    ExitedBlock,
+    InvalidCopy,
     Unwritten,
     Race,
     Lockstep,
+    Unawaited,
+    ProxyFence,
     Barrier,
     WarpMask,
     Leak,
@@ -42,6 +46,17 @@ impl Rule {
             Self::DoubleFree => ("memory/double-free", "An allocation that is freed twice"),
             Self::InvalidFree => {
                 ("memory/invalid-free", "A free of something else than an allocation")
+            }
+            Self::ExitedBlock => (
+                "memory/exited-block",
+                "Shared memory that is used after its block may have exited",
+            ),
+            Self::InvalidCopy => ("memory/invalid-copy", "A bulk copy that cannot be made"),
+            Self::Unawaited => {
+                ("race/unawaited", "A use of what asynchronous work may still be using")
+            }
+            Self::ProxyFence => {
+                ("race/proxy-fence", "An asynchronous read of a write that no proxy fence follows")
             }
             Self::Unwritten => ("init/unwritten-read", "A use of memory that nothing wrote"),
             Self::Race => ("race/data-race", "Conflicting accesses that nothing orders"),

@@ -1,14 +1,18 @@
 //! Executable graphs: instantiating, updating and launching.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
+use cleave_vm::memory::{ALIGNMENT, Kind};
 use cleave_vm::schedule::{Task, Work};
 
+use crate::Address;
 use crate::error::{Error, Result, ensure};
 use crate::id::{ExecutableId, GraphId, NodeId, StreamId};
+use crate::objects::condition::{Choice, Condition};
 use crate::objects::graph::Content;
 use crate::objects::operation::{NodeKind, Operation};
-use crate::objects::plan::{Action, Executable, Mismatch, Plan, PlannedNode};
+use crate::objects::plan::{Action, Conditional, Executable, Mismatch, Plan, PlannedNode};
 use crate::runtime::Call;
 
 /// Why an executable was not updated, and the node at fault, if one is.
@@ -17,7 +21,7 @@ pub type UpdateFailure = (Mismatch, Option<NodeId>);
 impl Call<'_> {
     /// With `frees_on_launch`, a launch first frees what the last one allocated.
     pub fn instantiate(&mut self, graph: GraphId, frees_on_launch: bool) -> Result<ExecutableId> {
-        if let Some(id) = self.graphs.memory_node(graph)? {
+        if let Some(id) = self.graphs.unique_node(graph)? {
             let mut planned = self.executables.values().flat_map(|other| &other.plan.nodes);
             ensure(planned.all(|node| node.id != id))?;
         }
@@ -45,6 +49,7 @@ impl Call<'_> {
                 call.executables.find(executable)?;
             call.check_plan(plan, *frees_on_launch)?;
             let (plan, after) = (plan.clone(), [after, last_launch.as_slice()].concat());
+            let after = call.reset_conditions(&plan, after, priority);
             let task = call.submit_plan(plan, &after, priority)?;
             call.executables.find_mut(executable)?.last_launch = Some(task.clone());
             Ok(task)
@@ -59,6 +64,9 @@ impl Call<'_> {
         let mut allocated = BTreeSet::new();
         plan.nodes.iter().try_for_each(|node| match &node.action {
             Action::Child(child) => self.check_plan(child, frees_first),
+            Action::Conditional(node) => {
+                node.bodies.iter().try_for_each(|body| self.check_plan(body, frees_first))
+            }
             Action::Operation(Operation::RecordEvent(event) | Operation::WaitEvent(event)) => {
                 self.check_event(*event)
             }
@@ -69,6 +77,7 @@ impl Call<'_> {
             Action::Operation(Operation::Free(address)) => {
                 ensure(allocated.contains(address) || is_lent(*address))
             }
+            Action::Operation(Operation::Kernel(launch)) => launch.check_cluster(),
             Action::Operation(_) => Ok(()),
         })
     }
@@ -84,6 +93,14 @@ impl Call<'_> {
                 _ if !node.is_enabled => device.submit(Work::Join, after, priority),
                 Action::Operation(operation) => self.submit(operation, after, priority)?,
                 Action::Child(child) => self.submit_plan(child, after, priority)?,
+                Action::Conditional(node) => {
+                    let (entry, gate) = device.scope(after);
+                    let end = gate.clone();
+                    self.call_after(after, priority, move |call| {
+                        call.decide(node, entry, gate, priority)
+                    });
+                    end
+                }
             });
         }
         tasks.extend_from_slice(before);
@@ -97,9 +114,57 @@ impl Call<'_> {
         Ok(device.submit(last, &tasks, priority))
     }
 
+    /// A condition for a node of the graph or of a body in it. Each launch sets it to any `default`.
+    pub fn create_condition(&mut self, graph: GraphId, default: Option<u32>) -> Result<Address> {
+        self.graphs.nodes(graph)?;
+        let word = self
+            .memory()
+            .lease(size_of::<u32>() as u64, ALIGNMENT, Kind::Variable)
+            .ok_or(Error::MemoryAllocation)?;
+        word.fill_with_zeros();
+        let address = word.address();
+        self.graphs
+            .conditions
+            .insert(address, (graph, Condition { word: Arc::new(word), default }));
+        Ok(address)
+    }
+
+    /// Returns what the plan's first nodes are to follow.
+    fn reset_conditions(&self, plan: &Plan, after: Vec<Task>, priority: i32) -> Vec<Task> {
+        let mut conditions = Vec::new();
+        plan.each_action(&mut |action| {
+            if let Action::Conditional(node) = action {
+                conditions.push(node.condition.clone());
+            }
+        });
+        if conditions.is_empty() {
+            return after;
+        }
+        let reset =
+            self.unless_faulted(move |memory| conditions.iter().for_each(|it| it.reset(memory)));
+        vec![self.runtime.device.submit(reset, &after, priority)]
+    }
+
+    /// Submits the body that is due, if any, now that `last` has finished. The gate opens after it.
+    fn decide(&mut self, node: Arc<Conditional>, last: Task, gate: Task, priority: i32) {
+        let device = &self.runtime.device;
+        let body = node
+            .bodies
+            .get(node.condition.choose(node.choice, self.memory()))
+            .filter(|_| device.fault().is_none());
+        // The launch checked all that can fail but for memory, and then the body is left out.
+        match body.and_then(|body| self.submit_plan(body.clone(), &[last], priority).ok()) {
+            Some(end) if node.choice == Choice::While => {
+                self.call_after(std::slice::from_ref(&end.clone()), priority, move |call| {
+                    call.decide(node, end, gate, priority)
+                })
+            }
+            end => device.open_after(&gate, end.as_slice()),
+        }
+    }
+
     fn planned(&mut self, executable: ExecutableId, id: NodeId) -> Result<&mut PlannedNode> {
-        let nodes = &mut self.executables.find_mut(executable)?.plan.nodes;
-        nodes.iter_mut().find(|node| node.id == id).ok_or(Error::InvalidValue)
+        self.executables.find_mut(executable)?.plan.node(id).ok_or(Error::InvalidValue)
     }
 
     /// Gives a node of an executable other content of the same kind.

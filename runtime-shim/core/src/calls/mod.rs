@@ -5,6 +5,7 @@ mod capture;
 mod device;
 mod event;
 mod executable;
+mod family;
 mod mapping;
 mod memory;
 mod module;

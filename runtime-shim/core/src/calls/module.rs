@@ -59,11 +59,11 @@ impl Call<'_> {
     }
 
     /// Lowers the kernel, the first time that it is asked for.
-    pub fn find_kernel(&mut self, module: ModuleId, name: &str) -> Loaded<KernelId> {
+    pub fn find_kernel(&mut self, id: ModuleId, name: &str) -> Loaded<KernelId> {
         let modules = &mut self.modules;
-        let (module, kernels) = modules.loaded.get_mut(&module).ok_or(LoadError::NoKernel)?;
+        let (module, kernels) = modules.loaded.get_mut(&id).ok_or(LoadError::NoKernel)?;
         if !kernels.contains_key(name) {
-            kernels.insert(name.into(), modules.functions.add(Function::new(module, name)?));
+            kernels.insert(name.into(), modules.functions.add(Function::new(id, module, name)?));
         }
         Ok(kernels[name])
     }

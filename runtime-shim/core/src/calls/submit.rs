@@ -75,25 +75,39 @@ impl Call<'_> {
         }))
     }
 
-    fn submit_kernel(&self, kernel: KernelLaunch, after: &[Task], priority: i32) -> Result<Task> {
+    fn submit_kernel(
+        &mut self,
+        kernel: KernelLaunch,
+        after: &[Task],
+        priority: i32,
+    ) -> Result<Task> {
         let (device, priority) = (&self.runtime.device, kernel.priority.unwrap_or(priority));
+        let cluster = kernel.check_cluster().map(|()| kernel.cluster())?;
         let workspace = kernel.is_cooperative.then(|| self.workspace()).transpose()?;
         let launch = Launch {
             grid: kernel.grid,
             block: kernel.block,
+            cluster,
             dynamic_shared: kernel.dynamic_shared,
             stack_size: self.stack_size(),
             multiprocessors: self.multiprocessors(),
             workspace: workspace.as_ref().map_or(0, Lease::address),
+            is_dependent: kernel.is_dependent,
+            token: kernel.slot,
             parameters: kernel.parameters,
         };
         let grid = Grid::new(kernel.kernel, launch, self.runtime.resources.clone());
-        let task = device.launch(
-            grid.expect("a kernel is lowered when it is found"),
-            kernel.occupancy,
-            after,
-            priority,
-        );
+        let grid = grid.expect("a kernel is lowered when it is found");
+        let task = match kernel.serve.filter(|_| grid.program().calls_runtime) {
+            Some(serve) => self.launch_parent(
+                grid,
+                serve,
+                (kernel.function, kernel.occupancy),
+                after,
+                priority,
+            ),
+            None => device.launch(grid, kernel.occupancy, after, priority),
+        };
         Ok(match workspace {
             Some(lease) => device.submit(Work::Call(Box::new(|_| drop(lease))), &[task], priority),
             None => task,

@@ -1,9 +1,12 @@
 //! Graphs: nodes, what each does, and the edges between them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
+use super::condition::{Choice, Condition};
 use super::operation::{NodeKind, Operation};
 use super::user_object::References;
+use crate::Address;
 use crate::error::{Error, Result, ensure};
 use crate::id::{GraphId, NodeId, Table};
 
@@ -11,6 +14,8 @@ use crate::id::{GraphId, NodeId, Table};
 pub struct Graphs {
     pub(crate) graphs: Table<GraphId, Graph>,
     pub(crate) nodes: Table<NodeId, Node>,
+    /// The conditions that no node has taken yet, each with the graph that it was made for.
+    pub(crate) conditions: BTreeMap<Address, (GraphId, Condition)>,
 }
 
 #[derive(Default)]
@@ -23,6 +28,8 @@ pub struct Graph {
 pub struct Node {
     pub graph: GraphId,
     pub dependencies: Vec<NodeId>,
+    /// What the API says of the edges from some of those. Every edge here waits for its node's end.
+    pub edge_data: BTreeMap<NodeId, u64>,
     pub content: Content,
     /// The node that this one is a clone of.
     original: Option<NodeId>,
@@ -34,6 +41,11 @@ pub enum Content {
     Operation(Operation),
     /// A graph that the node owns.
     Child(GraphId),
+    Conditional {
+        condition: Condition,
+        choice: Choice,
+        bodies: Arc<[GraphId]>,
+    },
 }
 
 impl From<Operation> for Content {
@@ -47,6 +59,7 @@ impl Content {
         match self {
             Self::Operation(operation) => operation.kind(),
             Self::Child(_) => NodeKind::Child,
+            Self::Conditional { .. } => NodeKind::Conditional,
         }
     }
 }
@@ -85,6 +98,7 @@ impl Graphs {
         let node = self.nodes.add(Node {
             graph,
             dependencies,
+            edge_data: BTreeMap::new(),
             content,
             original: None,
             scratch: Vec::new(),
@@ -117,8 +131,7 @@ impl Graphs {
         seen
     }
 
-    /// A node that allocates or frees. A graph with one cannot be copied, cannot lose a node or an
-    /// edge, and has one executable at a time.
+    /// A node that allocates or frees. A graph with one cannot lose a node or an edge.
     pub(crate) fn memory_node(&self, graph: GraphId) -> Result<Option<NodeId>> {
         Ok(self.graphs.find(graph)?.nodes.iter().copied().find(|node| {
             matches!(self.nodes[node].content.kind(), NodeKind::Allocate | NodeKind::Free)
@@ -138,6 +151,7 @@ impl Graphs {
     }
 
     pub fn destroy(&mut self, graph: GraphId) -> Result {
+        self.conditions.retain(|_, (owner, _)| *owner != graph);
         for node in self.graphs.take(graph)?.nodes {
             let node = self.nodes.take(node)?;
             self.discard(node.content);
@@ -145,17 +159,53 @@ impl Graphs {
         Ok(())
     }
 
-    /// Destroys the graph that a node's content owns, if it does.
+    /// Destroys the graphs that a node's content owns.
     pub(crate) fn discard(&mut self, content: Content) {
-        if let Content::Child(child) = content {
-            let _ = self.destroy(child);
+        match content {
+            Content::Child(child) => _ = self.destroy(child),
+            Content::Conditional { bodies, .. } => {
+                bodies.iter().for_each(|&body| _ = self.destroy(body))
+            }
+            Content::Operation(_) => {}
         }
+    }
+
+    /// Takes the condition, and makes empty bodies.
+    pub fn conditional(&mut self, handle: Address, choice: Choice, count: u32) -> Result<Content> {
+        let most = match choice {
+            Choice::While => 1,
+            Choice::If => 2,
+            Choice::Switch => 1 << 16,
+        };
+        ensure((1..=most).contains(&count))?;
+        let (_, condition) = self.conditions.remove(&handle).ok_or(Error::InvalidValue)?;
+        Ok(Content::Conditional {
+            condition,
+            choice,
+            bodies: (0..count).map(|_| self.create()).collect(),
+        })
+    }
+
+    /// A node that allocates, frees or is conditional. A graph with one cannot be copied, and has one
+    /// executable at a time.
+    pub(crate) fn unique_node(&self, graph: GraphId) -> Result<Option<NodeId>> {
+        let mut nodes = self.nodes(graph)?.iter().copied();
+        Ok(self.memory_node(graph)?.or_else(|| {
+            nodes.find(|node| self.nodes[node].content.kind() == NodeKind::Conditional)
+        }))
+    }
+
+    pub fn describe_edge(&mut self, from: NodeId, to: NodeId, data: u64) -> Result {
+        ensure(data == 0 || self.node(from)?.content.kind() == NodeKind::Kernel)?;
+        let known = &mut self.nodes.find_mut(to)?.edge_data;
+        _ = if data == 0 { known.remove(&from) } else { known.insert(from, data) };
+        Ok(())
     }
 
     pub fn duplicate(&mut self, original: GraphId) -> Result<GraphId> {
         let Graph { nodes, user_objects } = self.graphs.find(original)?;
         let (nodes, user_objects) = (nodes.clone(), user_objects.clone());
-        if self.memory_node(original)?.is_some() {
+        if self.unique_node(original)?.is_some() {
             return Err(Error::NotSupported);
         }
         let graph = self.graphs.add(Graph { nodes: Vec::new(), user_objects });
@@ -169,11 +219,12 @@ impl Graphs {
             clones.insert(original, self.nodes.add(node));
         }
         for &clone in clones.values() {
-            self.nodes
-                .find_mut(clone)?
-                .dependencies
-                .iter_mut()
-                .for_each(|node| *node = clones[node]);
+            let Node { dependencies, edge_data, .. } = self.nodes.find_mut(clone)?;
+            *edge_data = dependencies
+                .iter()
+                .filter_map(|node| Some((clones[node], *edge_data.get(node)?)))
+                .collect();
+            dependencies.iter_mut().for_each(|node| *node = clones[node]);
         }
         self.graphs.find_mut(graph)?.nodes = clones.into_values().collect();
         Ok(graph)
@@ -213,7 +264,9 @@ impl Graphs {
     /// Gives a node other content of the same kind.
     pub fn replace(&mut self, node: NodeId, mut content: Content) -> Result {
         let outcome = self.nodes.find_mut(node).and_then(|node| {
-            ensure(node.content.kind() == content.kind())?;
+            ensure(
+                node.content.kind() == content.kind() && content.kind() != NodeKind::Conditional,
+            )?;
             if let (Content::Operation(new), Content::Operation(old)) =
                 (&mut content, &node.content)
             {
@@ -242,6 +295,7 @@ impl Graphs {
                 Content::Operation(Operation::Allocate(_)) => "allocate",
                 Content::Operation(Operation::Free(_)) => "free",
                 Content::Child(_) => "child graph",
+                Content::Conditional { .. } => "conditional",
             };
             dot += &format!("    {} [label={label:?}];\n", node.0);
         }

@@ -3,7 +3,10 @@
 pub mod advice;
 pub mod array;
 pub mod capture;
+pub mod cluster;
+pub mod condition;
 pub mod event;
+pub mod family;
 pub mod graph;
 pub mod mapping;
 pub mod module;

@@ -7,6 +7,7 @@ use cleave_base::fatbin::Refusal;
 use cleave_vm::ir::WARP_SIZE;
 use cleave_vm::{Kernel, Module, PtxError};
 
+use super::cluster::ClusterRules;
 use crate::error::{Error, Result, ensure};
 use crate::id::{KernelId, ModuleId, Table};
 use crate::limits;
@@ -51,19 +52,26 @@ impl From<LoadError> for Error {
 
 pub struct Function {
     pub kernel: Arc<Kernel>,
+    pub(crate) module: ModuleId,
     pub static_shared: u32,
     pub local_size: u32,
     pub constant_size: u64,
     pub architecture: u32,
+    pub clusters: ClusterRules,
     max_dynamic_shared: u32,
     carveout: Option<u32>,
 }
 
 impl Function {
-    pub(crate) fn new(module: &Module, name: &str) -> std::result::Result<Self, LoadError> {
+    pub(crate) fn new(
+        id: ModuleId,
+        module: &Module,
+        name: &str,
+    ) -> std::result::Result<Self, LoadError> {
         let kernel = module.kernel(name).ok_or(LoadError::NoKernel)?;
         let program = kernel.program().map_err(PtxError::clone)?;
         Ok(Self {
+            module: id,
             static_shared: program.shared_size,
             local_size: program.local_size,
             constant_size: module.constant_size(),
@@ -71,6 +79,7 @@ impl Function {
             max_dynamic_shared: (limits::SHARED_PER_BLOCK as u32)
                 .saturating_sub(program.shared_size),
             carveout: None,
+            clusters: ClusterRules::new(kernel.signature()),
             kernel,
         })
     }

@@ -6,13 +6,17 @@ use std::sync::Arc;
 use cleave_vm::Kernel;
 use cleave_vm::memory::Lease;
 
+use super::cluster::ClusterRules;
 use super::module::Function;
 use super::routine::Routine;
 use super::stream::clamp_priority;
 use super::transfer::{Copy, Fill};
 use crate::error::{Error, Result, ensure, require};
+use crate::id::FamilyId;
 use crate::id::{EventId, KernelId};
 use crate::{Address, limits};
+use cleave_vm::FaultKind;
+use cleave_vm::request::Request;
 
 #[derive(Clone)]
 pub enum Operation {
@@ -48,6 +52,7 @@ pub enum NodeKind {
     Allocate,
     Free,
     Child,
+    Conditional,
 }
 
 impl Operation {
@@ -69,9 +74,13 @@ impl Operation {
     pub fn keep_attributes_of(&mut self, old: &Self) {
         if let (Self::Kernel(new), Self::Kernel(old)) = (self, old) {
             (new.is_cooperative, new.priority) = (old.is_cooperative, old.priority);
+            new.cluster = new.cluster.or(old.cluster);
         }
     }
 }
+
+/// Answers a kernel's call of the device runtime, on the thread that runs the kernel.
+pub type Serve = fn(FamilyId, Request) -> std::result::Result<u64, FaultKind>;
 
 #[derive(Clone)]
 pub struct KernelLaunch {
@@ -79,6 +88,8 @@ pub struct KernelLaunch {
     pub(crate) kernel: Arc<Kernel>,
     pub(crate) grid: [u32; 3],
     pub(crate) block: [u32; 3],
+    cluster: Option<[u32; 3]>,
+    cluster_rules: ClusterRules,
     pub(crate) dynamic_shared: u32,
     pub(crate) parameters: Vec<u8>,
     /// Blocks that fit on one multiprocessor.
@@ -86,6 +97,12 @@ pub struct KernelLaunch {
     pub(crate) is_cooperative: bool,
     /// Overrides the stream's.
     pub(crate) priority: Option<i32>,
+    /// Whether a GPU may start it before the kernel that it follows has finished.
+    pub is_dependent: bool,
+    /// Without one, a call of the device runtime faults.
+    pub serve: Option<Serve>,
+    /// Counts a launch from a kernel as pending.
+    pub(crate) slot: Option<Arc<()>>,
 }
 
 impl KernelLaunch {
@@ -112,18 +129,23 @@ impl KernelLaunch {
         ensure(
             occupancy > 0 && signature.required_threads.is_none_or(|required| required == block),
         )?;
-        let launch = Self {
+        let mut launch = Self {
             function: id,
             kernel: function.kernel.clone(),
             grid,
             block,
+            cluster: None,
+            cluster_rules: function.clusters,
             dynamic_shared: shared as u32,
             parameters: vec![0; signature.parameter_size as usize],
             occupancy,
             is_cooperative: false,
             priority: None,
+            is_dependent: false,
+            serve: None,
+            slot: None,
         };
-        launch.set_cluster(signature.cluster.unwrap_or_default()).map(|()| launch)
+        launch.set_cluster([0; 3]).map(|()| launch)
     }
 
     /// The grid, the block, and the bytes of dynamic shared memory.
@@ -169,10 +191,25 @@ impl KernelLaunch {
         self.priority = Some(clamp_priority(priority));
     }
 
-    pub fn set_cluster(&self, size: [u32; 3]) -> Result {
+    pub fn cluster(&self) -> Option<[u32; 3]> {
+        self.cluster
+    }
+
+    pub fn set_cluster(&mut self, asked: [u32; 3]) -> Result {
+        let size = self.cluster_rules.size(asked)?;
+        require(self.divides_into(size), Error::InvalidClusterSize).map(|()| self.cluster = size)
+    }
+
+    fn divides_into(&self, cluster: Option<[u32; 3]>) -> bool {
+        cluster.is_none_or(|size| (0..3).all(|axis| self.grid[axis].is_multiple_of(size[axis])))
+    }
+
+    /// A node's parameters and its attributes are set one at a time, and must agree in the end.
+    pub(crate) fn check_cluster(&self) -> Result {
+        let size = self.cluster_rules.size(self.cluster.unwrap_or_default())?;
         require(
-            size.iter().all(|&blocks| blocks <= 1),
-            Error::Lacks("a launch in thread block clusters"),
+            self.divides_into(size) && (size.is_some() || !self.cluster_rules.must_be_set),
+            Error::InvalidClusterSize,
         )
     }
 }

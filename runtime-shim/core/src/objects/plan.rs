@@ -1,13 +1,15 @@
 //! The plans that instantiating a graph makes.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use cleave_vm::schedule::Task;
 
+use super::condition::{Choice, Condition};
 use super::graph::{Content, Graph, Graphs, Node};
 use super::operation::{NodeKind, Operation};
 use super::user_object::References;
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::id::{GraphId, NodeId};
 
 pub struct Executable {
@@ -38,6 +40,14 @@ pub struct PlannedNode {
 pub enum Action {
     Operation(Operation),
     Child(Plan),
+    Conditional(Arc<Conditional>),
+}
+
+#[derive(Clone)]
+pub struct Conditional {
+    pub condition: Condition,
+    pub choice: Choice,
+    pub bodies: Vec<Plan>,
 }
 
 /// Why one plan cannot replace another.
@@ -52,18 +62,51 @@ impl Action {
         match self {
             Self::Operation(operation) => operation.kind(),
             Self::Child(_) => NodeKind::Child,
+            Self::Conditional(_) => NodeKind::Conditional,
         }
     }
 
     pub fn mismatch(&self, new: &Self) -> Option<Mismatch> {
         match (self, new) {
             (Self::Child(old), Self::Child(new)) => Some(old.mismatch(new)?.0),
+            (Self::Conditional(old), Self::Conditional(new)) => {
+                let differs = (old.choice, old.bodies.len()) != (new.choice, new.bodies.len());
+                let mut bodies = old.bodies.iter().zip(&new.bodies);
+                differs
+                    .then_some(Mismatch::Topology)
+                    .or_else(|| Some(bodies.find_map(|(old, new)| old.mismatch(new))?.0))
+            }
             _ => (self.kind() != new.kind()).then_some(Mismatch::NodeKind),
         }
     }
 }
 
 impl Plan {
+    /// Passes on each action, and then those of the plans inside it.
+    pub fn each_action<'a>(&'a self, visit: &mut impl FnMut(&'a Action)) {
+        for PlannedNode { action, .. } in &self.nodes {
+            visit(action);
+            match action {
+                Action::Child(child) => child.each_action(visit),
+                Action::Conditional(node) => {
+                    node.bodies.iter().for_each(|body| body.each_action(visit))
+                }
+                Action::Operation(_) => {}
+            }
+        }
+    }
+
+    /// A node, in this plan or in a body of one of its conditional nodes.
+    pub fn node(&mut self, id: NodeId) -> Option<&mut PlannedNode> {
+        self.nodes.iter_mut().find_map(|node| {
+            if node.id == id {
+                return Some(node);
+            }
+            let Action::Conditional(inner) = &mut node.action else { return None };
+            Arc::make_mut(inner).bodies.iter_mut().find_map(|body| body.node(id))
+        })
+    }
+
     /// With the node of `new` that is at fault, if one is.
     pub fn mismatch(&self, new: &Self) -> Option<(Mismatch, Option<NodeId>)> {
         if self.nodes.len() != new.nodes.len() {
@@ -77,9 +120,10 @@ impl Plan {
 }
 
 impl Graphs {
-    /// Fails if the graph has a cycle.
+    /// Fails if the graph has a cycle, or a condition that no node has.
     pub(crate) fn plan(&self, graph: GraphId) -> Result<Plan> {
         let Graph { nodes, user_objects } = self.graphs.find(graph)?;
+        ensure(self.conditions.values().all(|(owner, _)| *owner != graph))?;
         let mut dependents = BTreeMap::<NodeId, Vec<NodeId>>::new();
         for (from, to) in self.edges(graph)? {
             dependents.entry(from).or_default().push(to);
@@ -113,6 +157,25 @@ impl Graphs {
         match content {
             Content::Operation(operation) => Ok(Action::Operation(operation.clone())),
             Content::Child(child) => self.plan(*child).map(Action::Child),
+            Content::Conditional { condition, choice, bodies } => {
+                use NodeKind::{Child, Copy, Empty, Fill, Kernel};
+                let (bodies, mut is_plain): (Vec<Plan>, _) =
+                    (bodies.iter().map(|&body| self.plan(body)).collect::<Result<_>>()?, true);
+                for body in &bodies {
+                    body.each_action(&mut |it| {
+                        is_plain &= matches!(
+                            it.kind(),
+                            Kernel | Empty | Child | Fill | Copy | NodeKind::Conditional
+                        )
+                    });
+                }
+                ensure(is_plain)?;
+                Ok(Action::Conditional(Arc::new(Conditional {
+                    condition: condition.clone(),
+                    choice: *choice,
+                    bodies,
+                })))
+            }
         }
     }
 
@@ -126,6 +189,7 @@ impl Graphs {
                 _ if !node.is_enabled => Operation::Empty.into(),
                 Action::Operation(operation) => operation.clone().into(),
                 Action::Child(child) => Content::Child(self.graph_of(child)?),
+                Action::Conditional(_) => return Err(Error::NotSupported),
             };
             let dependencies: Vec<_> = node.after.iter().map(|&index| nodes[index]).collect();
             nodes.push(self.add_node(graph, &dependencies, content)?);

@@ -103,8 +103,12 @@ impl<'e, 'c, 'p> BlockEmitter<'e, 'c, 'p> {
                 self.store_tiles(op, access, addressing);
                 Vec::new()
             }
-            // Copies are made when they are issued, so there is nothing to wait for.
-            (Op::CopyGroup(_), _) => Vec::new(),
+            // Only tools care about the groups and fences that the plan leaves here.
+            (
+                Op::CopyGroup(_)
+                | Op::Intrinsic { intrinsic: Intrinsic::FenceProxy | Intrinsic::AwaitGrid, .. },
+                _,
+            ) => Vec::new(),
             (Op::Atomic { access, .. }, Method::Memory(addressing)) => {
                 vec![self.atomic(op, access, addressing)]
             }
@@ -408,6 +412,8 @@ impl<'e, 'c, 'p> BlockEmitter<'e, 'c, 'p> {
             Special::Lane => llvm.constant(32, 0),
             Special::Block(axis) => word(offset_of!(Frame, block), axis),
             Special::GridSize(axis) => word(offset_of!(Frame, grid), axis),
+            Special::ClusterSize(axis) => word(offset_of!(Frame, cluster), axis),
+            Special::Rank => word(offset_of!(Frame, rank), 0),
             Special::DynamicSharedSize => word(offset_of!(Frame, dynamic_shared), 0),
             Special::Warp => llvm.resize(warps.number(), 32, false),
             Special::ActiveMask => self.emitter.active_mask(&self.state),

@@ -13,6 +13,8 @@ pub struct Product {
     pub term: Term,
     /// Whether integer sums are clamped, or else wrap.
     pub saturates: bool,
+    /// Whether the program must wait for D, as after `wgmma`.
+    pub is_async: bool,
 }
 
 /// A is `m` by `k`, and B is `k` by `n`.

@@ -3,6 +3,7 @@
 //! A [`Program`] is one control-flow graph over registers that hold a value for each lane. It is
 //! not in SSA form, and no op is predicated. `verify.rs` lists its invariants.
 
+mod bulk;
 mod id;
 mod matrix;
 mod op;
@@ -13,6 +14,7 @@ use std::ops::{Index, Range};
 
 use serde::{Deserialize, Serialize};
 
+pub use bulk::*;
 pub use id::*;
 pub use matrix::*;
 pub use op::*;
@@ -36,6 +38,20 @@ pub mod window {
     }
 }
 
+/// Addresses in a cluster's shared memory. A block's own are plain offsets, and those of the others
+/// have the owner's rank, plus one, in their top byte.
+pub mod cluster {
+    pub const MOST_BLOCKS: u32 = 16;
+    /// The distance between two blocks' addresses.
+    pub const STRIDE: u32 = 1 << 24;
+
+    /// The rank of the block that holds an address, as seen from block `own`, and the offset there.
+    #[inline]
+    pub fn split(address: u32, own: usize) -> (usize, u32) {
+        ((address / STRIDE).checked_sub(1).map_or(own, |rank| rank as usize), address % STRIDE)
+    }
+}
+
 /// The fields of an `mbarrier` object, each by its lowest bit.
 pub mod mbarrier {
     /// The arrivals that the current phase still waits for.
@@ -46,6 +62,15 @@ pub mod mbarrier {
     pub const PHASE: u64 = 1 << 40;
     /// The bytes still to be copied. It may go below zero, so no field lies above it.
     pub const TRANSACTIONS: u64 = 1 << 41;
+
+    /// Starts the next phase if nothing is awaited.
+    #[inline(always)]
+    pub fn settle(state: u64) -> u64 {
+        if !state.is_multiple_of(EXPECTED) || state >= TRANSACTIONS {
+            return state;
+        }
+        (state ^ PHASE) + state % PHASE / EXPECTED
+    }
 }
 
 /// It is serialised for the JIT, without what only messages need.
@@ -71,6 +96,7 @@ pub struct Program {
     pub local_size: u32,
     /// Whether a thread's stack can outgrow `local_size`.
     pub stack_grows: bool,
+    pub calls_runtime: bool,
     #[serde(skip)]
     pub locations: Vec<Location>,
 }
@@ -193,6 +219,14 @@ impl Program {
             .instructions
             .get(place.index)
             .map_or(block.location, |instruction| instruction.location)
+    }
+
+    /// The source line of a place, and then those that it was inlined into.
+    pub fn trace(&self, place: Place) -> impl Iterator<Item = &Location> {
+        let location = |id: Option<LocationId>| id.map(|id| &self.locations[id]);
+        std::iter::successors(location(self.location_at(place)), move |frame| {
+            location(frame.inlined_at)
+        })
     }
 
     /// The registers live before the instruction at `index` of `block`, in order.

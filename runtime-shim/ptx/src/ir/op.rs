@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{BlockId, Narrow, Operator, Product, Reg, Tiles, Type, VariableId};
+use super::{
+    BlockId, BulkCopy, FunctionId, Narrow, Operator, Product, Reg, Tiles, Type, VariableId,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Operand {
@@ -89,6 +91,12 @@ pub enum Special {
     BlockSize(u8),
     Block(u8),
     GridSize(u8),
+    /// In blocks.
+    ClusterSize(u8),
+    /// The block's number within its cluster.
+    Rank,
+    /// 1 if the launch or the kernel named a size for clusters.
+    HasClusters,
     Lane,
     Warp,
     ActiveMask,
@@ -190,13 +198,28 @@ impl Access {
     }
 }
 
-/// What a thread does with its asynchronous copies. `bulk` copies have groups of their own.
+/// The kinds of asynchronous work that a thread groups, each on its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Queue {
+    Copies,
+    BulkCopies,
+    Products,
+}
+
+/// What a thread does with its asynchronous work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum CopyGroup {
-    /// Makes a group of the copies that are in none.
-    Commit { bulk: bool },
+    /// Makes a group of the work that is in none.
+    Commit { queue: Queue },
     /// Waits for all groups but the newest `pending`, perhaps only until their sources are read.
-    Wait { bulk: bool, pending: u32, only_reads: bool },
+    Wait { queue: Queue, pending: u32, only_reads: bool },
+}
+
+impl CopyGroup {
+    pub fn queue(self) -> Queue {
+        let (Self::Commit { queue } | Self::Wait { queue, .. }) = self;
+        queue
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -290,11 +313,38 @@ pub enum Intrinsic {
     /// `(handle, level) -> (width, height, planes)`
     MeasureImage,
     /// `(handle, byte, y, plane) -> the address of that many bytes`, or 0 to drop the access.
-    LocateInSurface { boundary: Boundary, length: u8 },
+    LocateInSurface {
+        boundary: Boundary,
+        length: u8,
+    },
     /// The atomics of 128 bits, each value in two halves: `(address, first, second) -> old`.
-    ExchangeWide { compares: bool, space: Space, order: Order, scope: Scope },
+    ExchangeWide {
+        compares: bool,
+        space: Space,
+        order: Order,
+        scope: Scope,
+    },
     /// `(the registers of A, of B and of C) -> those of D`. It reads all lanes.
     MultiplyMatrices(Product),
+    /// Tells a tool that the next op reads the result of a product that has not been waited for.
+    ReadEarly,
+    CopyInBulk(BulkCopy),
+    /// `(mbarrier, a state of the awaited phase)`: finishes the copies that the phase needs. If it
+    /// `stalls`, its loop does nothing but wait, and the lanes may stay until the phase is complete.
+    AwaitPhase {
+        stalls: bool,
+    },
+    /// Orders ordinary writes before what bulk copies and warpgroup products read.
+    FenceProxy,
+    /// The whole warp must have met before it.
+    ArriveInCluster {
+        releases: bool,
+    },
+    AwaitCluster,
+    /// Tells a tool that the lanes wait for the grid that theirs depends on.
+    AwaitGrid,
+    /// `(the words of its arguments) -> result`: a function of the device runtime, by its name.
+    CallRuntime(FunctionId),
 }
 
 impl Intrinsic {
@@ -364,6 +414,12 @@ pub struct Barrier {
     pub waits: bool,
     /// Whether all its threads must come to this same instruction, as for `__syncthreads`.
     pub aligned: bool,
+}
+
+impl Barrier {
+    /// The name of the first warpgroup's own barrier, which no program names.
+    pub const WARPGROUPS: u32 = 0x7767_0000;
+    pub const WARPS_IN_GROUP: u32 = 4;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

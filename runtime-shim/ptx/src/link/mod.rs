@@ -1,6 +1,7 @@
 //! Joins a kernel and its callees into one [`Program`], and establishes the IR's invariants.
 
 mod chains;
+mod delay;
 mod flatten;
 mod liveness;
 mod order;
@@ -9,7 +10,7 @@ mod reuse;
 mod simplify;
 mod slots;
 
-use crate::ir::{Block, BlockId, Op, Operand, Operator, Program, Special, Type};
+use crate::ir::{Block, BlockId, Intrinsic, Op, Operand, Operator, Program, Special, Type};
 use crate::lower::Unit;
 use crate::verify::{Stage, verify};
 use crate::{Error, Result};
@@ -17,8 +18,9 @@ use crate::{Error, Result};
 type Pass = fn(&mut Program);
 
 /// Each with the stage that holds after it.
-const PASSES: [(&str, Pass, Stage); 11] = [
+const PASSES: [(&str, Pass, Stage); 13] = [
     ("place-dynamic-shared", place_dynamic_shared, Stage::Flat),
+    ("delay-products", delay::delay_products, Stage::Flat),
     ("straighten", simplify::straighten, Stage::Flat),
     ("cut-long-blocks", simplify::cut_long_blocks, Stage::Flat),
     ("order", order::order_for_reconvergence, Stage::Ordered),
@@ -26,6 +28,7 @@ const PASSES: [(&str, Pass, Stage); 11] = [
     ("remove-dead-code", simplify::remove_dead_code, Stage::Live),
     ("gather-chains", chains::gather_chains, Stage::Live),
     ("mark-polling-loops", order::mark_polling_loops, Stage::Live),
+    ("mark-stalling-waits", order::mark_stalling_waits, Stage::Live),
     ("mark-yielding-loops", order::mark_yielding_loops, Stage::Live),
     ("define-undefined", liveness::define_undefined, Stage::Defined),
     ("assign-slots", slots::assign_slots, Stage::Placed),
@@ -42,6 +45,9 @@ pub fn link(mut unit: Unit, parameter_size: u32, verifies: bool) -> Result<Progr
         parameter_size,
         ..flat
     };
+    let mut ops = program.blocks.iter().flat_map(|block| &block.instructions);
+    program.calls_runtime =
+        ops.any(|it| matches!(it.op, Op::Intrinsic { intrinsic: Intrinsic::CallRuntime(_), .. }));
     let check = |program: &Program, pass, stage| match verifies {
         true => verify(program, stage).map_err(|message| Error::Broken { pass, message }),
         false => Ok(()),

@@ -7,7 +7,9 @@
 use std::collections::HashSet;
 
 use super::predecessors;
-use crate::ir::{Block, BlockId, Instruction, Loop, Op, Program, Space, Terminator};
+use crate::ir::{
+    Block, BlockId, Instruction, Intrinsic, Loop, Op, Order, Program, Scope, Space, Terminator,
+};
 
 /// Drops unreachable blocks and renumbers the rest.
 pub fn order_for_reconvergence(program: &mut Program) {
@@ -169,5 +171,36 @@ pub fn mark_yielding_loops(Program { blocks, .. }: &mut Program) {
             }
         }
         blocks[id].header = Some(Loop { yields: has_barrier && has_read, ..header });
+    }
+}
+
+/// Marks the waits for an `mbarrier` whose innermost loop does nothing else that a thread could see,
+/// and looks at nothing else that one could change.
+pub fn mark_stalling_waits(Program { blocks, .. }: &mut Program) {
+    let is_wait =
+        |op: &Op| matches!(op, Op::Intrinsic { intrinsic: Intrinsic::AwaitPhase { .. }, .. });
+    let is_idle = |op: &Op| match op {
+        Op::Load { access, .. } => {
+            access.order == Order::Weak || (access.scope, access.width) == (Scope::Block, 8)
+        }
+        Op::Store { access, .. } => access.space == Space::Local,
+        Op::Intrinsic { intrinsic, .. } => *intrinsic == Intrinsic::Sleep || is_wait(op),
+        _ => op.is_pure(),
+    };
+    for start in 0..blocks.len() {
+        let Some(header) = blocks[start].header else { continue };
+        let body = &mut blocks[start..=header.latch.index()];
+        let ops = || body.iter().flat_map(|block| &block.instructions).map(|it| &it.op);
+        let has_barrier =
+            || body.iter().any(|it| matches!(it.terminator, Terminator::Barrier { .. }));
+        if ops().all(is_idle) && ops().filter(|op| is_wait(op)).count() == 1 && !has_barrier() {
+            for instruction in body.iter_mut().flat_map(|block| &mut block.instructions) {
+                if let Op::Intrinsic { intrinsic: Intrinsic::AwaitPhase { stalls }, .. } =
+                    &mut instruction.op
+                {
+                    *stalls = true;
+                }
+            }
+        }
     }
 }

@@ -3,11 +3,14 @@
 use super::symbols::Symbol;
 use super::{Body, Builder, Failure, Instr, Lowered, Passed, Transfer, invalid};
 use crate::ir::{
-    Access, BlockId, Class, Condition, FunctionId, Intrinsic, Op, Operand, Space, Terminator, Trap,
-    Type, window,
+    Access, BlockId, Class, Condition, FunctionId, Intrinsic, Op, Operand, Order, Space,
+    Terminator, Trap, Type, window,
 };
 use crate::scalar::Scalar;
 use crate::syntax::Operand as Syntax;
+
+/// What the names of the device runtime's functions start with.
+const DEVICE_RUNTIME: &str = "__cudaCDP2";
 
 /// The functions that the device provides, with the classes of their results and parameters.
 const INTRINSICS: [(&str, Intrinsic, &[Class], &[Class]); 4] = [
@@ -88,6 +91,14 @@ pub fn sleep(b: &mut Builder, instr: &mut Instr) -> Lowered {
     Ok(())
 }
 
+/// A dependent grid starts only when the one before it has finished, so neither has anything to do.
+pub fn order_grids(b: &mut Builder, instr: &mut Instr) -> Lowered {
+    if instr.require(&[("wait", true), ("launch_dependents", false)])? {
+        b.intrinsic(Intrinsic::AwaitGrid, &[], Vec::new());
+    }
+    Ok(())
+}
+
 /// The frame offsets and sizes of a call's results, then of its arguments.
 struct Site {
     variables: Vec<(u32, u32)>,
@@ -110,6 +121,19 @@ pub fn call(b: &mut Builder, instr: &mut Instr) -> Lowered {
     }
     if let Some(intrinsic) = INTRINSICS.iter().find(|intrinsic| intrinsic.0 == *name) {
         return call_service(b, intrinsic, &site);
+    }
+    if let ("cudaGraphSetConditional", &[(handle, 8), (value, 4)]) = (*name, &site.variables[..]) {
+        // A handle is the address of its condition.
+        let (address, values) =
+            (b.load(in_frame(handle, Class::B64), 1)[0], b.load(in_frame(value, Class::B32), 1));
+        b.emit(Op::Store {
+            values,
+            access: Access { order: Order::Relaxed, ..Access::weak(Space::Global, address, 0, 4) },
+        });
+        return Ok(());
+    }
+    if let (true, Symbol::Function(callee)) = (name.starts_with(DEVICE_RUNTIME), b.symbol(name)?) {
+        return call_runtime(b, callee, &site);
     }
 
     let next = b.new_block();
@@ -181,6 +205,28 @@ impl Site {
     }
 }
 
+fn in_frame(offset: u32, class: Class) -> Access {
+    Access::weak(Space::Local, Operand::Reg(Body::FRAME), offset.into(), class.bits() as u8 / 8)
+}
+
+/// Passes a struct as its members, which have eight bytes each where its size allows.
+fn call_runtime(b: &mut Builder, callee: FunctionId, site: &Site) -> Lowered {
+    const LARGEST: u32 = 32;
+    let class = |size: u32| if size.is_multiple_of(8) { Class::B64 } else { Class::B32 };
+    let (&[(result, size)], arguments) = site.variables.split_at(site.results) else {
+        return invalid("expected one result");
+    };
+    let mut args = Vec::new();
+    for &(offset, size) in arguments {
+        for at in (offset..offset + size.min(LARGEST)).step_by(class(size).bits() as usize / 8) {
+            args.extend(b.load(in_frame(at, class(size)), 1));
+        }
+    }
+    let values = b.intrinsic(Intrinsic::CallRuntime(callee), &[class(size)], args);
+    b.emit(Op::Store { values, access: in_frame(result, class(size)) });
+    Ok(())
+}
+
 fn call_service(
     b: &mut Builder,
     &(_, intrinsic, results, parameters): &(&str, Intrinsic, &[Class], &[Class]),
@@ -190,9 +236,6 @@ fn call_service(
     if argument_variables.len() < parameters.len() {
         return invalid("too few arguments");
     }
-    let in_frame = |offset: u32, class: Class| {
-        Access::weak(Space::Local, Operand::Reg(Body::FRAME), offset.into(), class.bits() as u8 / 8)
-    };
     let mut args = Vec::new();
     for (&(offset, _), &class) in argument_variables.iter().zip(parameters) {
         args.extend(b.load(in_frame(offset, class), 1));

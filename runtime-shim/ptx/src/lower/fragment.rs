@@ -113,7 +113,7 @@ impl Stored {
 }
 
 /// The row of a tile that the lane has a part of, and which part.
-fn row_and_place(b: &mut Builder) -> (Operand, Operand) {
+pub fn row_and_place(b: &mut Builder) -> (Operand, Operand) {
     let (lane, lanes) = (b.special(Special::Lane), Fragment::LANES_IN_ROW as u64);
     (b.op_imm(Shr, U32, lane, lanes.ilog2().into()), b.op_imm(And, U32, lane, lanes - 1))
 }
@@ -133,15 +133,10 @@ pub fn transfer_tiles(b: &mut Builder, instr: &mut Instr) -> Lowered {
     let [registers, address] = instr.operands()?;
     let (registers, address) = if is_load { (registers, address) } else { (address, registers) };
     let given = take_access(b, instr, address, Scalar::U32)?;
-    // A generic address is in shared memory, and its lower half is the offset there.
-    let address = b.effective_address(given);
-    let address = b.resize(given.space.address_type(), U32, address);
-    let access = Access::weak(Space::Shared, address, 0, 4);
+    let access = Access::weak(Space::Shared, b.shared_address(given), 0, 4);
     if is_load {
         b.converge_warp();
-        let dsts: Vec<_> = (0..count).map(|_| b.temporary(Class::B32)).collect();
-        let words: Vec<_> = dsts.iter().copied().map(Operand::Reg).collect();
-        b.emit(Op::LoadTiles { dsts, access, transposed });
+        let words = load_tiles(b, access, count, transposed);
         return b.write_vector(registers, Scalar::U32, &words);
     }
     let values = b.read_vector(registers, Scalar::U32)?;
@@ -151,6 +146,13 @@ pub fn transfer_tiles(b: &mut Builder, instr: &mut Instr) -> Lowered {
     b.converge_warp();
     b.emit(Op::StoreTiles { values, access, transposed });
     Ok(())
+}
+
+pub fn load_tiles(b: &mut Builder, access: Access, count: usize, transposed: bool) -> Vec<Operand> {
+    let dsts: Vec<_> = (0..count).map(|_| b.temporary(Class::B32)).collect();
+    let words = dsts.iter().copied().map(Operand::Reg).collect();
+    b.emit(Op::LoadTiles { dsts, access, transposed });
+    words
 }
 
 /// `movmatrix`.

@@ -2,7 +2,9 @@
 
 use super::{Body, Builder, Instr, Lowered, invalid};
 use crate::ir::Operator::{Add, And, Sub};
-use crate::ir::{Access, Condition, Op, Operand, Order, Scope, Space, Special, Type, window};
+use crate::ir::{
+    Access, Condition, Op, Operand, Order, Scope, Space, Special, Type, cluster, window,
+};
 use crate::module::FRAME_ALIGNMENT;
 use crate::scalar::Scalar;
 use crate::syntax::Operand as Syntax;
@@ -112,11 +114,16 @@ pub fn convert_address(b: &mut Builder, instr: &mut Instr) -> Lowered {
 }
 
 pub fn is_in_space(b: &mut Builder, instr: &mut Instr) -> Lowered {
+    let is_own_shared = instr.has("shared") || instr.has("shared::cta");
     let space = if instr.take("param") { Space::Param } else { take_space(b, instr) };
     let [d, x] = instr.operands()?;
     let x = b.read(x, Scalar::U64)?;
     let within = |b: &mut Builder, space| {
-        let size = if space == Space::Constant { b.module.constant_size } else { 1 << 32 };
+        let size = match space {
+            Space::Constant => b.module.constant_size,
+            _ if is_own_shared => cluster::STRIDE.into(),
+            _ => 1 << 32,
+        };
         let base = window_base(b, space);
         let offset = b.op(Sub, Type::U64, &[x, base]);
         b.compare(Condition::LT, Type::U64, offset, Operand::Imm(size))
@@ -132,17 +139,6 @@ pub fn is_in_space(b: &mut Builder, instr: &mut Instr) -> Lowered {
         value = within(b, space);
     }
     b.write(d, Scalar::PRED, value)
-}
-
-/// A cluster has one block, of rank 0, so an address in any of its blocks is the address itself.
-pub fn in_cluster(b: &mut Builder, instr: &mut Instr) -> Lowered {
-    instr.take("shared::cluster");
-    let scalar = instr.wide_integer()?;
-    if instr.opcode() == "getctarank" {
-        return b.write(instr.operand(0)?, Scalar::U32, Operand::ZERO);
-    }
-    let address = b.read(instr.operand(1)?, scalar)?;
-    b.write(instr.operand(0)?, scalar, address)
 }
 
 /// A cache policy is opaque, and every access ignores it.
@@ -186,6 +182,21 @@ impl Builder<'_> {
 
     pub fn effective_address(&mut self, access: Access) -> Operand {
         self.op_imm(Add, access.space.address_type(), access.base, access.offset as u64)
+    }
+
+    /// For an access to shared memory. A generic address has the shared one in its lower half.
+    pub fn shared_address(&mut self, access: Access) -> Operand {
+        let address = self.effective_address(access);
+        self.resize(access.space.address_type(), Type::U32, address)
+    }
+
+    pub fn generic_address(&mut self, access: Access) -> Operand {
+        let address = self.effective_address(access);
+        let parts = [
+            self.resize(access.space.address_type(), Type::U64, address),
+            window_base(self, access.space),
+        ];
+        self.op(Add, Type::U64, &parts)
     }
 
     /// The access `distance` bytes further on, a `U32`.

@@ -9,6 +9,8 @@ mod async_copy;
 mod atomic;
 mod bits;
 mod builder;
+mod bulk;
+mod cluster;
 mod compare;
 mod control;
 mod convert;
@@ -21,15 +23,18 @@ mod half;
 mod instr;
 mod integer;
 mod matrix;
+mod mbarrier;
 mod memory;
 mod narrow;
 mod operands;
 mod scope;
+mod sparse;
 mod special;
 mod symbols;
 mod sync;
 mod texture;
 mod video;
+mod warpgroup;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -106,17 +111,26 @@ fn lowering(instr: &Instr) -> Option<Lowering> {
         "cvt" => convert::convert,
 
         "ld" | "ldu" => memory::load,
+        "st" | "red" if instr.has("async") => bulk::send_values,
         "st" => memory::store,
         "atom" | "red" => atomic::atomic,
         "cvta" => memory::convert_address,
         "isspacep" => memory::is_in_space,
         "alloca" | "stacksave" | "stackrestore" => memory::stack,
-        "mapa" | "getctarank" => memory::in_cluster,
+        "mapa" | "getctarank" => cluster::map_address,
         "createpolicy" => memory::create_policy,
-        "prefetch" | "prefetchu" | "applypriority" | "discard" | "griddepcontrol" | "pmevent"
-        | "setmaxnreg" => |_, instr| instr.ignore_modifiers(),
+        "prefetch" | "prefetchu" | "applypriority" | "discard" | "pmevent" | "setmaxnreg" => {
+            |_, instr| instr.ignore_modifiers()
+        }
+        "griddepcontrol" => control::order_grids,
+        "cp" if instr.has("prefetch") => |_, instr| instr.ignore_modifiers(),
+        "cp" if has_any(&["commit_group", "wait_group", "wait_all"]) => async_copy::group,
+        "cp" if instr.has("mbarrier") => mbarrier::arrive_after_copies,
+        "cp" if instr.has("bulk") => bulk::copy,
         "cp" => async_copy::copy,
-        "mbarrier" => async_copy::barrier,
+        "tensormap" if instr.has("replace") => bulk::replace_field,
+        "tensormap" => bulk::publish_map,
+        "mbarrier" => mbarrier::barrier,
 
         "tex" | "tld4" => texture::sample,
         "txq" | "suq" => texture::query,
@@ -125,6 +139,8 @@ fn lowering(instr: &Instr) -> Option<Lowering> {
         "sured" => texture::reduce,
 
         "mma" => matrix::multiply,
+        "wgmma" if instr.has("mma_async") => warpgroup::multiply,
+        "wgmma" => warpgroup::order,
         "wmma" => fragment::wmma,
         "ldmatrix" | "stmatrix" => fragment::transfer_tiles,
         "movmatrix" => fragment::move_tile,
@@ -135,6 +151,7 @@ fn lowering(instr: &Instr) -> Option<Lowering> {
         "ret" | "exit" | "trap" | "brkpt" => control::leave,
         "nanosleep" => control::sleep,
 
+        "barrier" if instr.has("cluster") => cluster::barrier,
         "bar" | "barrier" => sync::barrier,
         "membar" | "fence" => sync::fence,
         "shfl" => sync::shuffle,

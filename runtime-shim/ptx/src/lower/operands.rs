@@ -101,7 +101,7 @@ impl Builder<'_> {
     }
 
     /// The register that the operand names, if it names one.
-    fn register(&mut self, operand: &Syntax) -> Lowered<Option<Reg>> {
+    pub fn register(&mut self, operand: &Syntax) -> Lowered<Option<Reg>> {
         let (Syntax::Name(name) | Syntax::Component(name, _)) = *operand else { return Ok(None) };
         Ok(match (self.lookup(name)?, operand) {
             (Some(Symbol::Register(reg)), Syntax::Name(_)) => Some(reg),

@@ -1,8 +1,8 @@
-//! Special registers. Every block is a cluster of its own.
+//! Special registers.
 
 use super::operands::component_index;
 use super::{Builder, Failure, Lowered, invalid};
-use crate::ir::{Operand, Operator, Special, Type, WARP_SIZE};
+use crate::ir::{Condition, Operand, Operator, Special, Type, WARP_SIZE};
 
 /// How many warps a multiprocessor of compute capability 9.0 holds.
 const WARPS_PER_MULTIPROCESSOR: u64 = 64;
@@ -15,11 +15,34 @@ impl Builder<'_> {
             ("%tid" | "%ntid" | "%ctaid" | "%nctaid", Some(3)) => return constant(0),
             ("%tid", Some(axis)) => Special::Thread(axis),
             ("%ntid", Some(axis)) => Special::BlockSize(axis),
-            ("%ctaid" | "%clusterid", Some(axis @ ..3)) => Special::Block(axis),
-            ("%nctaid" | "%nclusterid", Some(axis @ ..3)) => Special::GridSize(axis),
-            ("%cluster_ctaid" | "%cluster_ctarank", _) => return constant(0),
-            ("%cluster_nctaid" | "%cluster_nctarank", _) => return constant(1),
-            ("%is_explicit_cluster", _) => return Ok((Operand::ZERO, Type::Pred)),
+            ("%ctaid", Some(axis)) => Special::Block(axis),
+            ("%nctaid", Some(axis)) => Special::GridSize(axis),
+            ("%clusterid" | "%nclusterid" | "%cluster_ctaid" | "%cluster_nctaid", Some(3)) => {
+                return constant(0);
+            }
+            ("%clusterid", Some(axis)) => {
+                return Ok(self.by_cluster(Operator::Div, Special::Block(axis), axis));
+            }
+            ("%nclusterid", Some(axis)) => {
+                return Ok(self.by_cluster(Operator::Div, Special::GridSize(axis), axis));
+            }
+            ("%cluster_ctaid", Some(axis)) => {
+                return Ok(self.by_cluster(Operator::Rem, Special::Block(axis), axis));
+            }
+            ("%cluster_nctaid", Some(axis)) => Special::ClusterSize(axis),
+            ("%cluster_ctarank", _) => Special::Rank,
+            ("%cluster_nctarank", _) => {
+                let [x, y, z] = [0, 1, 2].map(|axis| self.special(Special::ClusterSize(axis)));
+                let plane = self.op(Operator::Mul, Type::U32, &[x, y]);
+                return Ok((self.op(Operator::Mul, Type::U32, &[plane, z]), Type::U32));
+            }
+            ("%is_explicit_cluster", _) => {
+                let flag = self.special(Special::HasClusters);
+                return Ok((
+                    self.compare(Condition::NE, Type::U32, flag, Operand::ZERO),
+                    Type::Pred,
+                ));
+            }
             ("%laneid", _) => Special::Lane,
             ("%warpid", _) => Special::Warp,
             ("%nwarpid", _) => return constant(WARPS_PER_MULTIPROCESSOR),
@@ -42,6 +65,11 @@ impl Builder<'_> {
             _ => return self.lane_mask(name).map(|mask| (mask, Type::U32)),
         };
         Ok((self.special(special), special.ty()))
+    }
+
+    fn by_cluster(&mut self, operator: Operator, blocks: Special, axis: u8) -> (Operand, Type) {
+        let args = [blocks, Special::ClusterSize(axis)].map(|it| self.special(it));
+        (self.op(operator, Type::U32, &args), Type::U32)
     }
 
     fn upper(&mut self, special: Special) -> (Operand, Type) {

@@ -4,8 +4,8 @@ use super::atomic::ATOMIC_OPS;
 use super::operands::pair;
 use super::{Builder, Failure, Instr, Lowered, invalid};
 use crate::ir::{
-    Barrier, Class, Collective, Condition, Op, Operand, Operator, Scope, Shuffle, Special,
-    Terminator, Type,
+    Barrier, Class, Collective, Condition, Intrinsic, Op, Operand, Operator, Scope, Shuffle,
+    Special, Terminator, Type,
 };
 use crate::scalar::Scalar;
 use crate::syntax::Operand as Syntax;
@@ -25,23 +25,11 @@ pub fn barrier(b: &mut Builder, instr: &mut Instr) -> Lowered {
     }
     instr.take("cta");
     let aligned = instr.take("aligned") || instr.opcode() == "bar";
-    if instr.take("cluster") {
-        return cluster_barrier(b, instr);
-    }
     if instr.take("red") {
         return barrier_with_vote(b, instr, aligned);
     }
     let waits = instr.require(&[("sync", true), ("arrive", false)])?;
     pass_barrier(b, instr.all_operands(), None, waits, aligned)
-}
-
-/// A cluster is one block. Its threads meet when they wait, which is later than they need to.
-fn cluster_barrier(b: &mut Builder, instr: &mut Instr) -> Lowered {
-    instr.take_from(&[("release", ()), ("relaxed", ()), ("acquire", ())]);
-    match instr.require(&[("arrive", false), ("wait", true)])? {
-        true => pass_barrier(b, &[Syntax::Integer(0)], None, true, false),
-        false => Ok(()),
-    }
 }
 
 fn barrier_with_vote(b: &mut Builder, instr: &mut Instr, aligned: bool) -> Lowered {
@@ -83,8 +71,11 @@ fn pass_barrier(
 }
 
 pub fn fence(b: &mut Builder, instr: &mut Instr) -> Lowered {
-    // There is one view of memory here, so a fence between views has nothing to order.
     if instr.take("proxy") {
+        // There is one view of memory here, so a fence between views matters only to tools.
+        if !instr.has("alias") && !instr.has("global") {
+            b.intrinsic(Intrinsic::FenceProxy, &[], Vec::new());
+        }
         return instr.ignore_modifiers();
     }
     instr.take_with(|name| {

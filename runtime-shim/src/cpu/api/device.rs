@@ -12,9 +12,8 @@ use crate::cpu::contexts;
 const PCI_BUS_ID: &CStr = c"0000:00:00.0";
 
 /// The limits that change nothing here: each with its default, and the most that it may be.
-const IDLE_LIMITS: [(u32, u64, u64); 4] = [
+const IDLE_LIMITS: [(u32, u64, u64); 3] = [
     (cudaLimitPrintfFifoSize, 1 << 20, u64::MAX),
-    (cudaLimitDevRuntimePendingLaunchCount, 2048, u64::MAX),
     (cudaLimitMaxL2FetchGranularity, 64, 128),
     (cudaLimitPersistingL2CacheSize, 0, 0),
 ];
@@ -92,6 +91,10 @@ pub fn set_limit(call: &mut ApiCall, limit: u32, value: u64) -> Result {
     match limit {
         cudaLimitStackSize => call.set_stack_size(value),
         cudaLimitMallocHeapSize => call.set_heap_limit(value),
+        cudaLimitDevRuntimePendingLaunchCount => {
+            call.families.most_pending = value;
+            Ok(())
+        }
         _ => {
             let (.., most) = idle_limit(limit)?;
             ensure(value <= most).map(|()| _ = books().limits.insert(limit, value))
@@ -103,6 +106,7 @@ pub fn get_limit(call: &mut ApiCall, value: Out<u64>, limit: u32) -> Result {
     value.set(match limit {
         cudaLimitStackSize => call.stack_size().into(),
         cudaLimitMallocHeapSize => call.memory().heap_limit(),
+        cudaLimitDevRuntimePendingLaunchCount => call.families.most_pending,
         _ => {
             let (_, default, _) = idle_limit(limit)?;
             books().limits.get(&limit).copied().unwrap_or(default)

@@ -27,8 +27,7 @@ pub fn attributes(
 }
 
 pub fn describe(function: &Function) -> cudaFuncAttributes {
-    let signature = function.kernel.signature();
-    let [cluster_width, cluster_height, cluster_depth] = signature.cluster.unwrap_or_default();
+    let [cluster_width, cluster_height, cluster_depth] = function.clusters.required;
     cudaFuncAttributes {
         sharedSizeBytes: function.static_shared.into(),
         constSizeBytes: function.constant_size,
@@ -39,6 +38,8 @@ pub fn describe(function: &Function) -> cudaFuncAttributes {
         binaryVersion: limits::ARCHITECTURE,
         maxDynamicSharedSizeBytes: function.max_dynamic_shared(),
         preferredShmemCarveout: function.carveout().map_or(-1, |percentage| percentage as i32),
+        clusterDimMustBeSet: function.clusters.must_be_set.into(),
+        nonPortableClusterSizeAllowed: function.clusters.allows_large.into(),
         requiredClusterWidth: cluster_width,
         requiredClusterHeight: cluster_height,
         requiredClusterDepth: cluster_depth,
@@ -58,9 +59,15 @@ pub fn set_attribute(call: &mut ApiCall, stub: Address, attribute: u32, value: i
         cudaFuncAttributePreferredSharedMemoryCarveout => {
             function.set_carveout(Some(natural(value)?))
         }
-        // These only matter to a launch in clusters, which is refused.
-        cudaFuncAttributeNonPortableClusterSizeAllowed
-        | cudaFuncAttributeClusterSchedulingPolicyPreference => Ok(()),
+        cudaFuncAttributeRequiredClusterWidth..=cudaFuncAttributeRequiredClusterDepth => function
+            .clusters
+            .require((attribute - cudaFuncAttributeRequiredClusterWidth) as usize, natural(value)?),
+        cudaFuncAttributeNonPortableClusterSizeAllowed => {
+            function.clusters.allows_large = value != 0;
+            Ok(())
+        }
+        // A cluster runs on one core.
+        cudaFuncAttributeClusterSchedulingPolicyPreference => Ok(()),
         _ => Err(Error::InvalidValue),
     }
 }
@@ -144,4 +151,42 @@ pub fn available_dynamic_shared(
     threads: i32,
 ) -> Result {
     size.set(function(call, stub)?.spare_shared(natural(blocks)?, natural(threads)?)?)
+}
+
+/// How many blocks of such a launch fit on the device. The driver's configuration is laid out alike.
+fn room_for(call: &mut ApiCall, stub: Address, launch: &cudaLaunchConfig_t) -> Result<u32> {
+    let threads = <[u32; 3]>::from(launch.blockDim).into_iter().fold(1, u32::saturating_mul);
+    ensure(threads > 0)?;
+    let shared = u64::from(launch.dynamicSmemBytes as u32);
+    Ok(call.multiprocessors() * function(call, stub)?.occupancy(threads, shared))
+}
+
+pub fn max_cluster_size(
+    call: &mut ApiCall,
+    size: Out<u32>,
+    stub: Address,
+    launch: In<cudaLaunchConfig_t>,
+) -> Result {
+    let (room, rules) = (room_for(call, stub, &launch.get()?)?, function(call, stub)?.clusters);
+    let required = rules.size([0; 3])?.map(|size| size.iter().product());
+    size.set(if room == 0 { 0 } else { required.unwrap_or(rules.most_blocks()) })
+}
+
+/// One cluster of any size fits, if one of its blocks does.
+pub fn max_active_clusters(
+    call: &mut ApiCall,
+    count: Out<u32>,
+    stub: Address,
+    launch: In<cudaLaunchConfig_t>,
+) -> Result {
+    let launch = launch.get()?;
+    // SAFETY: `numAttrs` is its length.
+    let attributes = unsafe { launch.attrs.slice(launch.numAttrs as usize) }?;
+    let asked = attributes.iter().rfind(|it| it.id == cudaLaunchAttributeClusterDimension);
+    let size = function(call, stub)?.clusters.size(asked.map_or([0; 3], |it| it.val.triple()))?;
+    let (blocks, room) = (
+        size.ok_or(Error::InvalidClusterSize)?.iter().product::<u32>(),
+        room_for(call, stub, &launch)?,
+    );
+    count.set((room / blocks).max(room.min(1)))
 }

@@ -14,6 +14,17 @@ pub fn create(call: &mut ApiCall, graph: Out<GraphId>, flags: u32) -> Result {
     graph.require()?.set(call.graphs.create())
 }
 
+pub fn create_condition(
+    call: &mut ApiCall,
+    handle: Out<Handle>,
+    graph: GraphId,
+    default: u32,
+    flags: u32,
+) -> Result {
+    ensure(flags <= cudaGraphCondAssignDefault)?;
+    handle.require()?.set(call.create_condition(graph, (flags != 0).then_some(default))?)
+}
+
 pub fn destroy(call: &mut ApiCall, graph: GraphId) -> Result {
     call.graphs.destroy(graph)
 }
@@ -47,6 +58,7 @@ pub fn node_type(call: &mut ApiCall, node: NodeId, node_type: Out<u32>) -> Resul
         NodeKind::Allocate => cudaGraphNodeTypeMemAlloc,
         NodeKind::Free => cudaGraphNodeTypeMemFree,
         NodeKind::Child => cudaGraphNodeTypeGraph,
+        NodeKind::Conditional => cudaGraphNodeTypeConditional,
     })
 }
 
@@ -55,27 +67,52 @@ pub fn node_type(call: &mut ApiCall, node: NodeId, node_type: Out<u32>) -> Resul
 ///
 /// # Safety
 /// The arrays must have that room.
-unsafe fn list(
-    items: &[NodeId],
-    array: Out<NodeId>,
-    edges: Out<EdgeData>,
+unsafe fn list<T: Copy + Default>(
+    items: impl ExactSizeIterator<Item = T>,
+    array: Out<T>,
     count: Out<usize>,
 ) -> Result {
+    let length = items.len();
     if array.is_null() {
-        return count.set(items.len());
+        return count.set(length);
     }
     let room = count.get()?;
     // SAFETY: the caller's promise.
-    unsafe {
-        array.set_all(items.iter().copied().chain(iter::repeat(NodeId(0))).take(room))?;
-        edges.set_all(iter::repeat_n(0, if edges.is_null() { 0 } else { room }))?;
+    unsafe { array.set_all(items.chain(iter::repeat(T::default())).take(room)) }?;
+    count.set(room.min(length))
+}
+
+/// Lists edges, in whichever of the arrays the call has: of their starts, their ends and their data.
+///
+/// # Safety
+/// As for [`list`].
+unsafe fn list_edges(
+    call: &ApiCall,
+    edges: &[(NodeId, NodeId)],
+    [starts, ends]: [Out<NodeId>; 2],
+    data: Out<EdgeData>,
+    count: Out<usize>,
+) -> Result {
+    if starts.is_null() && ends.is_null() {
+        return count.set(edges.len());
     }
-    count.set(room.min(items.len()))
+    let data_of = |&(from, to): &(NodeId, NodeId)| {
+        call.graphs.node(to).map_or(0, |to| to.edge_data.get(&from).copied().unwrap_or(0))
+    };
+    require(!data.is_null() || edges.iter().all(|edge| data_of(edge) == 0), Error::LossyQuery)?;
+    let room = count.get()?;
+    // SAFETY: the caller's promise.
+    unsafe {
+        list(edges.iter().map(|edge| edge.0), starts, count).and(count.set(room))?;
+        list(edges.iter().map(|edge| edge.1), ends, count).and(count.set(room))?;
+        list(edges.iter().map(data_of), data, count)?;
+    }
+    count.set(room.min(edges.len()))
 }
 
 pub fn nodes(call: &mut ApiCall, graph: GraphId, nodes: Out<NodeId>, count: Out<usize>) -> Result {
     // SAFETY: `count` states the room.
-    unsafe { list(call.graphs.nodes(graph)?, nodes, Out::NULL, count) }
+    unsafe { list(call.graphs.nodes(graph)?.iter().copied(), nodes, count) }
 }
 
 pub fn root_nodes(
@@ -85,7 +122,7 @@ pub fn root_nodes(
     count: Out<usize>,
 ) -> Result {
     // SAFETY: `count` states the room.
-    unsafe { list(&call.graphs.roots(graph)?, roots, Out::NULL, count) }
+    unsafe { list(call.graphs.roots(graph)?.into_iter(), roots, count) }
 }
 
 pub fn edges(
@@ -93,56 +130,81 @@ pub fn edges(
     graph: GraphId,
     from: Out<NodeId>,
     to: Out<NodeId>,
-    edges: Out<EdgeData>,
+    data: Out<EdgeData>,
     count: Out<usize>,
 ) -> Result {
     ensure(from.is_null() == to.is_null())?;
-    let (sources, targets): (Vec<_>, Vec<_>) = call.graphs.edges(graph)?.into_iter().unzip();
-    let room = count.get()?;
     // SAFETY: `count` states the room in all three.
-    unsafe {
-        list(&sources, from, edges, count)?;
-        count.set(room)?;
-        list(&targets, to, Out::NULL, count)
-    }
+    unsafe { list_edges(call, &call.graphs.edges(graph)?, [from, to], data, count) }
 }
 
 pub fn dependencies(
     call: &mut ApiCall,
     node: NodeId,
     nodes: Out<NodeId>,
-    edges: Out<EdgeData>,
+    data: Out<EdgeData>,
     count: Out<usize>,
 ) -> Result {
+    let edges =
+        Vec::from_iter(call.graphs.node(node)?.dependencies.iter().map(|&from| (from, node)));
     // SAFETY: `count` states the room in both.
-    unsafe { list(&call.graphs.node(node)?.dependencies, nodes, edges, count) }
+    unsafe { list_edges(call, &edges, [nodes, Out::NULL], data, count) }
 }
 
 pub fn dependents(
     call: &mut ApiCall,
     node: NodeId,
     nodes: Out<NodeId>,
-    edges: Out<EdgeData>,
+    data: Out<EdgeData>,
     count: Out<usize>,
 ) -> Result {
+    let edges = Vec::from_iter(call.graphs.dependents(node)?.into_iter().map(|to| (node, to)));
     // SAFETY: `count` states the room in both.
-    unsafe { list(&call.graphs.dependents(node)?, nodes, edges, count) }
+    unsafe { list_edges(call, &edges, [Out::NULL, nodes], data, count) }
 }
 
-/// The nodes, if all the edges are ordinary. They are copied, since the array may be the very one
+/// Each node with the data of the edge from it. They are copied, since the array may be the very one
 /// that `cudaStreamGetCaptureInfo` gave the program.
 ///
 /// # Safety
 /// `count` must be the length of both arrays.
+pub unsafe fn described_edges(
+    nodes: In<NodeId>,
+    data: In<EdgeData>,
+    count: usize,
+) -> Result<Vec<(NodeId, EdgeData)>> {
+    // SAFETY: the caller's promise.
+    let (nodes, data) = unsafe { (nodes.slice(count)?, data.slice(count).unwrap_or_default()) };
+    let is_known = |edge: &EdgeData| {
+        matches!(
+            edge.to_le_bytes(),
+            [
+                ..=cudaGraphKernelNodePortLaunchCompletion,
+                0,
+                ..=cudaGraphDependencyTypeProgrammatic,
+                0,
+                0,
+                0,
+                0,
+                0
+            ]
+        )
+    };
+    ensure(data.iter().all(is_known))?;
+    Ok(nodes.iter().copied().zip(data.iter().copied().chain(iter::repeat(0))).collect())
+}
+
+/// The same without the data, for a capture. An ordinary edge keeps every promise of any other.
+///
+/// # Safety
+/// As for [`described_edges`].
 pub unsafe fn plain_dependencies(
     nodes: In<NodeId>,
-    edges: In<EdgeData>,
+    data: In<EdgeData>,
     count: usize,
 ) -> Result<Vec<NodeId>> {
     // SAFETY: the caller's promise.
-    let (nodes, edges) = unsafe { (nodes.slice(count), edges.slice(count).unwrap_or_default()) };
-    require(edges.iter().all(|&edge| edge == 0), Error::Lacks("a programmatic graph edge"))?;
-    nodes.map(Vec::from)
+    Ok(unsafe { described_edges(nodes, data, count) }?.into_iter().map(|edge| edge.0).collect())
 }
 
 pub fn add_dependencies(
@@ -154,9 +216,12 @@ pub fn add_dependencies(
     count: usize,
 ) -> Result {
     // SAFETY: `count` is the length of all three.
-    let (from, to) = unsafe { (plain_dependencies(from, edges, count)?, to.slice(count)?) };
+    let (from, to) = unsafe { (described_edges(from, edges, count)?, to.slice(count)?) };
     call.graphs.nodes(graph)?;
-    iter::zip(from, to).try_for_each(|(from, &to)| call.graphs.add_edge(graph, from, to))
+    iter::zip(from, to).try_for_each(|((from, data), &to)| {
+        call.graphs.add_edge(graph, from, to)?;
+        call.graphs.describe_edge(from, to, data)
+    })
 }
 
 pub fn remove_dependencies(

@@ -5,6 +5,7 @@ use std::mem::ManuallyDrop;
 
 use cleave_core::{EventId, KernelLaunch, Operation};
 
+use super::nested;
 use crate::abi::*;
 use crate::cpu::call::ApiCall;
 use crate::cpu::last_error::record;
@@ -122,7 +123,7 @@ fn prepare(
     arguments: Arguments,
 ) -> Result<KernelLaunch> {
     let kernel = registry().kernel(call, stub)?;
-    let mut launch = call.prepare_launch(kernel, grid.into(), block.into(), shared)?;
+    let mut launch = nested::prepare_launch(call, kernel, grid.into(), block.into(), shared)?;
     launch.each_argument(|index, bytes| {
         // SAFETY: there is a pointer for each parameter, to a value of that parameter's size.
         bytes.copy_from_slice(unsafe { arguments.slice(index + 1)?[index].slice(bytes.len()) }?);
@@ -143,8 +144,13 @@ pub fn prepare_described(
     }
     ensure(kernelParams.is_null())?;
     let kernel = registry().kernel(call, func)?;
-    let mut launch =
-        call.prepare_launch(kernel, gridDim.into(), blockDim.into(), sharedMemBytes.into())?;
+    let mut launch = nested::prepare_launch(
+        call,
+        kernel,
+        gridDim.into(),
+        blockDim.into(),
+        sharedMemBytes.into(),
+    )?;
     // SAFETY: `extra` is pairs of a name and a pointer, and then a name that ends it.
     unsafe {
         let (mut buffer, mut size) = (0, 0);
@@ -176,8 +182,9 @@ pub(super) fn set_attribute(
             launch.set_cooperative(value.integer() != 0, multiprocessors)?
         }
         cudaLaunchAttributePriority => launch.set_priority(value.integer()),
-        cudaLaunchAttributeClusterDimension => {
-            launch.set_cluster([value.0[0], value.0[1], value.0[2]])?
+        cudaLaunchAttributeClusterDimension => launch.set_cluster(value.triple())?,
+        cudaLaunchAttributeProgrammaticStreamSerialization => {
+            launch.is_dependent = value.integer() != 0
         }
         cudaLaunchAttributeDeviceUpdatableKernelNode if value.integer() != 0 => {
             return Err(Error::Lacks("updating a graph node from device code"));
@@ -192,6 +199,11 @@ pub(super) fn attribute(launch: &KernelLaunch, id: u32) -> cudaLaunchAttributeVa
     match id {
         cudaLaunchAttributeCooperative => i32::from(launch.is_cooperative()).into(),
         cudaLaunchAttributePriority => launch.priority().unwrap_or(0).into(),
+        cudaLaunchAttributeClusterDimension => {
+            let mut value = cudaLaunchAttributeValue::default();
+            value.0[..3].copy_from_slice(&launch.cluster().unwrap_or_default());
+            value
+        }
         _ => cudaLaunchAttributeValue::default(),
     }
 }

@@ -16,6 +16,7 @@ pub mod launch;
 pub mod library;
 pub mod managed;
 pub mod memory;
+pub mod nested;
 pub mod node;
 pub mod pool;
 pub mod register;

@@ -4,10 +4,11 @@ use std::any::Any;
 use std::mem::offset_of;
 
 use cleave_core::{
-    Content, Copy, EventId, ExecutableId, GraphId, HostFunction, KernelLaunch, NodeId, Operation,
+    Choice, Content, Copy, EventId, ExecutableId, GraphId, HostFunction, KernelLaunch, NodeId,
+    Operation,
 };
 
-use super::graph::plain_dependencies;
+use super::graph::described_edges;
 use super::{launch, pool, transfer};
 use crate::abi::*;
 use crate::cpu::call::ApiCall;
@@ -89,8 +90,19 @@ pub fn add_any(
     parameters: Out<cudaGraphNodeParams>,
 ) -> Result {
     // SAFETY: `count` is the length of both.
-    let dependencies = unsafe { plain_dependencies(dependencies, edges, count) }?;
-    add(call, node, graph, &dependencies, |call| any(call, parameters))
+    let edges = unsafe { described_edges(dependencies, edges, count) }?;
+    add_after(call, node, graph, &edges, |call| any(call, parameters))
+}
+
+pub fn add_after(
+    call: &mut ApiCall,
+    node: Out<NodeId>,
+    graph: GraphId,
+    edges: &[(NodeId, EdgeData)],
+    build: impl FnOnce(&mut ApiCall) -> Result<Content>,
+) -> Result {
+    add(call, node, graph, &Vec::from_iter(edges.iter().map(|edge| edge.0)), build)?;
+    edges.iter().try_for_each(|&(from, data)| call.graphs.describe_edge(from, node.get()?, data))
 }
 
 pub fn add(
@@ -187,6 +199,23 @@ fn free(call: &mut ApiCall, address: Address) -> Result<Content> {
     call.prepare_free(address).map(Content::from)
 }
 
+/// The array of bodies that it points the program to belongs to the node.
+fn conditional(call: &mut ApiCall, parameters: Out<cudaConditionalNodeParams>) -> Result<Content> {
+    let given = parameters.get()?;
+    let choice = match given.r#type {
+        cudaGraphCondTypeIf => Choice::If,
+        cudaGraphCondTypeWhile => Choice::While,
+        cudaGraphCondTypeSwitch => Choice::Switch,
+        _ => return Err(Error::InvalidValue),
+    };
+    let content = call.graphs.conditional(given.handle, choice, given.size)?;
+    if let Content::Conditional { bodies, .. } = &content {
+        parameters
+            .set(cudaConditionalNodeParams { phGraph_out: bodies.as_ptr() as Address, ..given })?;
+    }
+    Ok(content)
+}
+
 /// `cudaGraphNodeParams` holds the parameters of any type of node, in a union.
 pub fn any(call: &mut ApiCall, parameters: Out<cudaGraphNodeParams>) -> Result<Content> {
     const UNION: usize = offset_of!(cudaGraphNodeParams, reserved1);
@@ -204,16 +233,17 @@ pub fn any(call: &mut ApiCall, parameters: Out<cudaGraphNodeParams>) -> Result<C
             cudaGraphNodeTypeEventRecord => record_event(call, parameters.part(UNION).get()?),
             cudaGraphNodeTypeMemAlloc => allocation(call, parameters.part(UNION)),
             cudaGraphNodeTypeMemFree => free(call, parameters.part(UNION).get()?),
-            _ => Err(Error::Lacks("a conditional or semaphore graph node")),
+            cudaGraphNodeTypeConditional => conditional(call, parameters.part(UNION)),
+            _ => Err(Error::Lacks("a semaphore graph node")),
         }
     }
 }
 
-/// A graph's memory is fixed once its nodes are made.
+/// A graph's memory and its conditions are fixed once its nodes are made.
 pub fn replacement(call: &mut ApiCall, parameters: Out<cudaGraphNodeParams>) -> Result<Content> {
     ensure(!matches!(
         parameters.get()?.r#type,
-        cudaGraphNodeTypeMemAlloc | cudaGraphNodeTypeMemFree
+        cudaGraphNodeTypeMemAlloc | cudaGraphNodeTypeMemFree | cudaGraphNodeTypeConditional
     ))?;
     any(call, parameters)
 }

@@ -64,6 +64,7 @@ pub fn attribute(call: &mut ApiCall, value: Out<u32>, attribute: u32, device: i3
         attribute,
         CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED
             | CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED
+            | CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED
     );
     value.set(describe(call).attribute(attribute).unwrap_or(is_present.into()))
 }

@@ -12,4 +12,5 @@ mod modules;
 mod nodes;
 mod pointers;
 pub mod table;
+mod tensor_maps;
 mod textures;

@@ -7,7 +7,7 @@ use cleave_core::{Content, ExecutableId, GraphId, NodeId, Operation};
 use super::{copies, functions};
 use crate::abi::driver::*;
 use crate::abi::*;
-use crate::cpu::api::graph::plain_dependencies;
+use crate::cpu::api::graph;
 use crate::cpu::api::node::{self, add, copying, node_types};
 use crate::cpu::call::ApiCall;
 
@@ -61,8 +61,19 @@ pub fn add_any(
     parameters: Out<cudaGraphNodeParams>,
 ) -> Result {
     // SAFETY: `count` is the length of both.
-    let dependencies = unsafe { plain_dependencies(dependencies, edges, count) }?;
-    add(call, node, graph, &dependencies, |call| any(call, parameters, node::any))
+    let edges = unsafe { graph::described_edges(dependencies, edges, count) }?;
+    node::add_after(call, node, graph, &edges, |call| any(call, parameters, node::any))
+}
+
+pub fn create_condition(
+    call: &mut ApiCall,
+    handle: Out<Handle>,
+    graph: GraphId,
+    _context: Handle,
+    default: u32,
+    flags: u32,
+) -> Result {
+    graph::create_condition(call, handle, graph, default, flags)
 }
 
 pub fn get_kernel(

@@ -8,7 +8,9 @@
 //! - `query(f)`: it still works after a fault.
 //! - `raw(f)`: `f` is a C function itself, and needs no `cuInit`.
 
-use super::{contexts, copies, devices, functions, mappings, modules, nodes, pointers, textures};
+use super::{
+    contexts, copies, devices, functions, mappings, modules, nodes, pointers, tensor_maps, textures,
+};
 use crate::abi::driver::*;
 use crate::abi::*;
 use crate::cpu::api::*;
@@ -228,6 +230,8 @@ functions! {
         => cpu(function::max_active_blocks_with_flags);
     cuOccupancyMaxPotentialBlockSize => cpu(functions::best_block_size);
     cuOccupancyMaxPotentialBlockSizeWithFlags => cpu(functions::best_block_size);
+    cuOccupancyMaxActiveClusters => cpu(function::max_active_clusters);
+    cuOccupancyMaxPotentialClusterSize => cpu(function::max_cluster_size);
     cuOccupancyAvailableDynamicSMemPerBlock => cpu(function::available_dynamic_shared);
 
     // Streams and events
@@ -377,6 +381,11 @@ functions! {
     cuSurfObjectDestroy => cpu(texture::destroy);
     cuSurfObjectGetResourceDesc => cpu(textures::resource);
 
+    // Tensor maps
+    cuTensorMapEncodeTiled => cpu(tensor_maps::encode_tiled);
+    cuTensorMapEncodeIm2col => cpu(tensor_maps::encode_im2col);
+    cuTensorMapReplaceAddress => cpu(tensor_maps::replace_address);
+
     // Stream capture
     cuStreamBeginCapture_v2 10010 => streamed(capture::begin);
     cuStreamBeginCaptureToGraph => streamed(capture::begin_to_graph);
@@ -388,6 +397,7 @@ functions! {
 
     // Graphs
     cuGraphCreate => cpu(graph::create);
+    cuGraphConditionalHandleCreate => cpu(nodes::create_condition);
     cuGraphDestroy => cpu(graph::destroy);
     cuGraphDestroyNode => cpu(graph::destroy_node);
     cuGraphClone => cpu(graph::clone);

@@ -1,6 +1,6 @@
-//! A block's sixteen barriers. A warp arrives as a whole, and counts as 32 threads.
+//! A block's sixteen barriers, and its warpgroups' own. A warp arrives as a whole, and counts as 32 threads.
 
-use cleave_ptx::ir::WARP_SIZE;
+use cleave_ptx::ir::{Barrier, WARP_SIZE};
 
 use crate::lanes::Mask;
 
@@ -22,8 +22,9 @@ impl Arrival {
 
     /// `None` if there is no such barrier, or the threads are not whole warps.
     pub fn new(name: u32, threads: Option<u32>, votes: u32, waits: bool) -> Option<Self> {
-        let is_valid =
-            name < BARRIER_COUNT && threads.unwrap_or(0).is_multiple_of(WARP_SIZE as u32);
+        let is_valid = (name < BARRIER_COUNT
+            || name.wrapping_sub(Barrier::WARPGROUPS) < BARRIER_COUNT)
+            && threads.unwrap_or(0).is_multiple_of(WARP_SIZE as u32);
         is_valid.then_some(Self {
             name,
             warps: threads.map(|it| it / WARP_SIZE as u32),

@@ -10,12 +10,12 @@ use cleave_ptx::ir::{BlockId, Intrinsic, Op, Place};
 
 use super::local_slots;
 use crate::Grid;
+use crate::commons::Commons;
 use crate::interpret::{Executor, Interrupt, LaneFault, Surroundings};
 use crate::jit::Statistics;
 use crate::jit::frame::{Callbacks, Frame};
-use crate::lanes::{Mask, Registers, SLOT_SIZE, Slot};
+use crate::lanes::{Mask, Registers, Slot};
 use crate::memory::Window;
-use crate::observe::BlockObserver;
 
 /// How many windows a block finds again without asking the memory.
 const REMEMBERED_WINDOWS: usize = 16;
@@ -29,7 +29,7 @@ pub struct Host<'a> {
     /// Whether the code has the processor flush subnormals.
     pub flushes: bool,
     pub statistics: Option<&'a Statistics>,
-    pub observer: Option<&'a mut (dyn BlockObserver + 'static)>,
+    pub commons: &'a mut Commons,
     /// Each with whether it may be written through.
     pub windows: &'a mut Vec<(Window, bool)>,
     pub fault: Option<(Place, LaneFault)>,
@@ -53,16 +53,15 @@ unsafe extern "C" fn interpret(
     let (frame, host) = unsafe { open(frame) };
     let (grid, warp) = (host.grid, frame.warp as usize);
     // SAFETY: the frame's buffers have these sizes, and nothing else uses them during the call.
-    let [slots, shared, local] = [
+    let [slots, local] = [
         (frame.registers, warp, grid.program.slots as usize),
-        (frame.shared, 0, grid.shared_limit as usize / SLOT_SIZE),
         (frame.local, warp, local_slots(grid)),
     ]
     .map(|(start, skipped, length)| unsafe {
         slice::from_raw_parts_mut((start as *mut Slot).add(skipped * length), length)
     });
-    let observer = host.observer.as_deref_mut();
-    let surroundings = Surroundings { grid, block: host.index, warp, shared, local, observer };
+    let (rank, commons) = (frame.rank as usize, &mut *host.commons);
+    let surroundings = Surroundings { grid, block: host.index, rank, warp, local, commons };
     let mut executor = Executor::new(Registers { program: &grid.program, slots }, surroundings);
     executor.activate(active, live, frame.votes[warp]);
     let place = Place { block: BlockId(block), index: index as usize };
@@ -81,6 +80,12 @@ fn kind_of(op: &Op) -> &'static str {
     match op {
         Op::Intrinsic { intrinsic, .. } if intrinsic.is_lookup() => "calls for an image",
         Op::Intrinsic { intrinsic: Intrinsic::MultiplyMatrices(_), .. } => "calls for a product",
+        Op::Intrinsic { intrinsic: Intrinsic::CopyInBulk(_), .. } | Op::CopyGroup(_) => {
+            "calls for a copy"
+        }
+        Op::Intrinsic {
+            intrinsic: Intrinsic::AwaitPhase { .. } | Intrinsic::AwaitCluster, ..
+        } => "calls for a wait",
         Op::Intrinsic { .. } => "calls for a service",
         Op::Atomic { .. } => "calls for an atomic",
         Op::Special { .. } => "calls for a special register",
@@ -105,14 +110,16 @@ unsafe extern "C" fn find_window(frame: *mut Frame, address: u64, writes: u32, f
 
 unsafe extern "C" fn report_branch(frame: *mut Frame, block: u32, lanes: Mask, taken: Mask) {
     // SAFETY: this is a callback.
-    if let (frame, Host { grid, observer: Some(observer), .. }) = unsafe { open(frame) } {
+    let (frame, Host { grid, commons, .. }) = unsafe { open(frame) };
+    if let Some(observer) = &mut commons.observer {
         observer.branch(grid, frame.warp as usize, BlockId(block), lanes, taken);
     }
 }
 
 unsafe extern "C" fn report_exit(frame: *mut Frame, lanes: Mask) {
     // SAFETY: this is a callback.
-    if let (frame, Host { grid, observer: Some(observer), .. }) = unsafe { open(frame) }
+    let (frame, Host { grid, commons, .. }) = unsafe { open(frame) };
+    if let Some(observer) = &mut commons.observer
         && lanes != 0
     {
         observer.exit(grid, frame.warp as usize, lanes);

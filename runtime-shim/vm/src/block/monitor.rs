@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use cleave_ptx::ir::{Access, Op, Operand, Operator, Place, Space, window};
+use cleave_ptx::ir::{Access, Op, Operand, Operator, Place, Space, cluster, window};
 
 use super::handover;
 use super::path::Path;
@@ -99,6 +99,13 @@ impl Monitor<'_> {
         let wide = members(if ones == u64::MAX { lanes } else { 0 });
         let targets = wide.fold(Seen::NOTHING, |seen, lane| seen.going_to(target(addresses[lane])));
         self.profile.note_op(place, targets);
+        let is_remote = |address: u64| {
+            let is_shared = access.space == Space::Shared || address >> 32 << 32 == window::SHARED;
+            is_shared && address as u32 >= cluster::STRIDE
+        };
+        if members(lanes).any(|lane| is_remote(addresses[lane])) {
+            self.profile.note_op(place, Seen::REMOTE);
+        }
     }
 
     /// What the planner would speculate of the op's result, given its arguments now.

@@ -19,6 +19,8 @@ pub enum State {
     Resting {
         until: u64,
     },
+    /// Its op is tried again in each turn.
+    Stalled,
     /// Waits for the other lanes among `named`.
     AtCollective {
         kind: Collective,

@@ -12,7 +12,8 @@ use super::monitor::Monitor;
 use super::path::State;
 use super::runnable::RunnableGrid;
 use super::warp::{ITERATIONS_TO_JUDGE, Pause};
-use super::{Block, SHARED_SLACK, handover};
+use super::{Block, handover};
+use crate::commons::Commons;
 use crate::interpret::LaneFault;
 use crate::jit::Code;
 use crate::jit::frame::{ARRIVED, ELSEWHERE, Frame, IDLE, START, Scalars};
@@ -50,7 +51,10 @@ impl Tier {
             self.update(grid);
         }
         // Blocks mostly come in order, and a division would cost as much as a short block.
-        if index == self.index + 1 && self.frame.block[0] + 1 < self.frame.grid[0] {
+        if index == self.index + 1
+            && grid.cluster_size() == 1
+            && self.frame.block[0] + 1 < self.frame.grid[0]
+        {
             self.frame.block[0] += 1;
         } else {
             self.frame.block = grid.block_at(index);
@@ -94,7 +98,7 @@ impl Tier {
 
 impl Block {
     /// Points the frame at a new grid and at the block's buffers.
-    pub(super) fn prepare_tier(&mut self, grid: &RunnableGrid) {
+    pub(super) fn prepare_tier(&mut self, grid: &RunnableGrid, shared: u64) {
         let is_current = |tier: &Tier| {
             grid.specialisation
                 .as_ref()
@@ -116,7 +120,7 @@ impl Block {
         tier.frame = Frame {
             registers: self.registers.as_mut_ptr() as u64,
             local: self.local.as_mut_ptr() as u64,
-            shared: self.shared[SHARED_SLACK..].as_mut_ptr() as u64,
+            shared,
             parameters: grid.parameters.as_ptr() as u64,
             constants: image.constants,
             constant_bank: image.constant_bank,
@@ -130,6 +134,8 @@ impl Block {
             parameter_limit: (grid.parameters.len() * SLOT_SIZE) as u64,
             grid: grid.launch.grid,
             dynamic_shared: grid.launch.dynamic_shared,
+            cluster: grid.launch.cluster.unwrap_or([1; 3]),
+            rank: self.rank as u32,
             callbacks: Some(&CALLBACKS),
             ..Frame::default()
         };
@@ -196,13 +202,14 @@ impl Block {
     pub(super) fn enter_compiled(
         &mut self,
         grid: &Grid,
+        commons: &mut Commons,
         number: usize,
         entry: u32,
         fuel: &mut i64,
     ) -> Result<Option<Pause>, Box<Fault>> {
         self.tier.iter_mut().for_each(|tier| tier.frame.entries[number] = entry);
         self.compiled |= 1 << number;
-        self.run_compiled(grid, number, fuel)
+        self.run_compiled(grid, commons, number, fuel)
     }
 
     /// Runs all the compiled warps that are ready, from `first` on.
@@ -210,6 +217,7 @@ impl Block {
     pub(super) fn run_compiled(
         &mut self,
         grid: &Grid,
+        commons: &mut Commons,
         first: usize,
         fuel: &mut i64,
     ) -> Result<Option<Pause>, Box<Fault>> {
@@ -217,10 +225,10 @@ impl Block {
         else {
             unreachable!("a warp is in compiled form only while there is code")
         };
-        let (observer, flushes) = (self.observer.as_deref_mut(), code.plan.setting.flushes);
+        let flushes = code.plan.setting.flushes;
         let statistics = meter.specialisation.jit.counting();
         let mut host =
-            Host { grid, index: self.index, flushes, statistics, observer, windows, fault: None };
+            Host { grid, index: self.index, flushes, statistics, commons, windows, fault: None };
         let (sent, budget) = (self.ready & self.compiled, (*fuel).max(1).saturating_mul(SPEEDUP));
         (frame.warp, frame.ready, frame.given, frame.live) = (first as u32, sent, sent, self.live);
         (frame.fuel, frame.host) = (budget, &raw mut host as usize);

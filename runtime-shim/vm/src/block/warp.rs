@@ -3,7 +3,9 @@
 //! The path at the lowest place in the program runs first, and paths that meet are merged, so lanes
 //! reconverge as early as they can. A path that spins or sleeps steps aside for the others.
 
-use cleave_ptx::ir::{BlockId, Loop, Op, Operand, Place, Terminator, Trap, WARP_SIZE};
+use cleave_ptx::ir::{
+    BlockId, Intrinsic, Loop, Op, Operand, Place, Program, Terminator, Trap, WARP_SIZE,
+};
 
 use super::barrier::Arrival;
 use super::monitor::Monitor;
@@ -56,6 +58,10 @@ pub enum Pause {
     Idle {
         until: u64,
     },
+    /// All its lanes wait at ops or barriers. It says whether any got there in this turn.
+    Stalled {
+        has_moved: bool,
+    },
 }
 
 impl Warp {
@@ -90,6 +96,10 @@ impl Warp {
         if self.lowest(|state| state == State::Ready).is_none() {
             self.wake();
         }
+        for path in self.paths.iter_mut().filter(|path| path.state == State::Stalled) {
+            path.state = State::Ready;
+        }
+        let mut has_moved = false;
         loop {
             self.complete_collectives(executor, false);
             if let Some(index) = self.lowest(|state| state == State::Ready) {
@@ -107,12 +117,14 @@ impl Warp {
                     }
                 }
                 let path = self.paths.remove(index);
-                self.run_path(executor, monitor.as_ref(), path, fuel)?;
+                has_moved |= self.run_path(executor, monitor.as_ref(), path, fuel)?;
                 if std::mem::take(&mut self.has_yielded) && *fuel > 0 {
                     return Ok(Pause::OutOfFuel);
                 }
             } else if let Some(until) = self.paths.iter().filter_map(Path::rests_until).min() {
                 return Ok(Pause::Idle { until });
+            } else if self.lowest(|state| state == State::Stalled).is_some() {
+                return Ok(Pause::Stalled { has_moved });
             } else if !self.complete_collectives(executor, true) {
                 return Ok(self.arrival());
             }
@@ -141,6 +153,7 @@ impl Warp {
         for path in here {
             let merged = match (path.state, state) {
                 (State::Ready | State::Resting { until: 0 }, State::Ready) => State::Ready,
+                (State::Stalled, State::Stalled) => State::Stalled,
                 (State::Resting { until }, State::Resting { until: other }) => {
                     State::Resting { until: until.max(other) }
                 }
@@ -179,7 +192,20 @@ impl Warp {
         }
     }
 
-    /// Runs one path until it splits, waits, or gets to where another should go first.
+    /// Moves the lanes that stall at an `mbarrier` on, as if their wait had timed out.
+    pub fn time_out(&mut self, program: &Program) {
+        let is_due = |path: &mut Path| {
+            let op = program.op_at(path.place);
+            path.state == State::Stalled
+                && matches!(op, Some(Op::Intrinsic { intrinsic: Intrinsic::AwaitPhase { .. }, .. }))
+        };
+        for Path { place, lanes, .. } in Vec::from_iter(self.paths.extract_if(.., is_due)) {
+            self.add(Place { index: place.index + 1, ..place }, lanes, State::Ready);
+        }
+    }
+
+    /// Runs one path until it splits, waits, or gets to where another should go first. Returns false
+    /// if its first op stalled.
     #[inline(always)]
     fn run_path(
         &mut self,
@@ -187,9 +213,9 @@ impl Warp {
         monitor: Option<&Monitor>,
         path: Path,
         fuel: &mut i64,
-    ) -> Result<(), LaneFault> {
+    ) -> Result<bool, LaneFault> {
         let program = executor.registers.program;
-        let Path { mut place, lanes, .. } = path;
+        let (Path { mut place, lanes, .. }, mut is_first) = (path, true);
         executor.activate(lanes, self.live, self.votes);
         loop {
             let block = &program[place.block];
@@ -203,36 +229,41 @@ impl Warp {
                 Err(Interrupt::Fault(fault)) => return Err(fault),
                 Err(Interrupt::Collective { kind, named }) => {
                     self.add(executor.place, lanes, State::AtCollective { kind, named });
-                    return Ok(());
+                    return Ok(true);
+                }
+                Err(Interrupt::Stall) => {
+                    *fuel += (block.instructions.len() - executor.place.index) as i64;
+                    self.add(executor.place, lanes, State::Stalled);
+                    return Ok(!is_first || executor.place != place);
                 }
                 Err(Interrupt::Sleep { until }) => {
                     let after = Place { index: executor.place.index + 1, ..place };
                     self.add(after, lanes, State::Resting { until });
-                    return Ok(());
+                    return Ok(true);
                 }
             }
             let Some(next) = self.follow(executor, block.terminator, lanes)? else {
                 if let (Some(monitor), Terminator::Branch { .. }) = (monitor, block.terminator) {
                     monitor.profile.note_block(place.block, Seen::DIVERGED);
                 }
-                return Ok(());
+                return Ok(true);
             };
             let is_back_edge = next <= place.block;
-            place = next.into();
+            (place, is_first) = (next.into(), false);
             if is_back_edge && self.is_spinning(executor, program[next].header) {
                 self.add(place, lanes, State::Resting { until: 0 });
-                return Ok(());
+                return Ok(true);
             }
             if is_back_edge && program[next].header.is_some_and(|header| header.yields) {
                 self.has_yielded = true;
                 self.add(place, lanes, State::Ready);
-                return Ok(());
+                return Ok(true);
             }
             let must_yield = self.paths.last().is_some_and(|other| other.place <= place)
                 || monitor.is_some_and(|monitor| monitor.has_entry(place));
             if must_yield || (is_back_edge && *fuel <= 0) {
                 self.add(place, lanes, State::Ready);
-                return Ok(());
+                return Ok(true);
             }
         }
     }

@@ -1,5 +1,6 @@
 //! The pure operators. Each is a loop over all 32 lanes, written for the compiler to vectorise.
 
+pub mod combine;
 pub mod rounding;
 
 use cleave_ptx::ir::{

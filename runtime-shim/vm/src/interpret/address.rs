@@ -1,6 +1,6 @@
 //! Turns device addresses into host pointers. Every access that device code makes is checked here.
 
-use cleave_ptx::ir::{Access, Operand, Space, Type, window};
+use cleave_ptx::ir::{Access, Operand, Space, Type, cluster, window};
 
 use super::located::Located;
 use super::{Executor, LaneFault};
@@ -8,6 +8,9 @@ use crate::FaultKind;
 use crate::lanes::{Lanes, Mask, SLOT_SIZE, each, first, mask_where, members};
 use crate::memory::Window;
 use crate::observe::{Effect, MemoryEvent};
+
+/// A space, and the rank of the block that has it.
+type Home = (Space, usize);
 
 impl Executor<'_> {
     /// Checks an access of `size` bytes, a power of two, by each of `lanes`.
@@ -27,7 +30,7 @@ impl Executor<'_> {
             each(|lane| bases[lane].wrapping_add(access.offset as u32).into())
         };
         let space = if access.space == Space::Generic { Space::Global } else { access.space };
-        let window = self.window_of(space);
+        let window = self.window_of((space, self.around.rank));
         let (offsets, starts) =
             (each(|lane| window.offset(addresses[lane])), window.length & !(size as u64 - 1));
         let is_bad =
@@ -35,7 +38,7 @@ impl Executor<'_> {
         if mask_where(is_bad) & lanes != 0 {
             return self.locate_each(lanes, access, &addresses, size, effect);
         }
-        let lanes = self.admit(lanes, access, space, &addresses, size, effect);
+        let lanes = self.admit(lanes, access, (space, self.around.rank), &addresses, size, effect);
         let (pointers, masks) = match space {
             Space::Local => {
                 (each(|lane| interleave(window.host, lane, offsets[lane])), [lanes, lanes, 0])
@@ -55,17 +58,25 @@ impl Executor<'_> {
         &mut self,
         lanes: Mask,
         access: &Access,
-        space: Space,
+        home @ (space, owner): Home,
         addresses: &Lanes<u64>,
         size: usize,
         effect: Effect,
     ) -> Mask {
-        if self.around.observer.is_none() {
+        if self.around.commons.observer.is_none() {
             return lanes;
         }
-        let (window, memory) = (self.window_of(space), &*self.around.grid.resources.memory);
-        let event =
-            MemoryEvent { effect, space, addresses, size: size as u32, access, window, memory };
+        let (window, memory) = (self.window_of(home), &*self.around.grid.resources.memory);
+        let event = MemoryEvent {
+            effect,
+            space,
+            addresses,
+            owner,
+            size: size as u32,
+            access,
+            window,
+            memory,
+        };
         let admitted =
             self.notify(lanes, |observer, grid, site| observer.access(grid, site, &event));
         admitted.unwrap_or(lanes) & lanes
@@ -73,11 +84,11 @@ impl Executor<'_> {
 
     /// The addresses that are surely valid in a space. Its start is aligned for any access.
     #[inline(always)]
-    fn window_of(&mut self, space: Space) -> Window {
+    fn window_of(&mut self, (space, owner): Home) -> Window {
         let grid = self.around.grid;
         let (length, host) = match space {
             Space::Generic | Space::Global => return self.window,
-            Space::Shared => (grid.shared_limit.into(), self.around.shared.as_mut_ptr() as u64),
+            Space::Shared => return self.around.commons.window(owner),
             Space::Local => (grid.local_limit.into(), self.around.local.as_mut_ptr() as u64),
             Space::Param => {
                 ((grid.parameters.len() * SLOT_SIZE) as u64, grid.parameters.as_ptr() as u64)
@@ -96,16 +107,27 @@ impl Executor<'_> {
         size: usize,
         effect: Effect,
     ) -> Result<Located, LaneFault> {
-        let resolved = addresses.map(|address| resolve(access.space, address));
+        let resolved = addresses.map(|address| match resolve(access.space, address) {
+            (Space::Shared, address) => match cluster::split(address as u32, self.around.rank) {
+                (owner, offset) if owner < self.around.grid.cluster_size() => {
+                    ((Space::Shared, owner), offset.into())
+                }
+                _ => ((Space::Shared, self.around.rank), address),
+            },
+            (space, address) => ((space, self.around.rank), address),
+        });
         let offsets = resolved.map(|(_, offset)| offset);
         let (mut pointers, [mut admitted, mut local, mut global]) = (offsets, [0; 3]);
         let mut unseen = lanes;
         while unseen != 0 {
-            let space = resolved[first(unseen)].0;
-            let here = unseen & mask_where(|lane| resolved[lane].0 == space);
+            let home @ (space, owner) = resolved[first(unseen)].0;
+            let here = unseen & mask_where(|lane| resolved[lane].0 == home);
             unseen &= !here;
             let (here, mut window) =
-                (self.admit(here, access, space, &offsets, size, effect), self.window_of(space));
+                (self.admit(here, access, home, &offsets, size, effect), self.window_of(home));
+            if here != 0 && self.around.commons.exited >> owner & 1 != 0 {
+                return Err(LaneFault { lane: first(here), kind: FaultKind::ExitedBlock(owner) });
+            }
             for lane in members(here) {
                 let pointer =
                     self.host_pointer(&mut window, lane, space, offsets[lane], size as u32, effect);
@@ -160,14 +182,24 @@ impl Executor<'_> {
         address: u64,
         size: usize,
     ) -> Result<u64, LaneFault> {
-        let access = Access::weak(Space::Generic, Operand::ZERO, 0, size as u8);
-        let located =
-            self.locate_each(1 << lane, &access, &each(|_| address), size, Effect::Read)?;
         let mut bytes = [0; 8];
+        self.read_bytes(lane, address, &mut bytes[..size]).map(|()| u64::from_le_bytes(bytes))
+    }
+
+    /// The same for any power of two up to 64.
+    pub(super) fn read_bytes(
+        &mut self,
+        lane: usize,
+        address: u64,
+        bytes: &mut [u8],
+    ) -> Result<(), LaneFault> {
+        let access = Access::weak(Space::Generic, Operand::ZERO, 0, bytes.len().min(8) as u8);
+        let located =
+            self.locate_each(1 << lane, &access, &each(|_| address), bytes.len(), Effect::Read)?;
         if located.lanes() != 0 {
-            located.read(lane, &mut bytes[..size]);
+            located.read(lane, bytes);
         }
-        Ok(u64::from_le_bytes(bytes))
+        Ok(())
     }
 }
 

@@ -3,7 +3,7 @@
 use cleave_ptx::ir::{Collective, Op, Operand, WARP_SIZE};
 
 use super::Executor;
-use super::atomic::combine;
+use crate::compute::combine::combine;
 use crate::lanes::{Lanes, Mask, each, has, mask_where, members};
 
 impl Executor<'_> {

@@ -20,6 +20,10 @@ impl Executor<'_> {
         if intrinsic.is_lookup() {
             return Ok(self.look_up(intrinsic, dsts, args)?);
         }
+        if let Intrinsic::AwaitPhase { stalls } = intrinsic {
+            return self
+                .await_phase(stalls, [0, 1].map(|index| self.registers.read_raw(args[index])));
+        }
         let args: Vec<Lanes<u64>> = args.iter().map(|&arg| self.registers.read_raw(arg)).collect();
         let memory = &self.around.grid.resources.memory;
         match intrinsic {
@@ -59,7 +63,24 @@ impl Executor<'_> {
                 self.multiply_matrices(product, dsts, &args);
                 Ok(())
             }
-            _ => unreachable!("images have been served"),
+            Intrinsic::CopyInBulk(form) => Ok(self.copy_in_bulk(form, &args)?),
+            Intrinsic::CallRuntime(function) => {
+                self.in_each_lane(dsts, |this, lane| this.call_runtime(function, lane, &args))
+            }
+            Intrinsic::AwaitCluster => self.await_cluster(),
+            Intrinsic::ArriveInCluster { releases } => {
+                self.arrive_in_cluster(releases);
+                Ok(())
+            }
+            Intrinsic::FenceProxy | Intrinsic::AwaitGrid | Intrinsic::ReadEarly => {
+                self.notify(self.active, |observer, grid, site| match intrinsic {
+                    Intrinsic::FenceProxy => observer.fence_proxy(grid, site),
+                    Intrinsic::AwaitGrid => observer.await_grid(site),
+                    _ => observer.read_early(grid, site),
+                });
+                Ok(())
+            }
+            _ => unreachable!("it has been served"),
         }
     }
 

@@ -1,12 +1,13 @@
 //! Accesses that have been checked. All that device code reads and writes goes through here.
 
-use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 
 use cleave_base::x86_64::WidestAtom;
 use cleave_ptx::ir::WARP_SIZE;
 use portable_atomic::AtomicU128;
 
 use crate::lanes::{FULL, Lanes, Mask, SLOT_SIZE, Value, has, mask_where, members};
+use crate::memory::update_atomically;
 
 /// Where each lane's bytes are. A method that is asked for other lanes or bytes panics.
 pub struct Located {
@@ -80,19 +81,8 @@ impl Located {
             self.read(lane, &mut bytes[..width]);
             return self.write(lane, &change(u64::from_le_bytes(bytes)).to_le_bytes()[..width]);
         }
-        macro_rules! update {
-            ($atomic:ty) => {{
-                // SAFETY: the pointer is valid and aligned for `width` bytes.
-                let atomic = unsafe { <$atomic>::from_ptr(self.byte(lane, 0).cast()) };
-                _ = atomic.fetch_update(SeqCst, SeqCst, |old| Some(change(old.into()) as _));
-            }};
-        }
-        match width {
-            2 => update!(AtomicU16),
-            4 => update!(AtomicU32),
-            8 => update!(AtomicU64),
-            _ => unreachable!("no atomic has {width} bytes"),
-        }
+        // SAFETY: the pointer is valid and aligned for `width` bytes.
+        unsafe { update_atomically(self.byte(lane, 0), width, change) }
     }
 
     /// The same for 16 bytes. Returns the value that was replaced.

@@ -2,21 +2,25 @@
 
 mod address;
 mod atomic;
+mod bulk;
 mod collective;
 mod image;
 mod intrinsic;
 mod located;
 mod matrix;
 mod printf;
+mod runtime;
 mod special;
 mod tiles;
 mod transfer;
+mod wait;
 
 use std::sync::atomic::{Ordering, fence};
 
 use cleave_base::x86_64::vectorised;
 use cleave_ptx::ir::{BlockId, Collective, Op, Place};
 
+use crate::commons::Commons;
 use crate::lanes::{FULL, Mask, Registers, Slot};
 use crate::memory::Window;
 use crate::observe::{BlockObserver, Site};
@@ -28,10 +32,10 @@ pub struct Surroundings<'a> {
     pub grid: &'a Grid,
     /// The block's linear index.
     pub block: u64,
+    pub rank: usize,
     pub warp: usize,
-    pub shared: &'a mut [Slot],
     pub local: &'a mut [Slot],
-    pub observer: Option<&'a mut (dyn BlockObserver + 'static)>,
+    pub commons: &'a mut Commons,
 }
 
 /// Runs the ops of one warp.
@@ -60,6 +64,8 @@ pub enum Interrupt {
         kind: Collective,
         named: Mask,
     },
+    /// The op must be tried again, once others have had a turn.
+    Stall,
     /// The op has been run.
     Sleep {
         until: u64,
@@ -81,7 +87,11 @@ impl<'a> Executor<'a> {
     pub fn new(registers: Registers<'a>, around: Surroundings<'a>) -> Self {
         let (window, place) = (around.grid.resources.memory.window(), BlockId(0).into());
         Self {
-            stepping: around.observer.as_ref().is_some_and(|observer| observer.follows_values()),
+            stepping: around
+                .commons
+                .observer
+                .as_ref()
+                .is_some_and(|observer| observer.follows_values()),
             registers,
             around,
             window,
@@ -125,11 +135,7 @@ impl<'a> Executor<'a> {
                 Op::Store { values, access } => self.store(values, access)?,
                 op @ Op::LoadTiles { dsts, access, .. } => self.load_tiles(op, dsts, access)?,
                 op @ Op::StoreTiles { access, .. } => self.store_tiles(op, access)?,
-                &Op::CopyGroup(group) => {
-                    self.notify(self.active, |observer, grid, site| {
-                        observer.copy_group(grid, site, group)
-                    });
-                }
+                &Op::CopyGroup(group) => self.copy_group(group),
                 &Op::Atomic { operator, ty, dst, ref access, args } => {
                     self.atomic(operator, ty, dst, access, args)?;
                 }
@@ -170,7 +176,7 @@ impl<'a> Executor<'a> {
         lanes: Mask,
         tell: impl FnOnce(&mut dyn BlockObserver, &Grid, Site) -> R,
     ) -> Option<R> {
-        let observer = self.around.observer.as_deref_mut()?;
+        let observer = self.around.commons.observer.as_deref_mut()?;
         let (warp, place, registers) = (self.around.warp, self.place, &self.registers);
         let answer = tell(observer, self.around.grid, Site { warp, lanes, place, registers });
         self.stepping = observer.follows_values();

@@ -26,6 +26,11 @@ impl Executor<'_> {
             Special::BlockSize(axis) => launch.block[usize::from(axis)].into(),
             Special::Block(axis) => grid.block_at(self.around.block)[usize::from(axis)].into(),
             Special::GridSize(axis) => launch.grid[usize::from(axis)].into(),
+            Special::ClusterSize(axis) => {
+                launch.cluster.map_or(1, |size| size[usize::from(axis)].into())
+            }
+            Special::Rank => self.around.rank as u64,
+            Special::HasClusters => launch.cluster.is_some().into(),
             Special::Warp => self.around.warp as u64,
             Special::ActiveMask => self.active.into(),
             Special::Multiprocessor => self.around.block % u64::from(launch.multiprocessors.max(1)),

@@ -5,6 +5,7 @@ use std::ops::Range;
 use cleave_ptx::ir::{Program, Reg};
 
 use super::plan::{MOST_BASES, MOST_WAITING};
+pub use crate::commons::SLACK;
 use crate::lanes::Mask;
 use crate::memory::Window;
 
@@ -35,10 +36,6 @@ pub struct Callbacks {
     pub report_exit: unsafe extern "C" fn(*mut Frame, Mask),
 }
 
-/// Bytes before and after shared memory that compiled code may read and write back: enough for a
-/// whole warp of the widest access.
-pub const SLACK: usize = 2048;
-
 #[derive(Default)]
 #[repr(C)]
 pub struct Frame {
@@ -68,6 +65,8 @@ pub struct Frame {
     pub block: [u32; 3],
     pub grid: [u32; 3],
     pub dynamic_shared: u32,
+    pub cluster: [u32; 3],
+    pub rank: u32,
 
     pub warp: u32,
     pub ready: Mask,

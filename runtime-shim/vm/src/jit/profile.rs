@@ -24,6 +24,8 @@ impl Seen {
     pub const IRREGULAR: Self = Self(1);
     /// Its guard failed in compiled code.
     pub const FAILED: Self = Self(2);
+    /// It went to another block's shared memory.
+    pub const REMOTE: Self = Self(4);
     /// Where a 64-bit address led.
     const TARGETS: [(Self, Space); 4] = [
         (Self(8), Space::Global),

@@ -16,6 +16,7 @@ mod mapped;
 mod shared;
 mod signal;
 mod system;
+mod update;
 
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -30,6 +31,7 @@ pub use mapped::{GRANULARITY, PhysicalMemory};
 pub use shared::SharedHandle;
 pub use signal::Signal;
 pub(crate) use system::memory_file;
+pub(crate) use update::update_atomically;
 
 /// The alignment of every allocation outside the device heap; textures need this much.
 pub const ALIGNMENT: u64 = 512;

@@ -27,8 +27,8 @@ impl Scheduler {
         if !self.has_failed()
             && let Err(kind) = run(&Crew { scheduler: self, priority: task.priority() })
         {
-            let (block, thread, location) = Default::default();
-            self.fail(Box::new(Fault { kind, kernel: (*name).into(), block, thread, location }));
+            let (block, thread, trace) = Default::default();
+            self.fail(Box::new(Fault { kind, kernel: (*name).into(), block, thread, trace }));
         }
         self.statistics.finish_launch(&name, started);
         self.finish(task);

@@ -1,4 +1,4 @@
-//! A kernel in flight, and how its blocks are handed out.
+//! A kernel in flight, and how its blocks are handed out. To the scheduler, a cluster is one block.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use super::{Scheduler, Task};
-use crate::{Block, RunnableGrid};
+use crate::{Cluster, RunnableGrid};
 
 /// Programs whose blocks wait for each other count on a large GPU holding them all at once, so a
 /// launch may have as many blocks in flight as an H100's multiprocessors would hold.
@@ -33,19 +33,20 @@ pub struct Spark {
 /// A block that has started and was preempted, or sleeps.
 pub struct Resident {
     pub launch: Arc<Running>,
-    pub block: Box<Block>,
+    pub block: Box<Cluster>,
 }
 
 impl Running {
     pub fn new(task: Task, grid: RunnableGrid, occupancy: u32, scheduler: &Scheduler) -> Arc<Self> {
         let multiprocessors = GPU_MULTIPROCESSORS.max(scheduler.processors() as u64);
         Arc::new(Self {
-            blocks: grid.block_count(),
+            blocks: grid.cluster_count(),
+            in_flight_limit: (multiprocessors * u64::from(occupancy.max(1)))
+                .div_ceil(grid.cluster_size() as u64),
             grid,
             task,
             claimed: AtomicU64::new(0),
             retired: AtomicU64::new(0),
-            in_flight_limit: multiprocessors * u64::from(occupancy.max(1)),
             started: scheduler.statistics.start_launch(),
         })
     }

@@ -10,7 +10,7 @@ use crossbeam_deque::{Steal, Stealer, Worker};
 
 use super::launch::{Resident, Spark};
 use super::{Callback, Job, Scheduler, Task};
-use crate::{Block, Outcome, QUANTUM};
+use crate::{Cluster, Outcome, QUANTUM};
 
 /// How long a processor looks for work before its thread sleeps.
 const SEARCH: Duration = Duration::from_micros(50);
@@ -24,7 +24,7 @@ pub struct Processor {
     sparks: Worker<Spark>,
     run_queue: Worker<Resident>,
     /// The registers and shared memory of the last block that finished, for the next to reuse.
-    spare_block: Option<Box<Block>>,
+    spare_block: Option<Box<Cluster>>,
     /// Slices that residents still get before another block is started beside them.
     patience: usize,
     /// Slices in a row in which a block only waited.

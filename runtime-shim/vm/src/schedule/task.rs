@@ -14,6 +14,7 @@ use crate::observe::Stamp;
 /// How long a host thread polls before it sleeps: about the cost of being woken.
 const WAIT_SPIN: Duration = Duration::from_micros(10);
 
+#[expect(clippy::large_enum_variant, reason = "most work is a kernel, which a box would slow")]
 pub enum Work {
     /// A kernel, and how many of its blocks fit on one multiprocessor.
     Kernel { grid: RunnableGrid, occupancy: u32 },

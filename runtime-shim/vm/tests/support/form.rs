@@ -114,10 +114,10 @@ impl<'a> Template<'a> {
     }
 }
 
-/// Declares `cell` and `nook`, for blocks of one warp whose threads' cells are `stride` bytes apart.
+/// Declares `cell` and `nook`. The threads' cells are `stride` bytes apart, and warps share the nooks.
 pub fn scratch_memory(stride: usize) -> String {
     format!(
-        ".reg .b64 cell; .reg .b32 nook; .shared .align 32 .b8 nooks[2048];
+        ".reg .b64 cell; .reg .b32 nook; .shared .align 128 .b8 nooks[2048];
         mad.wide.u32 cell, %thread, {stride}, %buffer;
         mov.u32 nook, nooks; mov.u32 %r0, %laneid; mad.lo.u32 nook, %r0, 64, nook;\n"
     )

@@ -10,7 +10,7 @@ use cleave_vm::jit::{Jit, Mode, Options};
 use cleave_vm::memory::{Kind, Memory};
 use cleave_vm::observe::GridObserver;
 use cleave_vm::{
-    Block, Console, DeviceResources, Fault, Grid, Launch, Module, Outcome, QUANTUM, RunnableGrid,
+    Cluster, Console, DeviceResources, Fault, Grid, Launch, Module, Outcome, QUANTUM, RunnableGrid,
 };
 
 /// Declares registers, and leaves the buffer in `%buffer`, the thread's number within the grid in
@@ -51,6 +51,8 @@ pub struct Rig {
     pub resources: Arc<DeviceResources>,
     pub jit: Option<Arc<Jit>>,
     pub jit_may_fail: bool,
+    /// The blocks in a cluster.
+    pub cluster: Option<u32>,
     pub observer: Option<Arc<dyn GridObserver>>,
     pub output: Arc<Mutex<Vec<u8>>>,
 }
@@ -78,6 +80,7 @@ impl Rig {
             resources,
             jit: jit(options(Mode::Eager)),
             jit_may_fail: false,
+            cluster: None,
             observer: None,
             output,
         }
@@ -105,6 +108,7 @@ impl Rig {
         let launch = Launch {
             grid: [blocks, 1, 1],
             block: [shape[0], shape[1], 1],
+            cluster: self.cluster.map(|size| [size, 1, 1]),
             stack_size: 1024,
             parameters: address.to_le_bytes().into(),
             ..Launch::default()
@@ -125,8 +129,8 @@ impl Rig {
 
 fn run_blocks(grid: &RunnableGrid) -> Result<(), Box<Fault>> {
     let mut resident = std::collections::VecDeque::new();
-    for index in 0..grid.block_count() {
-        resident.push_back(Block::default());
+    for index in 0..grid.cluster_count() {
+        resident.push_back(Cluster::default());
         resident[index as usize].start(grid, index);
     }
     while let Some(mut block) = resident.pop_front() {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use cleave_ptx::ir::{
     Access, Arithmetic, AtomicOp, BlockId, Collective, Instruction, Intrinsic, Op, Operand,
-    Operator, Order, Place, Program, Reg, Rounding, Shuffle, Space, Special, Term, Type,
+    Operator, Order, Place, Program, Queue, Reg, Rounding, Shuffle, Space, Special, Term, Type,
 };
 
 use super::assumptions::MOST_VECTORS;
@@ -230,7 +230,13 @@ impl<'a> OpPlanner<'a> {
         let needs_own_mode = setting.flushes && instruction.needs_subnormals();
         match *op {
             _ if interest.accesses && op.access().is_some() => None,
-            Op::Fence(_) | Op::CopyGroup(_) | Op::Collective { .. } if interest.synchronisation => {
+            Op::CopyGroup(group) if group.queue() == Queue::BulkCopies => None,
+            Op::Fence(_)
+            | Op::CopyGroup(_)
+            | Op::Collective { .. }
+            | Op::Intrinsic { intrinsic: Intrinsic::FenceProxy | Intrinsic::AwaitGrid, .. }
+                if interest.synchronisation =>
+            {
                 None
             }
             Op::Compute { .. } if needs_own_mode => {
@@ -278,7 +284,11 @@ impl<'a> OpPlanner<'a> {
                 let result = Representation { shape: Shape::Varying, raw_nans, stored: true };
                 (self.assumptions.full && !is_directed).then_some((Method::Product, result))
             }
-            Op::Fence(_) | Op::CopyGroup(_) => plain(Shape::Varying),
+            Op::Fence(_)
+            | Op::CopyGroup(_)
+            | Op::Intrinsic { intrinsic: Intrinsic::FenceProxy | Intrinsic::AwaitGrid, .. } => {
+                plain(Shape::Varying)
+            }
             Op::Collective { kind, flag, value, args, members, .. } => {
                 let is_uniform = |operand| self.assumptions.shape_of(operand).is_uniform();
                 let broadcasts =
@@ -370,6 +380,8 @@ impl<'a> OpPlanner<'a> {
             Special::Variable(_)
             | Special::ConstantBank
             | Special::Workspace
+            | Special::ClusterSize(_)
+            | Special::Rank
             | Special::DynamicSharedSize
             | Special::BarrierVotes => Shape::UNIFORM,
             _ => return None,
@@ -387,7 +399,10 @@ impl<'a> OpPlanner<'a> {
         // Another thread may count on a vector moving in one piece, as the interpreter moves it.
         let must_not_tear =
             size > access.width.into() && access.order != Order::Weak && space == Space::Global;
-        if address.pattern().is_some_and(|pattern| misaligned(pattern) != 0) || must_not_tear {
+        if address.pattern().is_some_and(|pattern| misaligned(pattern) != 0)
+            || must_not_tear
+            || seen.has(Seen::REMOTE)
+        {
             return None;
         }
         let most_groups = match self.assumptions.full {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use cleave_ptx::ir::Intrinsic::{AwaitCluster, AwaitPhase};
 use cleave_ptx::ir::{
     Barrier, BlockId, Op, Operand, Operator, Place, Program, Terminator, WARP_SIZE,
 };
@@ -29,7 +30,7 @@ struct Planner<'a> {
     feeds_address: Vec<bool>,
     /// The blocks that end in a barrier.
     barriers: BTreeSet<BlockId>,
-    /// Those that follow one, or a block of another region.
+    /// Those that follow one, a wait, or a block of another region.
     resumed: BTreeSet<BlockId>,
     versions: BTreeMap<VersionId, Version>,
     /// The versions that lead to each version; `None` is the kernel's start.
@@ -104,8 +105,15 @@ impl Planner<'_> {
         for (id, block) in (0..).map(BlockId).zip(&self.program.blocks) {
             let is_barrier = matches!(block.terminator, Terminator::Barrier { .. });
             self.barriers.extend(is_barrier.then_some(id));
-            let is_resumed =
-                |&next: &BlockId| is_barrier || self.regions.of(next) != self.regions.of(id);
+            let may_stall = block.instructions.iter().any(|it| {
+                matches!(
+                    it.op,
+                    Op::Intrinsic { intrinsic: AwaitPhase { stalls: true } | AwaitCluster, .. }
+                )
+            });
+            let is_resumed = |&next: &BlockId| {
+                is_barrier || may_stall || self.regions.of(next) != self.regions.of(id)
+            };
             self.resumed.extend(block.terminator.successors().filter(is_resumed));
         }
     }
