@@ -1,6 +1,6 @@
 //! What codegen needs of the two clang runs that come before it: preprocessing and parsing.
 
-use crate::options::{Architecture, Options};
+use crate::options::{Architecture, DeviceDebug, Options};
 
 /// Flags for parsing lowered text to bitcode. They go before the user's, which must not hold `-O`
 /// or `-g`: those reach the phases through [`Options`].
@@ -9,7 +9,10 @@ pub fn parse_flags(options: &Options) -> Vec<&'static str> {
     // Ready for optimisation, but not optimised: the split must see the code as it was written.
     flags.extend(["-O2", "-Xclang", "-disable-llvm-passes"]);
     // The phases need lines for their diagnostics, and drop them if nobody else does.
-    flags.push(if options.host_debug { "-g" } else { "-gline-directives-only" });
+    let describes = options.host_debug || options.device_debug == DeviceDebug::Unoptimized;
+    flags.push(if describes { "-g" } else { "-gline-directives-only" });
+    // A debugger is to stop at the start of each line, as in code that was never meant to be optimised.
+    flags.extend((options.device_debug == DeviceDebug::Unoptimized).then_some("-gno-key-instructions"));
     flags.extend(["-fno-caret-diagnostics", "-fno-color-diagnostics"]);
     // Programs that work under nvcc shuffle uninitialised values and forget to return.
     flags.extend(["-Xclang", "-no-enable-noundef-analysis", "-fno-strict-return"]);

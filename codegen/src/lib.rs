@@ -38,6 +38,8 @@ use unit::Unit;
 pub struct DeviceCode {
     pub bytes: Vec<u8>,
     pub interface: Interface,
+    /// For [`DeviceImage::twins`].
+    pub twins: Option<Vec<u8>>,
 }
 
 /// Compiles a whole program's device side to PTX.
@@ -50,7 +52,7 @@ pub fn compile_device(
     let context = Context::create();
     let mut unit = device_side(&context, bitcode, target, options, observer)?;
     phase::run(&mut unit, Stage::DeviceLink, observer)?;
-    Ok(DeviceCode { bytes: unit.output, interface: unit.interface })
+    Ok(DeviceCode { bytes: unit.output, interface: unit.interface, twins: unit.twins })
 }
 
 /// Compiles one file's device side to bitcode for [`link_device`]. Needs [`Options::module_id`].
@@ -62,7 +64,7 @@ pub fn extract_device(
 ) -> Result<DeviceCode, Failure> {
     let context = Context::create();
     let unit = device_side(&context, bitcode, target, options, observer)?;
-    Ok(DeviceCode { bytes: unit.bitcode(), interface: unit.interface })
+    Ok(DeviceCode { bytes: unit.bitcode(), interface: unit.interface, twins: None })
 }
 
 fn device_side<'ctx>(
@@ -83,14 +85,14 @@ pub fn link_device(
     target: DeviceTarget,
     options: &Options,
     observer: &dyn Observer,
-) -> Result<Vec<u8>, Failure> {
+) -> Result<DeviceCode, Failure> {
     let context = Context::create();
     let mut unit = Unit::empty(&context, Some(target), options)?;
     for bitcode in bitcodes {
         device::link::add(&unit, llvm::load_bitcode(&context, bitcode)?)?;
     }
     phase::run(&mut unit, Stage::DeviceLink, observer)?;
-    Ok(unit.output)
+    Ok(DeviceCode { bytes: unit.output, interface: unit.interface, twins: unit.twins })
 }
 
 /// Compiles the host side to an object. `device_image` is called as late as possible, and may wait
@@ -112,7 +114,7 @@ pub fn compile_host(
 
 /// Makes the object that holds a linked program's fatbin and registers each of its modules.
 pub fn device_link_object(
-    fatbin: Vec<u8>,
+    image: DeviceImage,
     module_ids: &[String],
     device_runtime: Option<&str>,
     observer: &dyn Observer,
@@ -120,7 +122,7 @@ pub fn device_link_object(
     let (context, options) = (Context::create(), Options::default());
     let mut unit = Unit::empty(&context, None, &options)?;
     (unit.linked_modules, unit.device_runtime) = (module_ids, device_runtime);
-    unit.device_image = Some(Box::new(|| Some(DeviceImage { bytes: fatbin, interfaces: vec![] })));
+    unit.device_image = Some(Box::new(|| Some(image)));
     phase::run(&mut unit, Stage::HostLink, observer)?;
     Ok(unit.output)
 }

@@ -22,6 +22,8 @@ pub struct Options {
     /// Phases to leave out. Check each with [`crate::phase::find`] first.
     pub skipped_phases: Vec<String>,
     pub verify_each: bool,
+    /// A debugger does not step into its headers.
+    pub toolkit: std::path::PathBuf,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,7 +32,7 @@ pub enum DeviceDebug {
     None,
     /// Source lines in optimised code.
     Lines,
-    /// Source lines, and no optimisation beyond what inline PTX needs.
+    /// Lines and variables, and no optimisation beyond what inline PTX needs.
     Unoptimized,
 }
 

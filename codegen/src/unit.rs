@@ -10,15 +10,20 @@ use crate::analysis::library::Library;
 use crate::analysis::reach::Reach;
 use crate::diagnostic::{Diagnostic, Failure};
 use crate::llvm::{self, Emitter, Messages, Value};
-use crate::options::{DeviceTarget, Options};
+use crate::options::{DeviceDebug, DeviceTarget, Options};
 
 pub type Outcome = Result<(), Failure>;
+
+/// The metadata of device code that was compiled with `-G`, which its link may not have been given.
+pub const DEBUGGED: &str = "cleave.debug";
 
 pub struct DeviceImage {
     /// The fatbin, or with separate compilation the contents of its own section.
     pub bytes: Vec<u8>,
     /// One for each device parse.
     pub interfaces: Vec<Interface>,
+    /// Bitcode for the host, from each side that was compiled with `-G`.
+    pub twins: Vec<Vec<u8>>,
 }
 
 pub struct Unit<'ctx> {
@@ -43,6 +48,7 @@ pub struct Unit<'ctx> {
     /// Until the manager passes them on.
     pub warnings: Vec<Diagnostic>,
     pub output: Vec<u8>,
+    pub twins: Option<Vec<u8>>,
 }
 
 impl<'ctx> Unit<'ctx> {
@@ -71,6 +77,7 @@ impl<'ctx> Unit<'ctx> {
             interface: Interface::default(),
             warnings: Vec::new(),
             output: Vec::new(),
+            twins: None,
         };
         unit.retarget(&unit.module);
         Ok(unit)
@@ -119,6 +126,11 @@ impl<'ctx> Unit<'ctx> {
 
     pub fn is_relocatable(&self) -> bool {
         self.options.module_id.is_some()
+    }
+
+    pub fn is_debugged(&self) -> bool {
+        self.options.device_debug == DeviceDebug::Unoptimized
+            || self.module.get_global_metadata_size(DEBUGGED) > 0
     }
 
     /// A snapshot, as are the next two, so that a phase may add and erase as it goes.

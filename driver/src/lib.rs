@@ -69,6 +69,8 @@ fn compile(mut options: Options) -> Result<Option<Invocation>> {
     let scratch = scratch::create()?;
     if options.inspect.is_some() {
         inspect::prepare(&mut options, scratch.path());
+    } else if options.profile.is_some() {
+        bail!("`--inspect-profile` needs `--inspect`");
     }
     let options = &options;
     let plan = plan::make(options, &toolchain, scratch.path())?;

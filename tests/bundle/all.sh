@@ -14,9 +14,10 @@ declare -A commands=(
     [kernels]='./speed.sh time'
     [runtime]='./compare.sh runtime'
     [without-shim]='./run.sh nvidia'
+    [profile]='./profile.sh'
     [forms]='./compare.sh forms'
 )
-[ $# -gt 0 ] || set -- programs tuned kernels runtime without-shim forms
+[ $# -gt 0 ] || set -- programs tuned kernels runtime without-shim forms profile
 
 limited nvidia-smi >"$RESULTS/card.txt" 2>&1
 for part in "$@"; do

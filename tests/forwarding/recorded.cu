@@ -56,7 +56,7 @@ int main() {
 // The checker takes a program to the CPU device, unless the GPU was asked for.
 // RUN: CLEAVE_DEVICE=auto CLEAVE_CHECK=all ./program 2>&1 | FileCheck %s --check-prefix=CPU
 // RUN: CLEAVE_DEVICE=gpu CLEAVE_CHECK=all ./program 2>&1 | FileCheck %s --check-prefix=UNCHECKED
-// UNCHECKED: CLEAVE_DEVICE is gpu, so CLEAVE_CHECK checks nothing
+// UNCHECKED: CLEAVE_DEVICE is gpu, so CLEAVE_CHECK has no effect
 // UNCHECKED: synchronize: 1234
 
 // RUN: CLEAVE_DEVICE=gpu MOCK_STATUS=803 ./program 2>&1 | FileCheck %s

@@ -25,7 +25,9 @@ pub fn test(fixture: &Fixture, sandbox: &Sandbox) -> Result<()> {
         run(fixture, sandbox, environment).with_context(|| format!("with {environment}"))?;
     }
     if own.is_empty() && fixture.directives("UNCHECKED").next().is_none() {
-        run(fixture, sandbox, "CLEAVE_CHECK=all").context("under the checker")?;
+        let probes = fixture.directives("PROBES").next().is_some();
+        let checks = if probes { "CLEAVE_CHECK=all,-api" } else { "CLEAVE_CHECK=all" };
+        run(fixture, sandbox, checks).context("under the checker")?;
     }
     Ok(())
 }

@@ -1,4 +1,5 @@
 // A bad launch configuration runs nothing and its error clears once read; the error from a trap never clears.
+// PROBES: what the runtime refuses
 #include "Inputs/integer_checks.h"
 
 __global__ void bump(int *counter) { atomicAdd(counter, 1); }

@@ -1,4 +1,5 @@
 // Two processes work on one allocation through its handle.
+// PROBES: what the runtime refuses
 #include "Inputs/host_checks.h"
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,8 +1,28 @@
 //! Under `-g` the parse carries full DWARF for the host. ptxas would then refuse to optimise, so
-//! the device keeps only `.loc` directives.
+//! without `-G` the device keeps only `.loc` directives.
 
-use crate::llvm;
-use crate::unit::{Outcome, Unit};
+use std::collections::HashSet;
+
+use crate::diagnostic::Failure;
+use crate::llvm::describe::{List, compile_units};
+use crate::llvm::{self, Value};
+use crate::unit::{DEBUGGED, Outcome, Unit};
+
+/// Drops what only the host's code has, which PTX would spell out byte by byte.
+pub fn keep_variables(unit: &mut Unit) -> Outcome {
+    let kept = HashSet::<_>::from_iter(unit.variables().into_iter().filter_map(Value::description));
+    for it in compile_units(&unit.module) {
+        let mut globals = it.list(List::Globals);
+        globals.retain(|global| kept.contains(global));
+        it.set_list(List::Globals, &globals);
+        [List::Enumerations, List::RetainedTypes, List::Imports]
+            .into_iter()
+            .for_each(|list| it.set_list(list, &[]));
+    }
+    unit.module
+        .add_global_metadata(DEBUGGED, &unit.module.get_context().metadata_node(&[]))
+        .map_err(Failure::internal)
+}
 
 pub fn keep_lines(unit: &mut Unit) -> Outcome {
     unit.run_passes("strip-nonlinetable-debuginfo")?;

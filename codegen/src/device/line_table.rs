@@ -18,11 +18,13 @@ const FIRST_INDEX: usize = 1 << 30;
 pub struct LineTable {
     /// Each is outermost first.
     positions: IndexSet<Vec<Frame>>,
+    /// Whether the backend writes DWARF, which refers to its own list of files.
+    has_dwarf: bool,
 }
 
 impl LineTable {
     pub fn take_from(unit: &Unit) -> LineTable {
-        let mut positions = IndexSet::new();
+        let (mut positions, has_dwarf) = (IndexSet::new(), unit.is_debugged());
         let described = unit
             .defined_functions()
             .into_iter()
@@ -37,19 +39,21 @@ impl LineTable {
                 .collect();
             let line =
                 if frames.is_empty() { 0 } else { FIRST_INDEX + positions.insert_full(frames).0 };
-            instruction.set_source_line(line as u32);
+            instruction.set_source_line(line as u32, has_dwarf);
         }
-        LineTable { positions }
+        LineTable { positions, has_dwarf }
     }
 
     pub fn write_into(&self, ptx: &str) -> Result<String, std::fmt::Error> {
         let (mut files, mut names) = (IndexSet::<&PathBuf>::new(), IndexSet::<&String>::new());
         let mut output = String::with_capacity(ptx.len());
+        let first_file =
+            1 + ptx.lines().filter(|line| self.has_dwarf && line.starts_with("\t.file")).count();
         for line in ptx.lines() {
             let mut words = line.split_whitespace();
             match words.next() {
                 Some(".loc") => {}
-                Some(".file" | ".section") => continue,
+                Some(".file" | ".section") if !self.has_dwarf => continue,
                 _ => {
                     writeln!(output, "{line}")?;
                     continue;
@@ -64,7 +68,7 @@ impl LineTable {
             {
                 let place = format!(
                     "{} {} {}",
-                    files.insert_full(&frame.file).0 + 1,
+                    files.insert_full(&frame.file).0 + first_file,
                     frame.line,
                     frame.column
                 );
@@ -76,7 +80,7 @@ impl LineTable {
                 writeln!(output)?;
             }
         }
-        for (number, file) in (1..).zip(files) {
+        for (number, file) in (first_file..).zip(files) {
             writeln!(output, "\t.file\t{number} \"{}\"", escape(file.as_os_str().as_bytes()))?;
         }
         if !names.is_empty() {

@@ -14,6 +14,7 @@ pub mod link_library;
 pub mod lower_kernels;
 pub mod lower_nested_launches;
 pub mod lower_printf;
+pub mod make_twins;
 pub mod mark_convergent;
 pub mod read_builtins;
 pub mod restore_inline_ptx;

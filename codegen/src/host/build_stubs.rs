@@ -22,6 +22,8 @@ pub fn run(unit: &mut Unit) -> Outcome {
         kernel.function.set_property(STUB_OF, &device_name(kernel.function, unit.options));
         emit_launch(unit, kernel)?;
         rename(unit, kernel.function);
+        // A debugger or a report must not take it for the kernel.
+        kernel.function.description().into_iter().for_each(|it| it.rename(&kernel.function.name()));
     }
     unit.function(ENTRY_MARKER).into_iter().for_each(Value::erase_global);
     Ok(())

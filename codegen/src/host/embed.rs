@@ -24,6 +24,11 @@ pub fn run(unit: &mut Unit) -> Outcome {
     for device in &image.interfaces {
         check_agreement(&unit.interface, device)?;
     }
+    for bitcode in &image.twins {
+        let twins = llvm::parse_ir(unit.module.get_context(), bitcode)?;
+        unit.retarget(&twins);
+        llvm::link(&unit.module, twins)?;
+    }
     let emitter = unit.emitter();
     let bytes = Value::of(emitter.context.const_string(&image.bytes, false));
     let code = emitter.variable("__cleave_device_code", bytes, Linkage::Private);

@@ -125,6 +125,30 @@ impl<'module, 'ctx> Emitter<'module, 'ctx> {
         unsafe { self.builder.build_gep(byte, address.pointer(), &[index], "") }.map(Value::of)
     }
 
+    /// Inline assembly that has an effect and no result.
+    pub fn assembly(
+        &self,
+        text: &str,
+        constraints: &str,
+        arguments: &[Value<'ctx>],
+    ) -> Built<'ctx> {
+        let signature = self.context.void_type().fn_type(
+            &Vec::from_iter(arguments.iter().map(|it| it.basic().get_type().into())),
+            false,
+        );
+        let assembly = self.context.create_inline_asm(
+            signature,
+            text.into(),
+            constraints.into(),
+            true,
+            true,
+            None,
+            false,
+        );
+        let arguments = Vec::from_iter(arguments.iter().map(|it| it.basic().into()));
+        self.builder.build_indirect_call(signature, assembly, &arguments, "").map(Value::of)
+    }
+
     pub fn freeze(&self, value: Value<'ctx>) -> Value<'ctx> {
         assert!(!value.is_void() && self.builder.get_insert_block().is_some());
         // SAFETY: the builder has a position, and the value a type.

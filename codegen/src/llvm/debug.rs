@@ -59,14 +59,19 @@ impl Value<'_> {
         self.locations().map(frame).collect()
     }
 
-    /// Puts an instruction that has a position on this line of the function which holds it.
-    pub fn set_source_line(self, line: u32) {
-        let Some(outermost) = self.locations().last() else { return };
+    /// Puts an instruction that has a position on this line: in its own scope if `keeps_scope`, and else
+    /// in the function which holds it.
+    pub fn set_source_line(self, line: u32, keeps_scope: bool) {
+        let Some(old) =
+            (if keeps_scope { self.locations().next() } else { self.locations().last() })
+        else {
+            return;
+        };
         // SAFETY: it is an instruction, and the new location has a scope of its function.
         unsafe {
-            let (context, scope) = (self.context().raw(), LLVMDILocationGetScope(outermost));
+            let (scope, caller) = (LLVMDILocationGetScope(old), LLVMDILocationGetInlinedAt(old));
             let location =
-                LLVMDIBuilderCreateDebugLocation(context, line, 0, scope, std::ptr::null_mut());
+                LLVMDIBuilderCreateDebugLocation(self.context().raw(), line, 0, scope, caller);
             LLVMInstructionSetDebugLoc(self.raw(), location);
         }
     }

@@ -202,6 +202,7 @@ impl<'ctx> Value<'ctx> {
         new.set_alignment(old.get_alignment());
         new.set_unnamed_address(old.get_unnamed_address());
         new.set_externally_initialized(old.is_externally_initialized());
+        self.description().into_iter().for_each(|node| Value::of(new).describe(node));
         self.replace_global(Value::of(new));
         Value::of(new)
     }

@@ -7,6 +7,7 @@ mod alias;
 mod attribute;
 mod build;
 mod debug;
+pub mod describe;
 mod global;
 mod hint;
 mod instruction;

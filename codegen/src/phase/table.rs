@@ -40,11 +40,15 @@ pub static PHASES: &[Phase] = &[
     function("mark-convergent", &[Device], device::mark_convergent::run, "keeps passes from moving barriers and warp operations"),
     module("link-library", &[Device], device::link_library::run, "supplies math, assert, new and delete"),
     module("keep-line-tables", &[Device], device::debug_info::keep_lines, "reduces debug information to what PTX holds in optimised code")
-        .when("with -g and line information", |unit| unit.options.host_debug && wants_lines(unit)),
+        .when("with -g and -lineinfo", |unit| unit.options.host_debug && unit.options.device_debug == DeviceDebug::Lines),
+    module("keep-variables", &[Device], device::debug_info::keep_variables, "reduces debug information to the device's")
+        .when("with -G", |unit| unit.is_debugged()),
     module("strip-device-lines", &[Device], split::strip::debug_info, "removes source positions")
-        .when("without -lineinfo or -G", |unit| !wants_lines(unit)),
+        .when("without -lineinfo or -G", |unit| unit.options.device_debug == DeviceDebug::None),
 
     module("internalize", &[DeviceLink], device::internalize::run, "hides all but kernels and registered variables"),
+    module("make-twins", &[DeviceLink], device::make_twins::run, "makes the host code by which a debugger follows the CPU device")
+        .when("with -G", |unit| unit.is_debugged()),
     module("assign-address-spaces", &[DeviceLink], device::assign_address_spaces::run, "moves variables to global, constant or shared memory"),
     function("keep-table-branches", &[DeviceLink], tune::keep_table_branches::run, "keeps the branches that bound the registers of sin and cos").tuning(),
     module("fold-device", &[DeviceLink], tune::pipeline::fold_what_must_be, "inlines and folds what the backend needs folded"),
@@ -94,10 +98,6 @@ pub static PHASES: &[Phase] = &[
     module("emit-object", OBJECTS, host::emit_object::run, "generates the object file"),
 ];
 
-fn wants_lines(unit: &Unit) -> bool {
-    unit.options.device_debug != DeviceDebug::None
-}
-
 const fn phase(
     name: &'static str,
     stages: &'static [Stage],
@@ -139,8 +139,7 @@ impl Phase {
     }
 
     const fn tuning(self) -> Phase {
-        self.optional()
-            .when("without -G", |unit| unit.options.device_debug != DeviceDebug::Unoptimized)
+        self.optional().when("without -G", |unit| !unit.is_debugged())
     }
 
     const fn preserving(self, preserves: &'static [&'static str]) -> Phase {

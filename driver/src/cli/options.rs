@@ -34,6 +34,7 @@ pub struct Options {
     pub dry_run: bool,
     /// The page to write.
     pub inspect: Option<PathBuf>,
+    pub profile: Option<PathBuf>,
     pub keep: bool,
     pub keep_directory: PathBuf,
 }

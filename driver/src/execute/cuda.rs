@@ -72,11 +72,12 @@ impl Compiler<'_> {
     }
 
     fn fatbin(&self, images: &Images) -> Result<DeviceImage> {
-        let (bytes, interfaces) = images::make(images, self.session, self.threads, |module| {
+        let (bytes, sides) = images::make(images, self.session, self.threads, |module| {
             let code = self.device_code(module.architecture, cleave_codegen::compile_device)?;
-            Ok((code.bytes, code.interface))
+            Ok((code.bytes, (code.interface, code.twins)))
         })?;
-        Ok(DeviceImage { bytes, interfaces })
+        let (interfaces, twins): (_, Vec<_>) = sides.into_iter().unzip();
+        Ok(DeviceImage { bytes, interfaces, twins: twins.into_iter().flatten().collect() })
     }
 
     fn relocatable_code(&self) -> Result<DeviceImage> {
@@ -87,7 +88,11 @@ impl Compiler<'_> {
         })?;
         let (variants, interfaces) = codes.into_iter().unzip();
         let id = self.compilation.codegen.module_id.clone().expect("relocatable code has an id");
-        Ok(DeviceImage { bytes: DeviceModule { id, variants }.pack(), interfaces })
+        Ok(DeviceImage {
+            bytes: DeviceModule { id, variants }.pack(),
+            interfaces,
+            twins: Vec::new(),
+        })
     }
 
     fn device_code(&self, architecture: Architecture, generate: Generator) -> Result<DeviceCode> {

@@ -1,7 +1,7 @@
 //! Links the relocatable device code of many objects into one fatbin.
 
 use anyhow::{Context, Result};
-use cleave_codegen::DeviceTarget;
+use cleave_codegen::{DeviceImage, DeviceTarget};
 
 use super::{Session, codegen, images};
 use crate::embedded::Survey;
@@ -15,7 +15,7 @@ pub fn link(link: &DeviceLink, session: &Session, threads: usize) -> Result<()> 
     let modules: Vec<_> = new_modules.iter().chain(&link.modules).collect();
     let libdevice = files::read(&session.toolchain.toolkit.libdevice())?;
 
-    let (fatbin, nests) = images::make(&link.images, session, threads, |ptx| {
+    let (bytes, sides) = images::make(&link.images, session, threads, |ptx| {
         let architecture = ptx.architecture;
         let bitcodes = modules.iter().map(|(file, module)| {
             module.variant_for(architecture).with_context(|| {
@@ -28,21 +28,25 @@ pub fn link(link: &DeviceLink, session: &Session, threads: usize) -> Result<()> 
         let bitcodes = bitcodes.collect::<Result<Vec<_>>>()?;
         let target = DeviceTarget { architecture, libdevice: &libdevice };
         codegen::run(session, &ptx.files, &[], |observer| {
-            let text = cleave_codegen::link_device(&bitcodes, target, &link.codegen, observer)?;
-            let nests = images::calls_device_runtime(&text);
-            Ok((text, nests))
+            let code = cleave_codegen::link_device(&bitcodes, target, &link.codegen, observer)?;
+            let nests = images::calls_device_runtime(&code.bytes);
+            Ok((code.bytes, (nests, code.twins)))
         })
     })?;
 
     session.announce(&format!("[device link] -> {}", link.object.display()));
     let ids: Vec<_> = modules.iter().map(|(_, module)| module.id.clone()).collect();
     let mut runtime = Survey::default();
-    if nests.contains(&true) {
+    if sides.iter().any(|(nests, _)| *nests) {
         runtime.add(&session.toolchain.toolkit.device_runtime())?;
     }
     let object = codegen::run(session, &link.host_files, &[], |observer| {
         cleave_codegen::device_link_object(
-            fatbin,
+            DeviceImage {
+                bytes,
+                interfaces: Vec::new(),
+                twins: sides.into_iter().filter_map(|side| side.1).collect(),
+            },
             &ids,
             runtime.device_runtime.as_deref(),
             observer,

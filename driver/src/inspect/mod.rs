@@ -2,6 +2,7 @@
 
 mod kernels;
 mod occupancy;
+mod profile;
 mod sources;
 
 use std::path::{Path, PathBuf};
@@ -22,6 +23,7 @@ struct Page {
     architecture: String,
     sources: Vec<sources::Source>,
     functions: Vec<kernels::Function>,
+    profile: Option<profile::Profile>,
     host: Vec<HostLine>,
     phases: Vec<crate::phase_records::Record>,
 }
@@ -80,6 +82,12 @@ impl<'a> Subject<'a> {
         let page = Page {
             architecture: self.module.architecture.to_string(),
             functions: kernels::describe(self.module, session, &mut sources)?,
+            profile: session
+                .options
+                .profile
+                .as_deref()
+                .map(|file| profile::read(file, &mut sources))
+                .transpose()?,
             sources: sources.into_list(),
             host: host_ir.lines().map(host_line).collect(),
             phases: session.phase_records.take([&host.files, &self.module.files]),

@@ -22,6 +22,16 @@
  * @property {number} removed
  * @property {string[]} difference
  */
+/** @typedef {Record<string, number>} Counts */
+/**
+ * @typedef {object} ProfiledKernel
+ * @property {string} name
+ * @property {number} launches
+ * @property {{percent: number, limit: string}} occupancy
+ * @property {{operations: number, bytes: number, peak_operations_per_second: number, seconds: number, bound: string}} model
+ * @property {Counts[]} lines
+ */
+/** @typedef {{card: {name: string, bytes_per_second: number}, kernels: ProfiledKernel[]}} Profile */
 /**
  * @typedef {object} Page
  * @property {string} architecture
@@ -29,6 +39,7 @@
  * @property {Code[]} functions
  * @property {{text: string, note: ?string}[]} host
  * @property {Phase[]} phases
+ * @property {?Profile} profile
  */
 
 /** @type {Page} */
@@ -46,12 +57,13 @@ const unbuilt = new Map([
   ["kernels", buildKernels],
   ["host", buildHost],
   ["phases", buildPhases],
+  ["profile", buildProfile],
 ]);
 
 document.title = find("title").textContent = `${page.sources[0].name} for ${page.architecture}`;
 tabs.forEach((tab, index) => tab.addEventListener("click", () => showView(index)));
 document.addEventListener("keydown", (event) => {
-  const index = ["1", "2", "3", "4"].indexOf(event.key);
+  const index = ["1", "2", "3", "4", "5"].indexOf(event.key);
   if (index >= 0 && !event.ctrlKey && !event.metaKey && !event.altKey) showView(index);
 });
 showView(0);
@@ -85,6 +97,8 @@ function buildCode() {
       find("source").append(option);
     });
   }
+
+  showCounts(options);
 
   let selected = 0;
   const light = () => {
@@ -208,6 +222,84 @@ function buildPhases() {
     );
     find("difference").scrollTo(0, 0);
   })(0);
+}
+
+/**
+ * Puts what the profile has for each source line after its text.
+ * @param {HTMLElement[]} lines
+ */
+function showCounts(lines) {
+  const all = page.profile?.kernels.flatMap((kernel) => kernel.lines) ?? [];
+  for (const [line, parts] of Map.groupBy(all, (counts) => counts.line)) {
+    const sum = (/** @type {string} */ name) => parts.reduce((total, it) => total + it[name], 0);
+    const each = (/** @type {string} */ name, /** @type {string} */ requests) =>
+      (sum(name) / sum(requests)).toFixed(1);
+    const texts = [
+      `${sum("warp_instructions")} instructions`,
+      sum("global_requests") && `${each("global_sectors", "global_requests")} sectors a request`,
+      sum("shared_requests") && `${each("shared_wavefronts", "shared_requests")} wavefronts a request`,
+      sum("divergent_branches") && `${sum("divergent_branches")} divergent`,
+    ];
+    const wastes = sum("wasted_read_sectors") + sum("wasted_written_sectors") + sum("bank_conflicts");
+    lines[line - 1]?.append(make("span", texts.filter(Boolean).join(" · "), wastes ? "counts wasteful" : "counts"));
+  }
+}
+
+function buildProfile() {
+  if (!page.profile) {
+    find("roofline-title").textContent = "Run with CLEAVE_PROFILE=FILE, and pass --inspect-profile FILE";
+    return;
+  }
+  const { card, kernels } = page.profile;
+  find("roofline-title").textContent = `Roofline of the ${card.name}: a model, not a measurement`;
+  drawRoofline(page.profile);
+  const columns = ["global_requests", "global_sectors", "shared_requests", "shared_wavefronts", "branches", "divergent_branches", "warp_instructions"];
+  const table = /** @type {HTMLTableElement} */ (find("counts"));
+  const sources = page.sources.flatMap(({ lines }) => lines.map((text, at) => `${at + 1}  ${text.trim()}`));
+  table.insertRow().append(...["line", ...columns].map((name) => make("th", name.replace("_", " "))));
+  kernels.forEach(({ name, launches, occupancy, model, lines }, index) => {
+    const heading = `${index + 1}. ${name}: ${launches} × ${(model.seconds * 1e6).toFixed(3)} µs, bound by ${model.bound}; occupancy ${occupancy.percent}% (${occupancy.limit})`;
+    table.insertRow().append(Object.assign(make("td", heading, "note"), { colSpan: columns.length + 1 }));
+    for (const counts of lines) {
+      const cells = [sources[counts.line - 1] ?? "elsewhere", ...columns.map((name) => String(counts[name]))];
+      table.insertRow().append(...cells.map((text) => make("td", text)));
+    }
+  });
+}
+
+/**
+ * Both axes are logarithmic. A kernel with no arithmetic lies on the lower edge.
+ * @param {Profile} profile
+ */
+function drawRoofline({ card, kernels }) {
+  const scale = (/** @type {number} */ value, /** @type {number} */ least) =>
+    Math.min(Math.max(Math.log10(value) - least || 0, 0), 6) / 6;
+  const x = (/** @type {number} */ intensity) => 50 + 410 * scale(intensity, -2);
+  const y = (/** @type {number} */ rate) => 320 - 300 * scale(rate, 9);
+  /** @type {(tag: string, attributes: object, text?: string) => void} */
+  const draw = (tag, attributes, text = "") => {
+    const element = document.createElementNS(find("roofline").namespaceURI, tag);
+    Object.entries(attributes).forEach(([name, value]) => element.setAttribute(name, value));
+    element.textContent = text;
+    find("roofline").append(element);
+  };
+  for (let step = 0; step <= 6; step++) {
+    const [intensity, rate] = [10 ** step / 100, 10 ** (step + 9)];
+    draw("path", { class: "grid", d: `M${x(intensity)} 20V320M50 ${y(rate)}H460` });
+    draw("text", { x: x(intensity), y: 334 }, String(intensity));
+    draw("text", { x: 26, y: y(rate) + 4 }, String(rate / 1e12));
+  }
+  draw("text", { x: 255, y: 352 }, "operations a byte");
+  draw("text", { x: 70, y: 12 }, "10¹² operations a second");
+  for (const peak of new Set(kernels.map(({ model }) => model.peak_operations_per_second))) {
+    const corner = x(peak / card.bytes_per_second);
+    draw("path", { class: "roof", d: `M50 ${y(card.bytes_per_second / 100)}L${corner} ${y(peak)}H460` });
+  }
+  kernels.forEach(({ model: { operations, bytes, seconds } }, index) => {
+    const [cx, cy] = [x(operations / bytes), y(operations / seconds)];
+    draw("circle", { cx, cy, r: 4 });
+    draw("text", { x: cx + 11, y: cy + 4 }, String(index + 1));
+  });
 }
 
 /**

@@ -34,9 +34,7 @@ impl Sources {
         let file = std::path::absolute(file).ok()?;
         if !self.starts.contains_key(&file) {
             // A library's lines count for the user's line that they were inlined into.
-            let is_library = file.starts_with(&self.toolkit)
-                || file.iter().any(|folder| folder == "c++")
-                || file.parent().is_some_and(|folder| folder.ends_with("cleave"));
+            let is_library = cleave_base::folders::is_of_library(&file, &self.toolkit);
             let start = if is_library { None } else { self.add(&file).ok() };
             self.starts.insert(file.clone(), start);
         }

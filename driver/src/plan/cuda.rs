@@ -122,7 +122,7 @@ impl Planner<'_> {
         let (options, mode) = (self.options, self.options.mode);
         let host_flags = HostFlags::sort(&options.host.flags);
         let clang = Clang { options, toolchain: self.toolchain, host_flags: &host_flags };
-        let mut codegen = codegen_options(options, &host_flags);
+        let mut codegen = codegen_options(options, &host_flags, &self.toolchain.toolkit.root);
         if options.relocatable {
             // One source may be compiled twice into a program, with different macros.
             let identity =
@@ -252,12 +252,17 @@ impl Planner<'_> {
     }
 }
 
-pub(super) fn codegen_options(options: &Options, host: &HostFlags) -> cleave_codegen::Options {
+pub(super) fn codegen_options(
+    options: &Options,
+    host: &HostFlags,
+    toolkit: &std::path::Path,
+) -> cleave_codegen::Options {
     let device = &options.device;
     let implied = if device.fast_math { FloatingPoint::FAST } else { FloatingPoint::default() };
     cleave_codegen::Options {
         host_optimization: host.optimization,
         host_debug: host.debug,
+        toolkit: toolkit.into(),
         host_bitcode: host.instrument(),
         device_debug: match (device.debug, device.line_info) {
             (true, _) => DeviceDebug::Unoptimized,

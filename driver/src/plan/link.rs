@@ -178,7 +178,11 @@ impl Planner<'_> {
         self.plan.device_link = Some(DeviceLink {
             modules,
             new_objects,
-            codegen: codegen_options(options, &HostFlags::sort(&options.host.flags)),
+            codegen: codegen_options(
+                options,
+                &HostFlags::sort(&options.host.flags),
+                &self.toolchain.toolkit.root,
+            ),
             images: self.images(&targets, &stem, None),
             host_files: self.host_files(&stem),
             object: object.to_owned(),

@@ -20,7 +20,7 @@ pub fn ptxas(options: &Options, toolkit: &Toolkit, architecture: &str, ptx: &Pat
     let device = &options.device;
     Invocation::new(toolkit.tool("ptxas"))
         .args(["-m64", "-arch", architecture])
-        .args((device.line_info || device.debug).then_some("-lineinfo"))
+        .args(device.debug.then_some("-g").or(device.line_info.then_some("-lineinfo")))
         .args((device.fuse_multiply_add == Some(false)).then_some("--fmad=false"))
         .args(options.warnings.silent.then_some("--disable-warnings"))
         .args(options.warnings.all_are_errors().then_some("--warning-as-error"))

@@ -94,6 +94,14 @@ pub fn select_ptx(fatbin: &[u8], highest: u32) -> Result<&[u8], Refusal> {
     Ok(image.contents.split(|&byte| byte == 0).next().unwrap_or_default())
 }
 
+/// Our machine code for the highest architecture not above `highest`.
+pub fn select_cubin(fatbin: &[u8], highest: u32) -> Option<&[u8]> {
+    let images = read(fatbin).ok()?.0.into_iter();
+    let fitting =
+        images.filter(|it| it.is_ours && it.kind == Kind::Cubin && it.architecture <= highest);
+    fitting.max_by_key(|image| (image.architecture, image.suffix)).map(|image| image.contents)
+}
+
 /// The images of the fatbin at the start of `data`, and what follows it.
 fn read(data: &[u8]) -> Result<(Vec<Image<'_>>, &[u8]), Damage> {
     if !data.starts_with(&MAGIC) {

@@ -40,3 +40,10 @@ fn ours(name: &str, below_home: &str) -> Option<PathBuf> {
 pub fn variable(name: &str) -> Option<PathBuf> {
     std::path::absolute(env::var_os(name)?).ok()
 }
+
+/// Whether a source file is the toolkit's, the C++ library's or the prelude's, and so not the user's.
+pub fn is_of_library(file: &std::path::Path, toolkit: &std::path::Path) -> bool {
+    file.starts_with(toolkit.join("include"))
+        || file.iter().any(|folder| folder == "c++")
+        || file.parent().is_some_and(|folder| folder.ends_with("cleave"))
+}

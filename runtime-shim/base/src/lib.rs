@@ -11,7 +11,9 @@ pub mod folders;
 pub mod leader;
 pub mod loaded;
 pub mod note;
+pub mod occupancy;
 pub mod services;
+pub mod twin;
 pub mod x86_64;
 
 use std::fmt::Display;

@@ -48,11 +48,16 @@ impl File<'_> {
     }
 
     pub fn note(&self, kind: note::Kind) -> Option<&[u8]> {
+        self.note_starting(kind, &[])
+    }
+
+    pub fn note_starting(&self, kind: note::Kind, start: &[u8]) -> Option<&[u8]> {
         self.segments(libc::PT_NOTE).find_map(|segment| {
             // SAFETY: a loaded file's notes are mapped and read-only.
             note::find(
                 unsafe { slice::from_raw_parts(segment.start as *const u8, segment.len()) },
                 kind,
+                start,
             )
         })
     }

@@ -16,6 +16,8 @@ pub enum Kind {
     Libraries = 3,
     /// The path of the cleavecc that linked the file, for NVRTC.
     Compiler = 4,
+    /// A [twin](crate::twin) of a device function.
+    Twin = 5,
 }
 
 pub fn write(kind: Kind, contents: &[u8]) -> Vec<u8> {
@@ -25,10 +27,10 @@ pub fn write(kind: Kind, contents: &[u8]) -> Vec<u8> {
     note
 }
 
-/// The contents of the first such note in a segment of notes.
-pub fn find(segment: &[u8], kind: Kind) -> Option<&[u8]> {
-    let tag = [&(kind as u32).to_ne_bytes()[..], OWNER].concat();
+/// The contents of the first such note in a segment of notes, of those that begin with `start`.
+pub fn find<'a>(segment: &'a [u8], kind: Kind, start: &[u8]) -> Option<&'a [u8]> {
+    let tag = [&(kind as u32).to_ne_bytes()[..], OWNER, start].concat();
     let at = segment.windows(tag.len()).position(|bytes| bytes == tag)?;
     let length = u32::from_ne_bytes(*segment[..at].last_chunk()?);
-    segment[at + tag.len()..].get(..length as usize)
+    segment[at + tag.len() - start.len()..].get(..length as usize)
 }

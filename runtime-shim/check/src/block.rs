@@ -1,11 +1,14 @@
 //! The block and the access that each check is given.
 
+use std::cell::Cell;
+
 use cleave_ptx::ir::Place;
 use cleave_vm::Grid;
 use cleave_vm::observe::{Effect, MemoryEvent, Site};
 
 use crate::Checker;
 use crate::facts::{AccessFacts, Facts};
+use crate::layout::Layout;
 use crate::regions::Region;
 use crate::report::{Finding, Key, Note, Rule};
 
@@ -16,6 +19,8 @@ pub struct CheckedBlock<'a> {
     pub grid: &'a Grid,
     pub index: u64,
     pub rank: usize,
+    /// The warp and the lane that were first named since a debugger last asked.
+    pub named: &'a Cell<Option<(usize, usize)>>,
 }
 
 /// An access by some lanes of a warp, all within bounds.
@@ -23,6 +28,7 @@ pub struct CheckedBlock<'a> {
 pub struct Access<'a> {
     pub site: Site<'a>,
     pub event: &'a MemoryEvent<'a>,
+    pub layout: Layout,
     pub index: u32,
     pub facts: &'a AccessFacts,
     /// The allocation that they all lie in, if in global memory.
@@ -52,6 +58,7 @@ impl CheckedBlock<'_> {
 
     /// Names the kernel, the block, a thread and its place.
     pub fn culprit(&self, warp: usize, lane: usize, place: Place) -> Note {
+        self.named.set(self.named.get().or(Some((warp, lane))));
         let (block, thread) = (self.grid.block_at(self.index), self.grid.thread_at(warp, lane));
         Note::in_kernel(self.grid.kernel().name(), block, thread).at(self.facts.trace(place))
     }

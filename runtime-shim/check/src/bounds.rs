@@ -7,6 +7,7 @@ use cleave_ptx::VariableSpace;
 use cleave_ptx::ir::Space;
 
 use super::block::{Access, CheckedBlock, noun};
+use super::facts::AccessFacts;
 use super::regions::Region;
 use super::report::{Note, Rule, bytes};
 use cleave_vm::lanes::{Mask, first, mask_where};
@@ -34,6 +35,35 @@ impl Bounds {
         }
     }
 
+    /// The object that an access at this address must stay within, and its allocation.
+    #[inline]
+    pub fn object_at(
+        &mut self,
+        block: &CheckedBlock,
+        facts: &AccessFacts,
+        space: Space,
+        address: u64,
+    ) -> (Option<Range<u64>>, Option<&Region>) {
+        let holding = |ranges: &[Range<u64>], address| {
+            ranges.iter().find(|each| each.contains(&address)).cloned()
+        };
+        match space {
+            Space::Shared => (holding(&self.shared, address), None),
+            Space::Constant => (holding(&self.constants, address), None),
+            Space::Local => (Some(local_variable(block.grid, facts)), None),
+            _ => match find(&mut self.regions, block, address) {
+                Some(bank)
+                    if bank.allocation.address == block.grid.kernel().image().constant_bank =>
+                {
+                    let base = bank.allocation.address;
+                    let range = holding(&self.constants, address - base);
+                    (range.map(|range| base + range.start..base + range.end), Some(bank))
+                }
+                region => (region.map(|it| it.allocation.address..it.allocation.end()), region),
+            },
+        }
+    }
+
     /// Passes on the lanes whose access is valid, in groups that each lie in one allocation.
     #[inline]
     pub fn split(&mut self, block: &CheckedBlock, whole: &Access, mut pass: impl FnMut(&Access)) {
@@ -41,27 +71,10 @@ impl Bounds {
         let mut unseen = site.lanes;
         while unseen != 0 {
             let address = event.addresses[first(unseen)];
-            let holding = |ranges: &[Range<u64>], address| {
-                ranges.iter().find(|each| each.contains(&address)).cloned()
-            };
-            let (range, region) = match event.space {
-                Space::Shared => (holding(&self.shared, address), None),
-                Space::Constant => (holding(&self.constants, address), None),
-                Space::Local => (Some(local_variable(block.grid, whole)), None),
-                _ => match find(&mut self.regions, block, address) {
-                    Some(bank)
-                        if bank.allocation.address == block.grid.kernel().image().constant_bank =>
-                    {
-                        let base = bank.allocation.address;
-                        let range = holding(&self.constants, address - base);
-                        (range.map(|range| base + range.start..base + range.end), Some(bank))
-                    }
-                    region => (region.map(|it| it.allocation.address..it.allocation.end()), region),
-                },
-            };
+            let (range, region) = self.object_at(block, whole.facts, event.space, address);
             let lanes = range.map_or(0, |range| lanes_within(whole, range)) & unseen;
             if lanes != 0 {
-                pass(&Access { site: Site { lanes, ..site }, region, ..*whole });
+                pass(&Access { site: Site { lanes, ..site }, layout: whole.layout.within(lanes), region, ..*whole });
             }
             unseen &= !(lanes | 1 << first(unseen));
         }
@@ -88,6 +101,10 @@ fn find<'a>(
 fn lanes_within(access: &Access, range: Range<u64>) -> Mask {
     let (addresses, size) = (access.event.addresses, u64::from(access.event.size));
     let Some(last) = (range.end - range.start).checked_sub(wanted_size(access)) else { return 0 };
+    let is_inside = |run: Range<u64>| range.start <= run.start && run.start < run.end && run.end <= range.end && run.start & (size - 1) == 0;
+    if access.layout.runs(access.event, access.site.lanes).is_some_and(|mut runs| runs.all(is_inside)) {
+        return Mask::MAX;
+    }
     // The top bit says that an address is below the range, above it or misaligned. Unlike a
     // comparison, this becomes vector code on any x86-64.
     let flaws = |lane: usize| {
@@ -106,8 +123,8 @@ fn wanted_size(access: &Access) -> u64 {
     u64::from(size - (access.facts.unused << (u64::BITS - size)).leading_ones().min(size - 1))
 }
 
-fn local_variable(grid: &Grid, access: &Access) -> Range<u64> {
-    let bytes = access.facts.variable.clone().unwrap_or(0..grid.local_limit());
+fn local_variable(grid: &Grid, facts: &AccessFacts) -> Range<u64> {
+    let bytes = facts.variable.clone().unwrap_or(0..grid.local_limit());
     bytes.start.into()..bytes.end.into()
 }
 
@@ -151,7 +168,7 @@ pub fn report(block: &CheckedBlock, access: &Access) {
         let mut notes = vec![block.culprit(site.warp, first(site.lanes), site.place)];
         notes.extend(match event.space {
             Space::Local => {
-                let range = local_variable(block.grid, access);
+                let range = local_variable(block.grid, access.facts);
                 let noun = if access.facts.variable.is_some() { "local array" } else { "stack" };
                 let name = format!("a {}-byte {noun}", range.end - range.start);
                 vec![position(address as i32 as u64, wanted_size(access), range, &name)]
@@ -177,8 +194,13 @@ pub fn space_name(space: Space) -> &'static str {
     }
 }
 
-/// Says what object an address in global, shared or constant memory lies in or near.
+/// Says what object an address lies in or near. Of local memory only an unwritten read asks.
 pub fn locate(block: &CheckedBlock, space: Space, address: u64, size: u64) -> Vec<Note> {
+    if space == Space::Local {
+        return vec![Note::plain(
+            "a local array starts with whatever its memory held; give it an initialiser, such as = {}",
+        )];
+    }
     let region = block.checker.regions.nearest(address).filter(|_| space == Space::Global);
     // The other spaces have 32-bit addresses, which wrap below zero.
     let address = if space == Space::Global { address } else { address as i32 as u64 };
@@ -188,10 +210,21 @@ pub fn locate(block: &CheckedBlock, space: Space, address: u64, size: u64) -> Ve
         let offset = address.wrapping_sub(range.start) as i64;
         offset.saturating_neg().max(offset.saturating_sub((range.end - range.start) as i64))
     };
-    let variables = variables(block.grid, space).into_iter().filter(|_| is_variable);
+    let has_dynamic = block.grid.program().uses_dynamic_shared;
+    let variables = variables(block.grid, space)
+        .into_iter()
+        .filter(|it| is_variable && (has_dynamic || it.1.is_some()));
     match (variables.min_by_key(|each| distance(&each.0)), region) {
         (Some((range, name)), _) => {
             let length = range.end - range.start;
+            let is_short =
+                name.is_none() && address.saturating_add(size) > range.end && address as i64 >= 0;
+            let cure = is_short.then(|| {
+                Note::plain(format!(
+                    "give the size of `extern __shared__` memory, in bytes, as the launch's third argument; this access needs <<<grid, block, {}>>> or more",
+                    address + size - range.start
+                ))
+            });
             let name = name.map_or(
                 format!("the launch's {length} bytes of dynamic shared memory"),
                 |name| {
@@ -202,7 +235,7 @@ pub fn locate(block: &CheckedBlock, space: Space, address: u64, size: u64) -> Ve
                     )
                 },
             );
-            vec![position(address, size, range, &name)]
+            [position(address, size, range, &name)].into_iter().chain(cure).collect()
         }
         (None, region) => locate_in(region.as_deref(), address, size),
     }

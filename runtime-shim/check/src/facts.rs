@@ -1,11 +1,11 @@
 //! What a kernel's code says about its accesses, worked out once.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
 use cleave_ptx::ir::{
-    AtomicOp, BlockId, Intrinsic, Op, Operand, Operator, Program, Reg, Space, Terminator,
+    AtomicOp, BlockId, Intrinsic, Op, Operand, Operator, Order, Program, Reg, Space, Terminator,
 };
 
 use super::report::Trace;
@@ -16,11 +16,16 @@ use cleave_vm::{Grid, Kernel};
 /// emulates a narrow float's atomic takes hundreds.
 const PEEK_DISTANCE: usize = 512;
 
+/// How far back the making of an address is followed.
+const DEEPEST: u32 = 8;
+
 pub struct Facts {
     pub kernel: Arc<Kernel>,
     pub program: Arc<Program>,
     /// Whether it has bulk copies or warpgroup products.
     pub uses_proxy: bool,
+    /// Whether it has those or `cp.async`.
+    pub works_late: bool,
     /// The ops that can touch memory, in order.
     accesses: Vec<AccessFacts>,
     /// For each op of each block, its index in `accesses`.
@@ -35,8 +40,10 @@ pub struct AccessFacts {
     pub size: u32,
     /// The bytes that are not wanted, a bit each: the compiler widens loads to whole vectors.
     pub unused: u64,
-    /// A load that only gives a first guess to the compare-and-swap, minimum or maximum after it.
+    /// A load that only gives a first guess to the compare-and-swap, minimum or maximum of its word.
     pub peeks: bool,
+    /// A load whose value goes into a volatile or atomic store.
+    pub feeds_flag: bool,
     /// In a loop that stores nothing, and so can only wait for another thread.
     pub spins: bool,
     /// One of several loads at fixed distances, on one line: perhaps the copy of a struct.
@@ -64,6 +71,10 @@ impl Facts {
         let branches = program.blocks.iter().flat_map(|block| block.terminator.uses());
         branches.for_each(|reg| is_read[reg] = true);
 
+        let single = ops.iter().filter(|(_, op)| op.defs().all(|reg| definitions[reg] == 1));
+        let sources =
+            Sources(single.flat_map(|&(_, op)| op.defs().map(move |reg| (reg, op))).collect());
+        let in_flags = sources.of_flags(&ops);
         let pointers = trace_local_pointers(program, &ops, &definitions);
         let (mut accesses, mut indices) = (Vec::new(), vec![Vec::new(); program.blocks.len()]);
         for (number, &(place, op)) in ops.iter().enumerate() {
@@ -82,15 +93,18 @@ impl Facts {
                 place,
                 size: op.access_size() as u32,
                 unused,
-                peeks: matches!(op, Op::Load { .. }) && leads_to_retry(&ops[number..]),
+                peeks: matches!(op, Op::Load { .. }) && leads_to_retry(&ops[number..], &sources),
+                feeds_flag: op.defs().any(|reg| in_flags.contains(&reg)),
                 spins: op.polls() && only_waits(program, place.block),
                 has_siblings: base.and_then(|base| loads.get(&group_of(place, base))) > Some(&1),
                 variable: base.and_then(|base| pointers[base.reg()?.index()].variable()),
             });
         }
         let uses_proxy = ops.iter().any(|(_, op)| is_of_proxy(op));
+        let works_late =
+            uses_proxy || ops.iter().any(|(_, op)| op.access().is_some_and(|it| it.is_async));
         let (kernel, program) = (grid.kernel().clone(), grid.program().clone());
-        Self { kernel, program, uses_proxy, accesses, indices, definitions }
+        Self { kernel, program, uses_proxy, works_late, accesses, indices, definitions }
     }
 
     /// The index and the facts of the op at `place`, which touches memory.
@@ -190,11 +204,79 @@ fn unused_bytes(dsts: &[Reg], width: u32, is_read: &[bool]) -> u64 {
     unused.fold(0, |bytes, (index, _)| bytes | ((1 << width) - 1) << (index * width))
 }
 
-fn leads_to_retry(ops: &[(Place, &Op)]) -> bool {
-    let writes = |op: &&Op| !op.stored().is_empty() || matches!(op, Op::Atomic { .. });
-    let next = ops.iter().take(PEEK_DISTANCE).map(|each| each.1).find(writes);
+/// Whether the first write after a load is one of those atomics, at the load's own address.
+fn leads_to_retry(ops: &[(Place, &Op)], sources: &Sources) -> bool {
+    let writes = |op: &&Op| {
+        matches!(op, Op::Atomic { .. })
+            || (!op.stored().is_empty() && op.access().is_none_or(|it| it.space != Space::Local))
+    };
+    let later = ops.iter().take(PEEK_DISTANCE).map(|each| each.1);
     let retried = [AtomicOp::CompareExchange, AtomicOp::Min, AtomicOp::Max];
-    matches!(next, Some(Op::Atomic { operator, .. }) if retried.contains(operator))
+    match (ops[0].1.access(), later.clone().find(writes)) {
+        (Some(load), Some(Op::Atomic { operator, access, .. })) if retried.contains(operator) => {
+            let between = later.take_while(|op| !writes(op));
+            let changed = Vec::from_iter(between.flat_map(Op::defs));
+            let [(a, a_offset), (b, b_offset)] = [load, access].map(|it| sources.peel(it.base, it.offset, DEEPEST));
+            a_offset == b_offset && sources.are_equal([a, b], &changed, DEEPEST)
+        }
+        _ => false,
+    }
+}
+
+/// The op that writes a register, where there is only one.
+struct Sources<'a>(HashMap<Reg, &'a Op>);
+
+impl Sources<'_> {
+    /// The registers from which the values of volatile and atomic stores are computed.
+    fn of_flags(&self, ops: &[(Place, &Op)]) -> HashSet<Reg> {
+        let flags = ops.iter().filter(|(_, op)| op.access().is_some_and(|it| it.order != Order::Weak));
+        let (mut pending, mut found) = (Vec::from_iter(flags.flat_map(|(_, op)| op.stored()).filter_map(|it| it.reg())), HashSet::new());
+        while let Some(reg) = pending.pop() {
+            let source = self.0.get(&reg).filter(|_| found.insert(reg)).filter(|op| op.is_pure());
+            pending.extend(source.into_iter().flat_map(|op| op.uses()));
+        }
+        found
+    }
+
+    /// An address as a base and a constant. An atomic on half a word is made on all of it, so
+    /// rounding down to a word does not count.
+    fn peel(&self, base: Operand, offset: i64, depth: u32) -> (Operand, i64) {
+        match base.reg().and_then(|reg| self.0.get(&reg)).filter(|_| depth > 0) {
+            Some(&&Op::Compute { operator, args: [inner, Operand::Imm(bits), _], .. }) => match operator {
+                Operator::Add => self.peel(inner, offset.wrapping_add(bits as i64), depth - 1),
+                Operator::And if bits as i32 == -4 => self.peel(inner, offset, depth - 1),
+                _ => (base, offset),
+            },
+            _ => (base, offset),
+        }
+    }
+
+    /// Whether two addresses are made in the same way, from registers that have not `changed` between.
+    fn are_equal(&self, [a, b]: [Operand; 2], changed: &[Reg], depth: u32) -> bool {
+        let source = |operand: Operand| self.0.get(&operand.reg()?).copied();
+        let are_equal = |pair| self.are_equal(pair, changed, depth - 1);
+        match (source(a), source(b)) {
+            _ if a == b && a.reg().is_none_or(|reg| !changed.contains(&reg)) => true,
+            _ if depth == 0 => false,
+            (Some(&Op::Compute { operator: Operator::Move, args, .. }), _) => {
+                are_equal([args[0], b])
+            }
+            (_, Some(&Op::Compute { operator: Operator::Move, args, .. })) => {
+                are_equal([a, args[0]])
+            }
+            (
+                Some(Op::Compute { operator, ty, args, .. }),
+                Some(Op::Compute { operator: other, ty: other_type, args: others, .. }),
+            ) => {
+                (operator, ty) == (other, other_type)
+                    && args.iter().zip(others).all(|(&a, &b)| are_equal([a, b]))
+            }
+            (Some(Op::Special { special, .. }), Some(Op::Special { special: other, .. })) => {
+                special == other
+            }
+            _ => false,
+        }
+    }
 }
 
 fn only_waits(program: &Program, block: BlockId) -> bool {

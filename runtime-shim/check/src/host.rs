@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::Checker;
 use super::bounds::locate_in;
@@ -14,6 +15,7 @@ use cleave_vm::observe::{Effect, Transfer};
 impl Checker {
     pub(crate) fn add_region(&self, allocation: Allocation) {
         let region = self.regions.add(allocation, self.checks);
+        self.guard.is_needed.fetch_or(region.uses.is_some(), Relaxed);
         if is_called_for(allocation.kind) {
             region.origin.get_or_init(Trace::of_host);
         }
@@ -95,6 +97,20 @@ impl Checker {
         self.add_if(self.checks.memory, finding);
     }
 
+    pub(crate) fn refused_call(&self, function: &str, error: &str, reason: &str) {
+        let title = match function.contains("Launch") && function.contains("Kernel") {
+            true => format!("a launch fails with {error}"),
+            false => format!("{function} fails with {error}"),
+        };
+        let hint = "if the program expects this, turn the check off with CLEAVE_CHECK=all,-api";
+        let notes = vec![
+            Note::plain("on the host").at(Trace::of_host()),
+            Note::plain(reason),
+            Note::plain(hint),
+        ];
+        self.add_if(self.checks.api, Finding { rule: Rule::FailedCall, title, notes });
+    }
+
     fn add_if(&self, is_wanted: bool, finding: Finding) {
         if is_wanted {
             self.reporter.add(finding, 1);
@@ -112,6 +128,7 @@ impl Checker {
         let activity =
             self.timeline.add(start, 1, Actor::Transfer { noun, trace: trace.clone() }, false);
         (activity.moment.clone(), move || {
+            checker.guard.progress.fetch_add(1, Relaxed);
             let region_of = |rows: &[u64]| {
                 let (&address, last) = rows.first().zip(rows.last())?;
                 let length = last + transfer.width - address;

@@ -10,25 +10,32 @@
 mod block;
 mod bounds;
 mod facts;
+mod guard;
 mod host;
 mod init;
+mod layout;
 mod race;
 mod regions;
 mod report;
 mod routine;
 mod selection;
 mod shadow;
+mod stray;
 mod sync;
+mod uses;
 mod watch;
 mod written;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use cleave_base::lock;
-use cleave_vm::memory::{Allocation, MemoryObserver};
-use cleave_vm::observe::{GridObserver, Refused, RoutineObserver, Stamp, Tool, Transfer};
+use cleave_vm::memory::{Allocation, Memory, MemoryObserver};
+use cleave_vm::observe::{
+    GridObserver, HostFault, Refused, RoutineObserver, Stamp, Tool, Transfer,
+};
 use cleave_vm::{Fault, FaultKind, Grid};
 
 use facts::Facts;
@@ -36,21 +43,33 @@ use race::{Actor, Moment, Timeline};
 use regions::Regions;
 use report::{Finding, Note, Reporter, Rule, Trace};
 pub use selection::Checks;
+pub use stray::{Origin, explain_crash};
 
 pub struct Checker {
     checks: Checks,
     regions: Regions,
     timeline: Timeline,
     reporter: Reporter,
+    guard: guard::Guard,
+    /// Whether an access has been reported, which may yet make the device fault.
+    has_withheld: AtomicBool,
     /// By the kernel's address, which the facts keep from being reused.
     facts: Mutex<HashMap<usize, Arc<Facts>>>,
 }
 
 impl Checker {
-    /// `sarif` names a file in which the findings are also written.
-    pub fn new(checks: Checks, sarif: Option<PathBuf>) -> Self {
-        let (regions, timeline, facts) = Default::default();
-        Self { checks, regions, timeline, reporter: Reporter::new(sarif), facts }
+    /// `sarif` names a file in which the findings are also written. `alarm` follows each that is about host code.
+    pub fn new(checks: Checks, sarif: Option<PathBuf>, alarm: fn()) -> Self {
+        let (regions, timeline, guard, has_withheld, facts) = Default::default();
+        Self {
+            checks,
+            regions,
+            timeline,
+            reporter: Reporter::new(sarif, alarm),
+            guard,
+            has_withheld,
+            facts,
+        }
     }
 
     fn facts_of(&self, grid: &Grid) -> Arc<Facts> {
@@ -88,6 +107,10 @@ impl MemoryObserver for Checker {
 }
 
 impl Tool for Checker {
+    fn choose_stream(&self, number: Option<u64>) {
+        self.timeline.choose_stream(number);
+    }
+
     /// It also follows all that the host has waited for.
     fn stamp_after(&self, earlier: &mut dyn Iterator<Item = &Stamp>) -> Stamp {
         stamp(self.timeline.after(earlier.map(moment)))
@@ -109,6 +132,7 @@ impl Tool for Checker {
             grid: launch.grid,
             cluster: launch.cluster,
             block: launch.block,
+            trace: if self.checks.race { Trace::of_host() } else { Trace::None },
         };
         let activity = self.timeline.add(
             moment(&start).clone(),
@@ -157,6 +181,7 @@ impl Tool for Checker {
 
     fn refused(&self, request: Refused) {
         match request {
+            Refused::Call { function, error, reason } => self.refused_call(function, error, reason),
             Refused::Shape { reason } => self.refused_shape(reason),
             Refused::Free { address } => self.refused_free(address),
             Refused::Transfer { address, length } => self.refused_transfer(address, length),
@@ -166,9 +191,33 @@ impl Tool for Checker {
         }
     }
 
+    fn progress(&self) -> Option<u64> {
+        let is_needed = self.guard.is_needed.load(Relaxed) && !self.timeline.is_settled();
+        is_needed.then(|| self.guard.progress.load(Relaxed))
+    }
+
+    fn guard(&self, memory: &Memory) {
+        self.protect_used_pages(memory);
+    }
+
+    fn unguard(&self, memory: &Memory) {
+        self.open_pages(memory);
+    }
+
+    fn claim_host_fault(&self, memory: &Memory, fault: HostFault) -> bool {
+        self.judge_host_fault(memory, fault)
+    }
+
     /// Reports the faults of the kinds that are checked for.
     fn claim(&self, fault: &Fault) -> bool {
         let (rule, title) = match &fault.kind {
+            FaultKind::IllegalAddress { .. }
+            | FaultKind::MisalignedAddress { .. }
+            | FaultKind::StackOverflow
+                if self.has_withheld.swap(false, Relaxed) =>
+            {
+                return true;
+            }
             FaultKind::Deadlock(_) if self.checks.sync => (Rule::Barrier, fault.kind.to_string()),
             FaultKind::IllegalAddress { .. } | FaultKind::StackOverflow if self.checks.memory => {
                 (Rule::OutOfBounds, fault.kind.to_string())
@@ -197,6 +246,6 @@ impl Tool for Checker {
         if self.checks.race && self.timeline.is_exhausted() {
             self.reporter.remark("the program ran too long for all of it to be checked for races");
         }
-        self.reporter.finish()
+        self.reporter.finish(self.checks.strict)
     }
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use super::Checks;
 use super::report::Trace;
 use super::shadow::Shadow;
+use super::uses::Uses;
 use super::written::Written;
 use cleave_base::lock;
 use cleave_vm::memory::{Allocation, Kind};
@@ -21,13 +22,15 @@ pub struct Region {
     pub freed: OnceLock<Trace>,
     /// Absent where the host can write unseen, and without the `init` check.
     pub written: Option<Written>,
+    /// Under the `race` check, where the host can touch it.
+    pub uses: Option<Uses>,
     shadow: OnceLock<Shadow>,
 }
 
 impl Region {
-    fn new(allocation: Allocation, written: Option<Written>) -> Self {
+    pub fn new(allocation: Allocation, written: Option<Written>) -> Self {
         let (origin, freed, shadow) = Default::default();
-        Self { allocation, origin, freed, written, shadow }
+        Self { allocation, origin, freed, written, uses: None, shadow }
     }
 
     pub fn is_live(&self) -> bool {
@@ -61,9 +64,14 @@ pub struct Regions(Mutex<BTreeMap<u64, Arc<Region>>>);
 
 impl Regions {
     pub fn add(&self, allocation: Allocation, checks: Checks) -> Arc<Region> {
-        let starts_unwritten = matches!(allocation.kind, Kind::Device | Kind::Pooled | Kind::Heap);
+        let starts_unwritten =
+            matches!(allocation.kind, Kind::Device | Kind::Pooled | Kind::Heap | Kind::Array);
         let written = (checks.init && starts_unwritten).then(|| Written::new(allocation.size));
-        let region = Arc::new(Region::new(allocation, written));
+        // Registered memory shares its pages with the rest of the program.
+        let is_guarded =
+            checks.race && allocation.kind.is_host_visible() && allocation.kind != Kind::Registered;
+        let uses = is_guarded.then(|| Uses::new(allocation.address..allocation.end()));
+        let region = Arc::new(Region { uses, ..Region::new(allocation, written) });
         let mut regions = lock(&self.0);
         while let Some((&start, old)) = regions.range(..allocation.end()).next_back()
             && old.allocation.end() > allocation.address

@@ -101,11 +101,27 @@ impl Barriers {
         let other = elsewhere
             .map(|it| (it, "waits at another barrier"))
             .or(skipper.map(|it| (it, "went on without it")));
-        let Some((other, deed)) = other else { return };
+        let Some((other, deed)) = other else { return self.demand_all(block, here) };
         block.report(Rule::Barrier, [here.place, other.place], 1, || {
             let hint = "every thread that has not returned must reach the same __syncthreads(), the same number of times";
             let notes = vec![culprit(block, here), witness(block, other, deed), Note::plain(hint)];
             ("only part of the block reaches this barrier".into(), notes)
+        });
+    }
+
+    /// In strict mode, no thread may have returned before a barrier.
+    fn demand_all(&self, block: &CheckedBlock, barrier: Group) {
+        let gone = self.exited.iter().position(|&lanes| lanes != 0);
+        let Some(warp) = gone.filter(|_| block.checker.checks.strict) else { return };
+        block.report(Rule::Barrier, [barrier.place; 2], 1, || {
+            let thread = Triple(block.grid.thread_at(warp, first(self.exited[warp])));
+            let hint = format!(
+                "thread {thread} has returned; let it pass the barrier, and only skip its work"
+            );
+            (
+                "a thread never reaches this barrier".into(),
+                vec![culprit(block, barrier), Note::plain(hint)],
+            )
         });
     }
 
@@ -144,6 +160,9 @@ impl Barriers {
                 "the mask is {named:#010x}, and the lanes that came are {present:#010x}"
             )));
             notes.extend(skipper.map(|&it| witness(block, it, "went on without it")));
+            notes.push(Note::plain(
+                "take the mask from __ballot_sync() before the lanes part, or have them all come",
+            ));
             let title = match unnamed {
                 0 => format!("a warp mask names lane {}, which never arrives", first(missing)),
                 _ => format!("a warp mask leaves out lane {}, which uses it", first(unnamed)),

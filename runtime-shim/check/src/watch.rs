@@ -1,13 +1,17 @@
 //! The observer of a checked launch: passes what a block does on to each check.
 
+use std::cell::Cell;
+use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
-use cleave_ptx::ir::{CopyGroup, Scope, Space};
+use cleave_ptx::ir::{CopyGroup, Place, Scope, Space};
 
 use cleave_vm::Grid;
 use cleave_vm::lanes::{Mask, first};
+use cleave_vm::memory::Kind;
 use cleave_vm::observe::{
-    BarrierPlace, BlockObserver, CopyEvent, GridObserver, Interest, MemoryEvent, Site,
+    BarrierPlace, BlockObserver, CopyEvent, Grants, GridObserver, Interest, MemoryEvent, Site,
 };
 
 use crate::Checker;
@@ -15,6 +19,7 @@ use crate::block::{Access, CheckedBlock};
 use crate::bounds::{self, Bounds};
 use crate::facts::Facts;
 use crate::init::Init;
+use crate::layout::Layout;
 use crate::race::{Activity, Races};
 use crate::report::{Note, Rule};
 use crate::sync::Barriers;
@@ -30,7 +35,12 @@ impl GridObserver for Launch {
     fn interest(&self) -> Interest {
         let checks = self.checker.checks;
         let is_deep = checks.init || checks.race || checks.sync;
-        Interest { accesses: true, synchronisation: is_deep, branches: false, values: is_deep }
+        Interest {
+            accesses: true,
+            grants: if is_deep { Grants::QuietLoads } else { Grants::All },
+            synchronisation: is_deep,
+            ..Interest::default()
+        }
     }
 
     fn block_observer(&self, grid: &Grid) -> Box<dyn BlockObserver> {
@@ -41,6 +51,8 @@ impl GridObserver for Launch {
             first: 0,
             rank: 0,
             exited: 0,
+            named: Cell::new(None),
+            findings: self.checker.reporter.count(),
             bounds: Bounds::new(grid),
             inits: ranks().map(|_| Init::new(grid, checks)).collect(),
             races: checks.race.then(|| Races::new(grid, self.activity.clone())),
@@ -56,6 +68,9 @@ struct Watch {
     rank: usize,
     /// The blocks that have finished, a bit each.
     exited: u32,
+    named: Cell<Option<(usize, usize)>>,
+    /// How many there were when a debugger last asked.
+    findings: usize,
     bounds: Bounds,
     /// By rank. They also follow the values that the `sync` check finds undefined.
     inits: Vec<Init>,
@@ -67,13 +82,23 @@ struct Watch {
 macro_rules! running {
     ($watch:ident, $grid:ident) => {{
         let (Launch { checker, facts, .. }, rank) = (&$watch.launch, $watch.rank);
-        CheckedBlock { checker, facts, grid: $grid, index: $watch.first + rank as u64, rank }
+        CheckedBlock {
+            checker,
+            facts,
+            grid: $grid,
+            index: $watch.first + rank as u64,
+            rank,
+            named: &$watch.named,
+        }
     }};
 }
 
 impl BlockObserver for Watch {
     fn start(&mut self, grid: &Grid, index: u64) {
         (self.first, self.exited) = (index, 0);
+        if self.races.is_some() {
+            self.launch.checker.guard.progress.fetch_add(1, Relaxed);
+        }
         self.inits.iter_mut().for_each(Init::start);
         self.races.iter_mut().for_each(|races| races.start(grid, index));
         self.barriers.iter_mut().flatten().for_each(Barriers::start);
@@ -91,6 +116,27 @@ impl BlockObserver for Watch {
 
     fn follows_values(&self) -> bool {
         self.inits[self.rank].follows_values()
+    }
+
+    fn grant(
+        &mut self,
+        grid: &Grid,
+        place: Place,
+        space: Space,
+        address: u64,
+    ) -> Option<Range<u64>> {
+        let block = running!(self, grid);
+        let (range, region) =
+            self.bounds.object_at(&block, block.facts.access_at(place).1, space, address);
+        // Another thread may free a block of the heap at any time.
+        let range = range.filter(|_| region.is_none_or(|it| it.allocation.kind != Kind::Heap));
+        range.filter(|range| space != Space::Shared || self.inits[self.rank].is_written(range.clone()))
+    }
+
+    fn take_culprit(&mut self, warp: usize) -> Option<usize> {
+        let (_, lane) = self.named.get_mut().take_if(|named| named.0 == warp)?;
+        let count = self.launch.checker.reporter.count();
+        (std::mem::replace(&mut self.findings, count) != count).then_some(lane)
     }
 
     fn step(&mut self, grid: &Grid, site: Site) {
@@ -116,7 +162,7 @@ impl BlockObserver for Watch {
             return 0;
         }
         let (index, facts) = block.facts.access_at(site.place);
-        let whole = Access { site, event, index, facts, region: None };
+        let whole = Access { site, event, layout: Layout::of(event, site.lanes), index, facts, region: None };
         self.barriers[self.rank].iter_mut().for_each(|barriers| barriers.access(&block, site));
         let mut valid = 0;
         self.bounds.split(&block, &whole, |access| {
@@ -128,6 +174,7 @@ impl BlockObserver for Watch {
             }
         });
         if valid != site.lanes && block.checker.checks.memory {
+            block.checker.has_withheld.store(true, Relaxed);
             bounds::report(
                 &block,
                 &Access { site: Site { lanes: site.lanes & !valid, ..site }, ..whole },

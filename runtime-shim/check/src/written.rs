@@ -38,11 +38,7 @@ impl Written {
 
     /// Marks `size` bytes at each offset. No access straddles a multiple of 64.
     pub fn mark(&self, offsets: impl Iterator<Item = u64>, size: u32) {
-        let flush = |(index, bits): (u64, u64)| {
-            if bits != 0 && bits & !self.words[index as usize].load(Relaxed) != 0 {
-                self.words[index as usize].fetch_or(bits, Relaxed);
-            }
-        };
+        let flush = |(index, bits)| self.set(index, bits);
         flush(offsets.fold((0, 0), |(index, bits), offset| {
             let own = ones(size.into()) << (offset % BITS);
             if offset / BITS == index {
@@ -53,11 +49,24 @@ impl Written {
         }));
     }
 
+    #[inline]
+    pub fn mark_all(&self, range: Range<u64>) {
+        pieces(range).for_each(|(offset, length)| self.set(offset / BITS, ones(length) << (offset % BITS)));
+    }
+
+    #[inline]
+    fn set(&self, index: u64, bits: u64) {
+        if bits != 0 && bits & !self.words[index as usize].load(Relaxed) != 0 {
+            self.words[index as usize].fetch_or(bits, Relaxed);
+        }
+    }
+
     pub fn has_none(&self, range: Range<u64>) -> bool {
         pieces(range).all(|(offset, length)| self.from(offset) & ones(length) == 0)
     }
 
     /// The offset of the first byte in `range` that has not been written.
+    #[inline]
     pub fn first_gap(&self, range: Range<u64>) -> Option<u64> {
         pieces(range).find_map(|(offset, length)| {
             let run = u64::from(self.from(offset).trailing_ones());
@@ -98,6 +107,7 @@ pub fn ones(count: u64) -> u64 {
 }
 
 /// The offset and length of each part of `range` that lies in one word.
+#[inline]
 fn pieces(range: Range<u64>) -> impl Iterator<Item = (u64, u64)> {
     (range.start / BITS..range.end.div_ceil(BITS)).map(move |word| {
         let start = range.start.max(word * BITS);

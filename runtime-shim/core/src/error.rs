@@ -43,6 +43,7 @@ pub enum Error {
     MisalignedAddress,
     InvalidPc,
     LaunchFailure,
+    LaunchOutOfResources,
     CooperativeLaunchTooLarge,
     NotPermitted,
     NotSupported,

@@ -31,7 +31,7 @@ pub use objects::pool::{GraphMemory, Pool, Pools};
 pub use objects::routine::{Routine, Turn};
 pub use objects::stream::Stream;
 pub use objects::transfer::{Copy, Direction, Extent, Fill, Region, Side};
-pub use runtime::{Call, Options, Runtime, State};
+pub use runtime::{Call, Options, Reason, Runtime, State};
 
 /// A device address, or a pointer of the program's own.
 pub type Address = u64;

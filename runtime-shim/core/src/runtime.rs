@@ -1,20 +1,22 @@
 //! A device with all that has been made on it, and one call's hold on that.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZero;
 use std::ops::{Deref, DerefMut};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use cleave_base::lock;
+use cleave_vm::debug::Debugger;
 use cleave_vm::device::{self, Device};
 use cleave_vm::jit::Jit;
 use cleave_vm::memory::{Memory, SharedHandle};
 use cleave_vm::observe::{Refused, Tool};
 use cleave_vm::schedule::{Report, Task, Work};
-use cleave_vm::{Console, DeviceResources};
+use cleave_vm::{Console, DeviceResources, Lowering};
 
 use crate::Address;
 use crate::error::Result;
@@ -33,6 +35,9 @@ use crate::objects::stream::Streams;
 use crate::objects::user_object::References;
 
 const DEFAULT_STACK_SIZE: u32 = 1024;
+/// A device that gets no further in this time may be waiting for the host.
+const WAIT_TO_GUARD: Duration = Duration::from_millis(200);
+const MOST_WAITS_TO_GUARD: u32 = 100;
 
 pub struct Options {
     pub processors: NonZero<usize>,
@@ -44,6 +49,7 @@ pub struct Options {
     /// Without one, kernels are interpreted.
     pub jit: Option<Arc<Jit>>,
     pub tool: Option<Arc<dyn Tool>>,
+    pub debugger: Option<Arc<dyn Debugger>>,
     pub console: Box<dyn Console>,
     /// Told of a fault that the tool does not claim.
     pub report: Report,
@@ -52,12 +58,14 @@ pub struct Options {
 pub struct Runtime {
     pub(crate) device: Device,
     pub(crate) resources: Arc<DeviceResources>,
-    pub(crate) verifies: bool,
+    pub(crate) lowering: Lowering,
     this: Weak<Self>,
     state: Mutex<State>,
     /// Whether a host thread has met the device's fault. Only calls that wait or poll do, so the
     /// call that first returns it does not depend on timing.
     has_met_fault: AtomicBool,
+    /// The tool's measure of progress when the device was last found to be stuck.
+    stuck_at: AtomicU64,
 }
 
 /// Everything that a reset destroys. The device's threads lock it only to submit more work.
@@ -94,15 +102,34 @@ impl State {
 
 impl Runtime {
     pub fn new(options: Options) -> io::Result<Arc<Self>> {
-        let Options { processors, statistics, verifies, seed, jit, tool, console, report } =
-            options;
+        let Options {
+            processors,
+            statistics,
+            verifies,
+            seed,
+            jit,
+            tool,
+            debugger,
+            console,
+            report,
+        } = options;
         let memory = Arc::new(Memory::new(tool.clone().map(|tool| tool as _))?);
+        if debugger.is_some() {
+            memory.show_to_debugger()?;
+        }
+        let marks_instructions = tool.as_ref().is_some_and(|tool| tool.counts_instructions());
+        let lowering =
+            Lowering { verifies, marks_instructions, marks_lines: debugger.is_some(), gap: 0 };
         let device =
-            Device::new(device::Options { processors, statistics, report, jit, tool, seed })?;
+            Device::new(device::Options { processors, statistics, report, jit, tool, debugger, seed })?;
         Ok(Arc::new_cyclic(|this| Self {
             device,
-            resources: Arc::new(DeviceResources { memory, textures: Arc::default(), console }),
-            verifies,
+            resources: Arc::new(DeviceResources {
+                memory,
+                textures: Arc::default(),
+                console }),
+            lowering,
+            stuck_at: AtomicU64::new(u64::MAX),
             this: this.clone(),
             state: Mutex::default(),
             has_met_fault: AtomicBool::new(false),
@@ -110,7 +137,37 @@ impl Runtime {
     }
 
     pub fn call(&self) -> Call<'_> {
-        Call { runtime: self, state: Some(lock(&self.state)) }
+        Call { runtime: self, state: Some(self.lock()), reason: Cell::default() }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        let state = lock(&self.state);
+        self.device.tool().inspect(|tool| tool.unguard(&self.resources.memory));
+        state
+    }
+
+    pub fn memory(&self) -> &Memory {
+        &self.resources.memory
+    }
+
+    /// For the end of a call. Lets the device finish its work if it can, so that the tool knows what
+    /// memory that used, and can guard it against the host.
+    pub fn let_tool_guard(&self) {
+        let Some(tool) = self.device.tool() else { return };
+        for _ in 0..MOST_WAITS_TO_GUARD {
+            let Some(progress) = tool.progress() else { return };
+            let is_stuck = self.stuck_at.load(Relaxed) == progress;
+            if self.drain(if is_stuck { Duration::ZERO } else { WAIT_TO_GUARD }) {
+                let state = self.lock();
+                let is_idle = state.streams.all_tails().iter().all(Task::is_finished);
+                return if is_idle {
+                    tool.guard(self.memory())
+                };
+            }
+            if tool.progress() == Some(progress) {
+                return self.stuck_at.store(progress, Relaxed);
+            }
+        }
     }
 
     pub fn device(&self) -> &Device {
@@ -136,7 +193,7 @@ impl Runtime {
             if start.elapsed() > patience {
                 return false;
             }
-            thread::sleep(Duration::from_millis(1));
+            thread::sleep((start.elapsed() / 8).min(Duration::from_millis(1)));
         }
         true
     }
@@ -160,6 +217,17 @@ impl Runtime {
 pub struct Call<'r> {
     pub(crate) runtime: &'r Runtime,
     state: Option<MutexGuard<'r, State>>,
+    reason: Cell<Reason>,
+}
+
+/// What is known of why a call fails, beyond its error.
+#[derive(Default)]
+pub enum Reason {
+    #[default]
+    Unknown,
+    Given(String),
+    /// The tool has been told.
+    Told,
 }
 
 impl<'r> Call<'r> {
@@ -190,7 +258,7 @@ impl<'r> Call<'r> {
     pub(crate) fn unlocked<T>(&mut self, slow: impl FnOnce() -> T) -> T {
         self.state = None;
         let result = slow();
-        self.state = Some(lock(&self.runtime.state));
+        self.state = Some(self.runtime.lock());
         result
     }
 
@@ -221,7 +289,17 @@ impl<'r> Call<'r> {
     /// Tells the tool of a request that is about to fail with the result.
     pub fn refuse(&self, request: Refused) -> crate::Error {
         self.runtime.device.tool().inspect(|tool| tool.refused(request));
+        self.reason.set(Reason::Told);
         crate::Error::InvalidValue
+    }
+
+    pub(crate) fn explain(&self, error: crate::Error, reason: String) -> crate::Error {
+        self.reason.set(Reason::Given(reason));
+        error
+    }
+
+    pub fn take_reason(&self) -> Reason {
+        self.reason.take()
     }
 }
 

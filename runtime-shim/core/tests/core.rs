@@ -41,6 +41,7 @@ fn runtime(tool: Option<Arc<dyn Tool>>) -> Arc<Runtime> {
     let (processors, console) = (NonZero::new(2).unwrap(), Box::new(Silent));
     let report = Box::new(|_: &_| ());
     Runtime::new(Options {
+        debugger: None,
         processors,
         statistics: false,
         verifies: true,
@@ -54,7 +55,7 @@ fn runtime(tool: Option<Arc<dyn Tool>>) -> Arc<Runtime> {
 }
 
 fn load(call: &mut Call) -> (ModuleId, KernelId) {
-    let module = call.load_ptx(PTX.into()).unwrap();
+    let module = call.load_image(PTX.as_bytes()).unwrap();
     (module, call.find_kernel(module, "bump").unwrap())
 }
 

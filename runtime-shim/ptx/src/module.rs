@@ -19,6 +19,9 @@ pub struct Options {
     pub gap: u32,
     /// Whether to check the IR's invariants after each pass.
     pub verifies: bool,
+    /// Whether to emit a profiler's marks, and whether a debugger's.
+    pub marks_instructions: bool,
+    pub marks_lines: bool,
 }
 
 pub struct Module {

@@ -272,7 +272,8 @@ mod tests {
             ("live at the entry", |program| program.blocks[0].live_in.push(Reg(0))),
             ("share a slot", |program| program.registers.iter_mut().for_each(|each| each.slot = 0)),
         ];
-        let module = Module::parse(LOOP.into(), Options { verifies: true, gap: 0 }).unwrap();
+        let module =
+            Module::parse(LOOP.into(), Options { verifies: true, ..Options::default() }).unwrap();
         for (flaw, damage) in damages {
             let mut program = module.lower_kernel(FunctionId(0)).unwrap();
             damage(&mut program);

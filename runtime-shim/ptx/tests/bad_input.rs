@@ -67,7 +67,7 @@ fn edited(text: &str, edits: &[(Index, Edit)]) -> String {
 }
 
 fn lower(text: &str) -> Result<(), Error> {
-    let module = Module::parse(text.into(), Options { verifies: true, gap: 0 })?;
+    let module = Module::parse(text.into(), Options { verifies: true, ..Options::default() })?;
     let outcome = module.kernels().try_for_each(|kernel| module.lower_kernel(kernel).map(drop));
     assert!(!matches!(outcome, Err(Error::Broken { .. })), "{outcome:?}");
     outcome
@@ -141,13 +141,10 @@ fn each_limit_is_named() {
 fn what_is_not_implemented_is_named() {
     let (head, _, tail) = parts();
     for instruction in [
-        "wgmma.fence.sync.aligned",
+        "tcgen05.fence::before_thread_sync",
         "add.f32x2 d1, d2, d3",
         "fma.rn.oob.f16 h1, h2, h3, h3",
         "cvt.rn.satfinite.e2m3x2.f32 h1, r1, r2",
-        "st.async.shared::cluster.mbarrier::complete_tx::bytes.u32 [r1], r2, [r3]",
-        "cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [d1, {r1}], [r2]",
-        "mma.sp.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {r1, r2}, {r1, r2}, {r1, r2}, {r1, r2}, r3, 0",
         "mma.sync.aligned.m8n8k4.row.col.f16.f16.f16.f16 {r1, r2, r3, r4}, {r1, r2}, {r1, r2}, {r1, r2, r3, r4}",
         "tex.1d.v4.f32.f32 {r1, r2, r3, r4}, [d1, {r1}], {r2}",
         "sust.p.1d.b32.trap [d1, {r1}], {r2}",
@@ -170,8 +167,8 @@ fn instructions_that_a_tool_or_the_jit_must_recognise_stay_whole() {
         ("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {r1, r2}, [r3]", "LoadTiles.Transposed"),
         ("stmatrix.sync.aligned.m8n8.x1.shared.b16 [r3], {r1}", "StoreTiles.Shared"),
         ("cp.async.ca.shared.global [r1], [d1], 16", "Store.Async.Shared"),
-        ("cp.async.commit_group", "Commit { bulk: false }"),
-        ("cp.async.bulk.wait_group.read 2", "Wait { bulk: true, pending: 2, only_reads: true }"),
+        ("cp.async.commit_group", "Commit { queue: Copies }"),
+        ("cp.async.bulk.wait_group.read 2", "Wait { queue: BulkCopies, pending: 2, only_reads: true }"),
         (
             "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {r1, r2}, {r1, r2}, {r3}, {r1, r2}",
             "elements: [Narrow(Half), Narrow(Half), Narrow(Half), Narrow(Half)]",

@@ -61,7 +61,7 @@ same_names! {
     LaunchFailure CooperativeLaunchTooLarge NotPermitted NotSupported StreamCaptureUnsupported
     StreamCaptureInvalidated StreamCaptureMerge StreamCaptureUnmatched StreamCaptureUnjoined
     StreamCaptureIsolation StreamCaptureImplicit CapturedEvent StreamCaptureWrongThread
-    GraphExecUpdateFailure InvalidClusterSize LaunchPendingCountExceeded LossyQuery
+    GraphExecUpdateFailure InvalidClusterSize LaunchOutOfResources LaunchPendingCountExceeded LossyQuery
 }
 
 impl From<Result> for Status {

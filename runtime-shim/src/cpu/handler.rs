@@ -1,9 +1,14 @@
 //! Turns the functions of [`api`](super::api) and [`driver`](super::driver) into C functions.
 
+use std::collections::BTreeMap;
 use std::mem;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 
+use cleave_base::lock;
 use cleave_base::x86_64::float_mode;
+use cleave_core::Reason;
+use cleave_vm::observe::Refused;
 
 use super::call::ApiCall;
 use super::callback::is_in_callback;
@@ -29,7 +34,8 @@ pub trait Handler<Arguments> {
     fn export<const RULES: u8>(self) -> Code;
 }
 
-fn serve(given: u8, handler: &dyn Fn(&mut ApiCall) -> Result) -> Status {
+/// `code` is the C function, by which a tool's report finds its name.
+fn serve(given: u8, code: Code, handler: &dyn Fn(&mut ApiCall) -> Result) -> Status {
     let has = |rule| given & rule != 0;
     let result = float_mode::with_default(|| {
         if !IS_STARTED.load(Relaxed) {
@@ -47,9 +53,39 @@ fn serve(given: u8, handler: &dyn Fn(&mut ApiCall) -> Result) -> Status {
                 contexts::enter_runtime();
             }
         }
-        handler(&mut ApiCall::new(runtime, has(rules::PER_THREAD), has(rules::DRIVER)))
+        let mut call = ApiCall::new(runtime, has(rules::PER_THREAD), has(rules::DRIVER));
+        let result = handler(&mut call);
+        if runtime.device().tool().is_some() {
+            let is_own =
+                |&error: &Error| error != Error::NotReady && runtime.sticky_error().is_ok();
+            result.err().filter(is_own).inspect(|&error| tell_tool(&call, code, error));
+            drop(call);
+            process::return_to_program(runtime);
+        }
+        result
     });
     if has(rules::DRIVER) { tell_lack(result).for_driver() } else { record(result) }
+}
+
+#[cold]
+fn tell_tool(call: &ApiCall, code: Code, error: Error) {
+    let status = Status::from(error);
+    let reason = match call.take_reason() {
+        Reason::Told => return,
+        Reason::Given(reason) => reason.into(),
+        Reason::Unknown => status.description().to_string_lossy(),
+    };
+    let (names, error) = (lock(&NAMES), &status.name().to_string_lossy());
+    let function = names.get(&(code as usize)).copied().unwrap_or("a call");
+    call.refuse(Refused::Call { function, error, reason: &reason });
+}
+
+/// The name under which the program last asked for each function's code.
+static NAMES: Mutex<BTreeMap<usize, &str>> = Mutex::new(BTreeMap::new());
+
+pub fn named(name: &'static str, code: Code) -> Code {
+    lock(&NAMES).insert(code as usize, name);
+    code
 }
 
 macro_rules! handlers {
@@ -74,7 +110,7 @@ macro_rules! handlers {
                     const { assert!(size_of::<Function>() == 0) };
                     // SAFETY: the type has no bytes, and `export` was given a value of it.
                     let function: Function = unsafe { mem::zeroed() };
-                    serve(RULES, &move |call| function(call, $($argument),*))
+                    serve(RULES, exported::<RULES, Function, $($argument),*> as Code, &move |call| function(call, $($argument),*))
                 }
                 exported::<RULES, Function, $($argument),*> as Code
             }

@@ -10,6 +10,7 @@ mod callback;
 mod contexts;
 pub mod driver;
 mod handler;
+mod host_faults;
 mod last_error;
 mod output;
 mod process;
@@ -17,7 +18,7 @@ mod registry;
 pub mod routines;
 mod settings;
 
-pub use handler::{Handler, rules};
+pub use handler::{Handler, named, rules};
 pub use last_error::record;
 pub use process::is_forked_child;
-pub use settings::is_checking;
+pub use settings::tool_variable;

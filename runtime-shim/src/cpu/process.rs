@@ -1,5 +1,6 @@
 //! The one CPU device of the process: its start, `fork` and exit.
 
+use std::ffi::{c_int, c_void};
 use std::io::{self, Write};
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -11,7 +12,7 @@ use cleave_vm::device::Device;
 use cleave_vm::{Fault, FaultKind, readable};
 
 use super::output::Output;
-use super::settings;
+use super::{host_faults, settings};
 use crate::abi::{Error, Result, require};
 use crate::say;
 
@@ -51,12 +52,26 @@ fn start() -> std::result::Result<Arc<Runtime>, String> {
         verifies: settings::verifies(),
         jit: settings::jit()?,
         tool,
+        debugger: settings::debugger()?,
         console: Box::new(Output::default()),
         report: Box::new(report),
     };
     // SAFETY: the handler only sets a flag, and this copy of the shim is never unloaded.
     unsafe { libc::pthread_atfork(None, None, Some(mark_forked)) };
+    host_faults::install(on_host_fault);
     Runtime::new(options).map_err(|error| error.to_string())
+}
+
+extern "C" fn on_host_fault(_: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    // SAFETY: they are this handler's.
+    unsafe { host_faults::handle(RUNTIME.get().and_then(Option::as_deref), info, context) };
+}
+
+/// For the end of each call that may have given the device work.
+pub fn return_to_program(runtime: &Runtime) {
+    if runtime.device().tool().is_some() && host_faults::is_installed(on_host_fault) {
+        runtime.let_tool_guard();
+    }
 }
 
 fn report(fault: &Fault) {

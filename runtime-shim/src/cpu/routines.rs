@@ -64,7 +64,12 @@ unsafe extern "C" fn share(turn: *const c_void, count: usize, part: &Part) {
 pub unsafe extern "C" fn enqueue(stream: Handle, routine: services::Routine, waits: bool) -> u32 {
     // SAFETY: the name is a C string.
     let name = unsafe { CStr::from_ptr(routine.name) }.to_string_lossy().into();
-    Status::from(submit(stream, Foreign { name, routine }, waits)).0
+    let result = submit(stream, Foreign { name, routine }, waits);
+    process::runtime()
+        .into_iter()
+        .filter(|_| !is_in_callback())
+        .for_each(process::return_to_program);
+    Status::from(result).0
 }
 
 fn submit(stream: Handle, routine: Foreign, waits: bool) -> Result {

@@ -1,12 +1,19 @@
 //! The CPU device's settings, from the environment.
 
+use std::fs::File;
 use std::num::NonZero;
+use std::path::PathBuf;
+use std::str::FromStr;
 use std::sync::Arc;
 use std::{env, thread};
 
 use cleave_base::cache::{Cache, Part};
-use cleave_base::folders;
+use cleave_base::twin::Twin;
+use cleave_base::{folders, loaded, note};
 use cleave_check::Checker;
+use cleave_debug::Follower;
+use cleave_profile::{Card, Profiler};
+use cleave_vm::debug::Debugger;
 use cleave_vm::jit::{self, Jit, Mode};
 use cleave_vm::observe::Tool;
 
@@ -32,28 +39,66 @@ pub fn verifies() -> bool {
     is_on("CLEAVE_VERIFY")
 }
 
-pub fn is_checking() -> bool {
-    text("CLEAVE_CHECK").is_some()
+/// The variable that asks for a tool, which only the CPU device has.
+pub fn tool_variable() -> Option<&'static str> {
+    ["CLEAVE_CHECK", "CLEAVE_PROFILE"].into_iter().find(|name| text(name).is_some())
 }
 
 pub fn tool() -> Setting<Option<Arc<dyn Tool>>> {
-    let Some(list) = text("CLEAVE_CHECK") else { return Ok(None) };
+    Ok(match (text("CLEAVE_CHECK"), folders::variable("CLEAVE_PROFILE")) {
+        (None, None) => None,
+        (Some(list), None) => Some(Arc::new(checker(&list)?)),
+        (None, Some(file)) => Some(Arc::new(profiler(file)?)),
+        _ => return Err("set only one of CLEAVE_CHECK and CLEAVE_PROFILE".into()),
+    })
+}
+
+fn checker(list: &str) -> Setting<Checker> {
     let checks = list.parse().map_err(|reason| format!("CLEAVE_CHECK: {reason}"))?;
-    let sarif = env::var_os("CLEAVE_CHECK_REPORT").filter(|path| !path.is_empty());
-    Ok(Some(Arc::new(Checker::new(checks, sarif.map(Into::into)))))
+    let alarm = if cleave_debug::is_attached() { cleave_base::x86_64::breakpoint } else { || () };
+    Ok(Checker::new(checks, folders::variable("CLEAVE_CHECK_REPORT"), alarm))
+}
+
+fn profiler(file: PathBuf) -> Setting<Profiler> {
+    let card = Card::named(text("CLEAVE_PROFILE_CARD").as_deref());
+    let card = card.map_err(|reason| format!("CLEAVE_PROFILE_CARD: {reason}"))?;
+    let sample = parsed("CLEAVE_PROFILE_BLOCKS", "a number above 0")?;
+    // The program may change its directory, and should not run for nothing.
+    let file = std::path::absolute(&file).and_then(|file| File::create(&file).map(|_| file));
+    let file = file.map_err(|error| format!("cannot write the file of CLEAVE_PROFILE: {error}"))?;
+    let toolkit = loaded::noted_path(note::Kind::Toolkit).unwrap_or("/usr/local/cuda".into());
+    Ok(Profiler::new(cleave_profile::Options { file, card, sample, toolkit }))
+}
+
+/// Only a program that was built with `-G` needs one.
+pub fn debugger() -> Setting<Option<Arc<dyn Debugger>>> {
+    if !is_debugged() {
+        return Ok(None);
+    }
+    let focus = parsed("CLEAVE_FOCUS", "a block and a thread, such as 2,1/5 or */0")?;
+    Ok(Some(Arc::new(Follower::new(focus.unwrap_or_default()))))
+}
+
+fn is_debugged() -> bool {
+    Twin::any_is_loaded() && cleave_debug::is_attached()
+}
+
+fn parsed<T: FromStr>(name: &str, form: &str) -> Setting<Option<T>> {
+    let parse =
+        |text: String| text.parse().map_err(|_| format!("{name} is '{text}'; it must be {form}"));
+    text(name).map(parse).transpose()
 }
 
 pub fn seed() -> Setting<Option<u64>> {
-    let parse = |text: String| {
-        text.parse().map_err(|_| format!("CLEAVE_SEED is '{text}'; it must be a whole number"))
-    };
-    text("CLEAVE_SEED").map(parse).transpose()
+    parsed("CLEAVE_SEED", "a whole number")
 }
 
-/// Only one thread can repeat the order that a seed gives.
+/// Only one thread can repeat the order that a seed gives, or that of the stops in a debugger.
 pub fn processors() -> Setting<NonZero<usize>> {
     let Some(count) = text("CLEAVE_THREADS") else {
-        let all = thread::available_parallelism().ok().filter(|_| text("CLEAVE_SEED").is_none());
+        let all = thread::available_parallelism()
+            .ok()
+            .filter(|_| text("CLEAVE_SEED").is_none() && !is_debugged());
         return Ok(all.unwrap_or(NonZero::<usize>::MIN));
     };
     let parsed = count.parse().ok().filter(|count: &NonZero<usize>| count.get() <= MAX_PROCESSORS);

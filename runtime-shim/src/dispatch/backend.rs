@@ -30,7 +30,7 @@ impl Request {
         match &*env::var_os("CLEAVE_DEVICE").unwrap_or_default().to_string_lossy() {
             "cpu" => Self::Cpu,
             "gpu" => Self::Gpu,
-            "auto" | "" if crate::cpu::is_checking() => Self::Cpu,
+            "auto" | "" if crate::cpu::tool_variable().is_some() => Self::Cpu,
             "auto" | "" => Self::Either,
             other => Self::Unknown(other.into()),
         }
@@ -68,8 +68,8 @@ impl Backend {
         match Request::read() {
             Request::Cpu => Self::Cpu,
             Request::Gpu => {
-                if crate::cpu::is_checking() {
-                    say(format_args!("CLEAVE_DEVICE is gpu, so CLEAVE_CHECK checks nothing"));
+                if let Some(name) = crate::cpu::tool_variable() {
+                    say(format_args!("CLEAVE_DEVICE is gpu, so {name} has no effect"));
                 }
                 Library::load().map(Self::Nvidia).unwrap_or_else(|reason| {
                     say(format_args!("CLEAVE_DEVICE is gpu, but {reason}"));
@@ -122,7 +122,7 @@ impl Backend {
             (Self::Nvidia(library), _) => library.function(entry.name()),
             (_, Implementation::Pure(code))
             | (Self::Cpu, Implementation::Cpu(code) | Implementation::Deferred(_, code)) => {
-                Some(code())
+                Some(crate::cpu::named(entry.name().to_str().unwrap_or_default(), code()))
             }
             _ => None,
         }

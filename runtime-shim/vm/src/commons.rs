@@ -5,18 +5,19 @@
 //! can do anything else.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use cleave_ptx::ir::{WARP_SIZE, mbarrier};
 
-use crate::Grid;
+use crate::{Fault, Grid};
 use crate::copy::Copy;
+use crate::debug::Debugger;
+use crate::jit::frame::SLACK;
 use crate::lanes::{Mask, SLOT_SIZE, Slot};
+use crate::late::LateStores;
 use crate::memory::Window;
 use crate::observe::{BarrierPlace, BlockObserver};
 
-/// Bytes before and after shared memory that compiled code may read and write back: enough for a
-/// whole warp of the widest access.
-pub const SLACK: usize = 2048;
 /// Past this many pending copies, the oldest ends.
 const MOST_PENDING: usize = 1024;
 
@@ -30,6 +31,10 @@ pub struct Commons {
     /// Each block's arrivals at the cluster's barrier.
     pub arrivals: Vec<Arrivals>,
     pending: VecDeque<Pending>,
+    pub late: LateStores,
+    /// The first among the accesses that the observer held back. It stops the device when the cluster ends.
+    pub deferred_fault: Option<Box<Fault>>,
+    pub debugger: Option<Arc<dyn Debugger>>,
     pub observer: Option<Box<dyn BlockObserver>>,
 }
 
@@ -63,6 +68,13 @@ impl Commons {
         self.exited = 0;
         self.arrivals.clear();
         self.pending.clear();
+        self.late.clear();
+        self.deferred_fault = None;
+    }
+
+    #[inline]
+    pub fn needs_interpreter(&self) -> bool {
+        self.observer.as_ref().is_some_and(|observer| observer.needs_interpreter())
     }
 
     /// Gives the host address of a block's shared memory.

@@ -4,6 +4,7 @@ use std::io;
 use std::num::NonZero;
 use std::sync::Arc;
 
+use crate::debug::Debugger;
 use crate::jit::Jit;
 use crate::observe::{RoutineObserver, Stamp, Tool, Transfer};
 use crate::schedule::{Callback, Report, Routine, Scheduler, Task, Work};
@@ -14,6 +15,7 @@ pub struct Device {
     scheduler: Arc<Scheduler>,
     jit: Option<Arc<Jit>>,
     tool: Option<Arc<dyn Tool>>,
+    debugger: Option<Arc<dyn Debugger>>,
     seed: Option<u64>,
 }
 
@@ -24,13 +26,14 @@ pub struct Options {
     pub report: Report,
     pub jit: Option<Arc<Jit>>,
     pub tool: Option<Arc<dyn Tool>>,
+    pub debugger: Option<Arc<dyn Debugger>>,
     /// Chooses the order of blocks and warps.
     pub seed: Option<u64>,
 }
 
 impl Device {
     pub fn new(
-        Options { processors, statistics, report, jit, tool, seed }: Options,
+        Options { processors, statistics, report, jit, tool, debugger, seed }: Options,
     ) -> io::Result<Self> {
         let claimant = tool.clone();
         let report = Box::new(move |fault: &Fault| {
@@ -41,7 +44,7 @@ impl Device {
         let scheduler = Scheduler::new(processors.get(), Statistics::new(statistics), report);
         // One thread is enough for progress, so it is the only one whose absence is an error.
         scheduler.spawn_worker()?;
-        Ok(Self { scheduler, jit, tool, seed })
+        Ok(Self { scheduler, jit, tool, debugger, seed })
     }
 
     pub fn processors(&self) -> usize {
@@ -63,7 +66,8 @@ impl Device {
             Some(tool) => tool.clone().launch(&grid, self.stamp_after(after)),
             None => (None, None),
         };
-        let grid = RunnableGrid::new(grid, self.jit.as_ref(), observer, self.seed);
+        let mut grid = RunnableGrid::new(grid, self.jit.as_ref(), observer, self.seed);
+        grid.debugger = self.debugger.clone();
         self.start(Work::Kernel { grid, occupancy }, after, priority, stamp)
     }
 

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use cleave_ptx::ir::{MAX_LOCAL_SIZE, Program, WARP_SIZE};
+use cleave_ptx::ir::{MAX_LOCAL_SIZE, Place, Program, WARP_SIZE};
 
 use crate::Kernel;
+use crate::fault::{Fault, FaultKind};
 use crate::lanes::{FULL, Mask, SLOT_SIZE, Slot};
 use crate::memory::Memory;
 use crate::request::Server;
@@ -44,6 +45,8 @@ pub struct Launch {
     /// `cudaLimitStackSize`.
     pub stack_size: u32,
     pub multiprocessors: u32,
+    /// What ptxas gave each thread, if that is known.
+    pub registers: Option<u32>,
     /// The scratch memory of a cooperative launch, else 0.
     pub workspace: u64,
     /// Whether a GPU may start it before the kernel that it follows has finished.
@@ -153,6 +156,16 @@ impl Grid {
     /// `threadIdx` of a lane of one of a block's warps.
     pub fn thread_at(&self, warp: usize, lane: usize) -> [u32; 3] {
         coordinates((warp * WARP_SIZE + lane) as u64, self.launch.block)
+    }
+
+    pub(crate) fn fault(&self, kind: FaultKind, block: u64, (warp, lane): (usize, usize), place: Place) -> Box<Fault> {
+        Box::new(Fault {
+            kind,
+            kernel: self.kernel.name().into(),
+            block: self.block_at(block),
+            thread: self.thread_at(warp, lane),
+            trace: self.program.trace(place).cloned().collect(),
+        })
     }
 
     pub fn warp_count(&self) -> usize {

@@ -61,10 +61,10 @@ pub struct Kernel {
 type Use = ([u32; 3], Interest);
 
 impl Module {
-    /// With `verifies`, each kernel's micro-ops are checked after every pass.
-    pub fn load(text: String, memory: &Arc<Memory>, verifies: bool) -> Result<Self, LoadError> {
+    /// The memory chooses the options' gap.
+    pub fn load(text: String, memory: &Arc<Memory>, options: Options) -> Result<Self, LoadError> {
         let gap = if memory.has_gaps() { GAP } else { 0 };
-        let ptx = cleave_ptx::Module::parse(text, Options { gap, verifies })?;
+        let ptx = cleave_ptx::Module::parse(text, Options { gap, ..options })?;
         let mut image = Image {
             ptx,
             addresses: Vec::new(),

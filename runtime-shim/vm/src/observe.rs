@@ -10,9 +10,9 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
-use cleave_ptx::ir::{Access, BlockId, CopyGroup, Place, Scope, Space};
+use cleave_ptx::ir::{Access, BlockId, CopyGroup, Place, Scope, Space, Work};
 
-pub use crate::interest::Interest;
+pub use crate::interest::{Grants, Interest};
 use crate::lanes::{Lanes, Mask, Registers};
 use crate::memory::{Allocation, Memory, MemoryObserver, Window};
 use crate::{Fault, Grid};
@@ -21,6 +21,14 @@ use crate::{Fault, Grid};
 pub type Stamp = Option<Arc<dyn Any + Send + Sync>>;
 
 pub trait Tool: MemoryObserver {
+    /// Whether [`BlockObserver::instruction`] is wanted.
+    fn counts_instructions(&self) -> bool {
+        false
+    }
+
+    /// What this thread submits next goes to the stream with this number, or else to the default one.
+    fn choose_stream(&self, number: Option<u64>) {}
+
     /// The start of a task that follows those with these stamps.
     fn stamp_after(&self, earlier: &mut dyn Iterator<Item = &Stamp>) -> Stamp {
         None
@@ -72,6 +80,23 @@ pub trait Tool: MemoryObserver {
 
     fn refused(&self, request: Refused) {}
 
+    /// A call is about to return. If the tool would then guard memory against the host, it gives a
+    /// number that grows for as long as the device gets on with its work.
+    fn progress(&self) -> Option<u64> {
+        None
+    }
+
+    /// The device is idle, and stays so until [`Tool::unguard`]. Pages may be protected till then.
+    fn guard(&self, memory: &Memory) {}
+
+    fn unguard(&self, memory: &Memory) {}
+
+    /// Host code has faulted. Returns whether the tool has dealt with it: by opening a guarded page,
+    /// or for a device address by telling the user.
+    fn claim_host_fault(&self, memory: &Memory, fault: HostFault) -> bool {
+        false
+    }
+
     /// A fault has stopped the device. Returns whether the tool has told the user.
     fn claim(&self, fault: &Fault) -> bool {
         false
@@ -84,6 +109,14 @@ pub trait Tool: MemoryObserver {
     fn finish(&self) -> bool {
         true
     }
+}
+
+#[derive(Clone, Copy)]
+pub struct HostFault {
+    pub address: u64,
+    pub effect: Effect,
+    /// The address of the instruction.
+    pub code: usize,
 }
 
 /// A copy, or a fill if it has no source.
@@ -114,6 +147,12 @@ pub trait RoutineObserver: Send + Sync {
 /// What the host asked for, and got an error in place of.
 #[derive(Clone, Copy)]
 pub enum Refused<'a> {
+    /// Any other call. It has the names of the function and of the error.
+    Call {
+        function: &'a str,
+        error: &'a str,
+        reason: &'a str,
+    },
     /// A library's call, with an operand whose shape is impossible.
     Shape {
         reason: &'a str,
@@ -136,6 +175,11 @@ pub enum Refused<'a> {
 pub trait GridObserver: Send + Sync {
     /// The events that must arrive. Others may too, while the grid is interpreted.
     fn interest(&self) -> Interest;
+
+    /// Whether the cluster with this index is to be observed at all.
+    fn watches(&self, cluster: u64) -> bool {
+        true
+    }
 
     /// An observer for any number of the grid's clusters, one after another.
     fn block_observer(&self, grid: &Grid) -> Box<dyn BlockObserver>;
@@ -175,6 +219,12 @@ pub struct MemoryEvent<'a> {
 }
 
 impl MemoryEvent<'_> {
+    /// Makes a part of a store to global memory early, if it may be made.
+    #[inline]
+    pub fn store_early(&self, address: u64, bytes: &[u8]) {
+        self.memory.store(address, bytes);
+    }
+
     /// Makes a part of a store to shared or global memory early: 1, 2 or 4 aligned bytes. Returns
     /// what they held, or `None` if they may not be written.
     #[inline(always)]
@@ -233,11 +283,36 @@ pub trait BlockObserver: Send {
         false
     }
 
+    /// Whether its cluster must be interpreted from now on. It is asked again likewise.
+    fn needs_interpreter(&self) -> bool {
+        self.follows_values()
+    }
+
+    /// Under [`Interest::grants`]: the range around an address within which the op at `place` may
+    /// make aligned accesses unseen.
+    fn grant(
+        &mut self,
+        grid: &Grid,
+        place: Place,
+        space: Space,
+        address: u64,
+    ) -> Option<Range<u64>> {
+        None
+    }
+
+    /// A PTX instruction starts. `argument` is that of its mark.
+    fn instruction(&mut self, site: Site, work: Work, argument: cleave_ptx::ir::Operand) {}
+
+    /// The lane of this warp that the tool has reported since it was last asked, for a debugger.
+    fn take_culprit(&mut self, warp: usize) -> Option<usize> {
+        None
+    }
+
     /// Called before each op and each terminator.
     fn step(&mut self, grid: &Grid, site: Site) {}
 
     /// Called before an access is made. Returns the lanes that are to make it: in the others a read
-    /// gives zero and a write is dropped.
+    /// gives zero and a write is dropped. An illegal address is a fault all the same.
     fn access(&mut self, grid: &Grid, site: Site, event: &MemoryEvent) -> Mask {
         site.lanes
     }

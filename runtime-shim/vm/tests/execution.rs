@@ -163,7 +163,8 @@ fn printf_formats_each_lane_in_turn() {
 #[test]
 fn an_unknown_instruction_fails_only_the_kernel_that_needs_it() {
     let text = module_text(".entry other() { frobnicate.b32 _; }", "");
-    let module = Module::load(text, &Memory::new(None).unwrap().into(), true).unwrap();
+    let module =
+        Module::load(text, &Memory::new(None).unwrap().into(), Default::default()).unwrap();
     assert!(module.kernel("test").unwrap().program().is_ok());
     let error = module.kernel("other").unwrap().program().unwrap_err().to_string();
     assert_eq!(error, "the CPU device does not implement `frobnicate.b32` (PTX line 4)");

@@ -1,4 +1,6 @@
-// Kernels are given pointers that are not device memory.
+// Kernels are given pointers that are not device memory. The program still gets its error.
+// CHECK: cudaErrorIllegalAddress
+#include <cstdio>
 
 __global__ void set(int *nothing, int *on_host) {
     nothing[1] = 1; // FAULT: null pointer
@@ -8,5 +10,5 @@ __global__ void set(int *nothing, int *on_host) {
 int main() {
     int on_host[2];
     set<<<1, 1>>>(nullptr, on_host);
-    cudaDeviceSynchronize();
+    fprintf(stderr, "%s\n\n", cudaGetErrorName(cudaDeviceSynchronize()));
 }

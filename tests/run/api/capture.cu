@@ -1,4 +1,5 @@
 // Graphs that are captured from streams, and the rules of a capture.
+// PROBES: what the runtime refuses
 #include "../Inputs/host_checks.h"
 
 __global__ void add(int *to, const int *from, int amount) { *to = *from + amount; }

@@ -1,4 +1,5 @@
 // Device queries, limits, function attributes, occupancy and cooperative launches.
+// PROBES: what the runtime refuses
 #include "../Inputs/host_checks.h"
 #include <cooperative_groups.h>
 #include <cstring>

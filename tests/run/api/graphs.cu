@@ -1,4 +1,5 @@
 // Graphs that are built node by node.
+// PROBES: what the runtime refuses
 #include "../Inputs/host_checks.h"
 
 __global__ void affine(int *to, const int *from, int scale, int offset) {

@@ -1,4 +1,5 @@
 // Stream-ordered allocation and memory pools.
+// PROBES: what the runtime refuses
 #include "../Inputs/host_checks.h"
 #include <cstdint>
 

@@ -1,4 +1,5 @@
 // Legacy, blocking, non-blocking and per-thread streams, events, and many host threads.
+// PROBES: what the runtime refuses
 #include "../Inputs/host_checks.h"
 #include <thread>
 #include <vector>

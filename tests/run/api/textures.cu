@@ -1,5 +1,6 @@
 // Arrays, textures and surfaces, with their addressing and filtering modes.
 // FLAGS: -Wno-deprecated-declarations
+// PROBES: what the runtime refuses
 #include "../Inputs/host_checks.h"
 #include <initializer_list>
 

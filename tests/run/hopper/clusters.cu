@@ -1,5 +1,6 @@
 // Clusters: their shapes and registers, their barrier, and each other's shared memory.
 // FLAGS: -gencode arch=compute_90a,code=sm_90a
+// PROBES: what the runtime refuses
 #include "../Inputs/expect.h"
 #include "../Inputs/hopper.h"
 #include <cooperative_groups.h>

@@ -1,5 +1,6 @@
 // Tensor copies against a plain model of where each element goes.
 // FLAGS: -gencode arch=compute_90a,code=sm_90a -lcuda
+// PROBES: what the runtime refuses
 #include "../Inputs/expect.h"
 #include "../Inputs/hopper.h"
 #include <cuda.h>

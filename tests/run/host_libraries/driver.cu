@@ -1,5 +1,6 @@
 // The driver API: contexts, modules, launches, copies, graphs and textures, beside the runtime.
 // FLAGS: -lcuda
+// PROBES: what the runtime refuses
 #include <cstring>
 #include <initializer_list>
 #include <thread>

@@ -1,5 +1,6 @@
 // A parent on the runtime API and a child on the driver's take turns on one allocation, by events.
 // FLAGS: -lcuda
+// PROBES: what the runtime refuses
 #include <cuda.h>
 #include <sys/wait.h>
 #include <unistd.h>

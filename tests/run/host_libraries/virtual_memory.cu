@@ -1,5 +1,6 @@
 // Mapped memory: an array across two mappings, two views of the same pages, and a library on them.
 // FLAGS: -lcuda -lcublas
+// PROBES: what the runtime refuses
 #include <cublas_v2.h>
 #include <cuda.h>
 #include <unistd.h>

@@ -10,6 +10,7 @@ __global__ void last_warp_first(int *order) {
     if (threadIdx.x % 32 == 0) {
         while (turn != warp) {
         }
+        __threadfence_block();
         *order = *order * 3 % 1000003 + warp;
         __threadfence_block();
         turn = warp - 1;

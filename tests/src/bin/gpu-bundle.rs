@@ -50,7 +50,7 @@ fn main() -> Result<()> {
         }
     }
     add_comparisons(&compiler, &compare_forms, &bundle.join("compare"))?;
-    for script in ["all.sh", "common.sh", "run.sh", "speed.sh", "compare.sh"] {
+    for script in ["all.sh", "common.sh", "run.sh", "speed.sh", "compare.sh", "profile.sh"] {
         fs::copy(repository().join("tests/bundle").join(script), bundle.join(script))?;
     }
 
@@ -101,7 +101,7 @@ fn expected_lines(fixture: &Fixture) -> Result<String> {
 fn add_comparisons(compiler: &Compiler, compare_forms: &Path, folder: &Path) -> Result<()> {
     fs::copy(compare_forms, folder.join("compare-forms"))?;
     for (place, name) in
-        [("bundle/Inputs", "textures"), ("bundle/Inputs", "libraries"), ("runtime", "mistakes")]
+        [("bundle/Inputs", "textures"), ("bundle/Inputs", "libraries"), ("runtime", "mistakes"), ("profiler", "counts")]
     {
         let mut command = compiler.command();
         command.arg(repository().join("tests").join(place).join(name).with_extension("cu"));

@@ -27,6 +27,18 @@ pub fn far_jump(target: usize) -> impl Iterator<Item = u8> {
     [0xff, 0x25, 0, 0, 0, 0].into_iter().chain(target.to_le_bytes())
 }
 
+/// From the context of a `SIGSEGV`: the address of the instruction, and whether it was writing.
+pub fn faulting_access(context: &libc::ucontext_t) -> (usize, bool) {
+    let registers = &context.uc_mcontext.gregs;
+    (registers[libc::REG_RIP as usize] as usize, registers[libc::REG_ERR as usize] & 2 != 0)
+}
+
+/// Stops the thread in a debugger, and kills the process if there is none.
+pub fn breakpoint() {
+    // SAFETY: it changes nothing.
+    unsafe { std::arch::asm!("int3") };
+}
+
 /// The model and its features, without the parts of CPUID that differ from core to core.
 pub fn processor_identity() -> [u32; 7] {
     #[allow(unused_unsafe, reason = "the intrinsic is safe only in newer Rust")]

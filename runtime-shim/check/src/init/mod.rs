@@ -28,6 +28,9 @@ const PADDING_REACH: u64 = 16;
 pub struct Init {
     checks: Checks,
     shared: Written,
+    /// One thread's after another, each `local_size` long.
+    local: Written,
+    local_size: u64,
     registers: Registers,
     /// The tainted bytes that have been stored, by [`byte_key`].
     memory: HashMap<(usize, u64), Taint>,
@@ -44,18 +47,22 @@ pub struct Origin {
 
 enum Cause {
     Read { space: Space, address: u64, size: u32, may_be_padding: bool },
-    AbsentLane(usize),
+    AbsentLane { source: usize, mask: Mask, present: Mask },
 }
 
 impl Init {
     pub fn new(grid: &Grid, checks: Checks) -> Self {
         let shared = Written::new(if checks.init { grid.shared_limit().into() } else { 0 });
+        let local_size =
+            if checks.init { u64::from(grid.local_limit()).next_multiple_of(64) } else { 0 };
+        let local = Written::new(local_size * (grid.warp_count() * WARP_SIZE) as u64);
         let (registers, memory) = Default::default();
-        Self { checks, shared, registers, memory, follows_values: false }
+        Self { checks, shared, local, local_size, registers, memory, follows_values: false }
     }
 
     pub fn start(&mut self) {
         self.shared.clear();
+        self.local.clear();
         if std::mem::take(&mut self.follows_values) {
             self.registers.clear();
             self.memory.clear();
@@ -73,6 +80,11 @@ impl Init {
         work(self);
         exchange(self, owner);
         owner.follows_values |= !owner.memory.is_empty();
+    }
+
+    /// Whether a read of these bytes of shared memory can find nothing.
+    pub fn is_written(&self, bytes: std::ops::Range<u64>) -> bool {
+        !self.checks.init || self.shared.first_gap(bytes).is_none()
     }
 
     pub fn follows_values(&self) -> bool {
@@ -128,15 +140,30 @@ impl Init {
         if self.follows_values {
             self.carry(block, access);
         }
+        let mut stride = 0;
         let (written, base) = match (event.space, access.region) {
             (Space::Shared, _) if self.checks.init => (&self.shared, 0),
+            (Space::Local, _) if self.checks.init => {
+                stride = self.local_size;
+                (&self.local, 0)
+            }
             (_, Some(region)) => match &region.written {
                 Some(written) if !written.is_complete() => (written, region.allocation.address),
                 _ => return,
             },
             _ => return,
         };
-        let offset = |lane: usize| event.addresses[lane] - base;
+        let offset = |lane: usize| {
+            event.addresses[lane] - base + stride * (site.warp * WARP_SIZE + lane) as u64
+        };
+        if let Some(runs) = access.layout.runs(event, site.lanes).filter(|_| stride == 0) {
+            let mut runs = runs.map(|run| run.start - base..run.end - base);
+            if event.effect == Effect::Write {
+                return runs.for_each(|run| written.mark_all(run));
+            } else if runs.all(|run| written.first_gap(run).is_none()) {
+                return;
+            }
+        }
         if event.effect != Effect::Write {
             let wanted = ones(event.size.into()) & !access.facts.unused;
             for lane in members(site.lanes) {
@@ -223,7 +250,7 @@ impl Init {
                     place: site.place,
                     warp: site.warp,
                     lane,
-                    cause: Cause::AbsentLane(source),
+                    cause: Cause::AbsentLane { source, mask: masks[lane], present },
                 };
                 return Some(Taint::new(u32::MAX.into(), origin.into()));
             }
@@ -281,6 +308,11 @@ fn spread(
             report(block, &taint.origin, usage);
             return false;
         }
+        Some(Op::Intrinsic { intrinsic, dsts, .. }) if intrinsic.is_lookup() => {
+            let taint = Taint { bits: u32::MAX.into(), is_copy: false, ..taint };
+            dsts.iter().for_each(|&dst| registers.add(site.warp, dst, lane, taint.clone()));
+            return true;
+        }
         _ => return false,
     };
     for byte in (0..access.event.size as usize).filter(|byte| bytes >> byte & 1 != 0) {
@@ -304,8 +336,9 @@ fn report(block: &CheckedBlock, origin: &Origin, usage: Option<(Place, &str)>) {
     block.report(rule, [origin.place; 2], 1, || {
         let mut notes = vec![block.culprit(origin.warp, origin.lane, origin.place)];
         let title = match origin.cause {
-            Cause::AbsentLane(lane) => {
-                format!("a shuffle reads lane {lane}, which takes no part in it")
+            Cause::AbsentLane { source, mask, present } => {
+                notes.push(Note::plain(format!("the mask is {mask:#010x}, and the lanes that came are {present:#010x}; lane {source} must be in both")));
+                format!("a shuffle reads lane {source}, which takes no part in it")
             }
             Cause::Read { space, address, size, .. } => {
                 notes.extend(locate(block, space, address, size.into()));

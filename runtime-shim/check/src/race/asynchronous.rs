@@ -1,13 +1,13 @@
-//! The memory that bulk copies and warpgroup products use until they are waited for.
+//! The memory that asynchronous copies and warpgroup products use until they are waited for.
 //!
 //! Each has a ticket: a key of the clocks, and a number. A wait advances that key, so an access is in
 //! order if its warp's clock has reached the ticket, whichever thread did the waiting.
 
-use std::collections::HashMap;
-
 use cleave_ptx::ir::{CopyGroup, Op, Order, Place, Queue, Space, WARP_SIZE};
 use cleave_vm::lanes::{first, members};
 use cleave_vm::observe::{BarrierPlace, Effect, Site};
+
+use foldhash::HashMap;
 
 use super::Races;
 use super::order::Party;
@@ -68,6 +68,10 @@ impl Use {
             Some(Op::LoadTiles { .. }) => {
                 ("warpgroup product", "wait for its group with wgmma.wait_group first")
             }
+            Some(Op::Store { .. }) => (
+                "cp.async",
+                "its thread must commit it and wait for it, as with __pipeline_wait_prior, and then meet the others",
+            ),
             _ if self.has_barrier => (
                 "bulk copy",
                 "wait for its mbarrier first, with a transaction count that covers every byte",
@@ -116,8 +120,12 @@ impl Races {
     }
 
     pub fn copy_group(&mut self, site: Site, group: CopyGroup) {
-        let order = &mut self.orders[self.rank];
-        for thread in members(site.lanes).map(|lane| site.warp * WARP_SIZE + lane) {
+        // A warp has one queue of `cp.async`, which is kept with its first thread's.
+        let (order, lanes) = (
+            &mut self.orders[self.rank],
+            if group.queue() == Queue::Copies { 1 } else { site.lanes },
+        );
+        for thread in members(lanes).map(|lane| site.warp * WARP_SIZE + lane) {
             let Some(commits) = self.pending.commits.get_mut(&(self.rank, thread, group.queue()))
             else {
                 continue;
@@ -128,6 +136,7 @@ impl Races {
             };
             let parties: &[Party] = match queue {
                 Queue::Products => &[Party::Products(thread)],
+                Queue::Copies => &[Party::Copies(thread)],
                 _ if only_reads => &[Party::Reads(thread)],
                 _ => &[Party::Reads(thread), Party::Writes(thread)],
             };
@@ -158,6 +167,7 @@ impl Races {
         let thread = site.warp * WARP_SIZE + first(site.lanes);
         let (queue, thread, party): (_, _, fn(usize) -> Party) = match (op, self.pending.ticket) {
             (Op::LoadTiles { .. }, _) => (Queue::Products, site.warp * WARP_SIZE, Party::Products),
+            (Op::Store { .. }, _) => (Queue::Copies, site.warp * WARP_SIZE, Party::Copies),
             (_, Some(ticket)) => return ticket,
             _ if event.effect == Effect::Read => (Queue::BulkCopies, thread, Party::Reads),
             _ => (Queue::BulkCopies, thread, Party::Writes),
@@ -170,7 +180,12 @@ impl Races {
     /// whether it is in order.
     pub(super) fn meet_pending(&mut self, block: &CheckedBlock, access: &Access) -> bool {
         let Access { site, event, .. } = *access;
-        let op = block.facts.op(site.place).filter(|op| event.access.is_async && is_of_proxy(op));
+        let op = block.facts.op(site.place).filter(|op| {
+            event.access.is_async && (is_of_proxy(op) || event.effect == Effect::Write)
+        });
+        if event.space == Space::Global && !block.facts.uses_proxy {
+            return true;
+        }
         let (ticket, owner) = (
             op.map(|op| self.ticket(op, access)),
             (event.space == Space::Shared).then_some(event.owner),
@@ -204,7 +219,7 @@ impl Races {
                 }
                 match (ticket, event.effect, owner) {
                     (Some(_), Effect::Read, None) | (None, Effect::Read, _) | (None, _, None) => {}
-                    (None, ..) if event.access.is_async || event.access.order != Order::Weak => {}
+                    (None, ..) if !block.facts.uses_proxy || event.access.order != Order::Weak => {}
                     (None, ..) => _ = pending.unfenced.insert(chunk, (doer, order.now)),
                     (Some(ticket), effect, _) => {
                         if let Some((writer, _)) =
@@ -232,8 +247,10 @@ impl Races {
                 .any(|warp| self.orders[self.rank].knows(warp, it.ticket.0, it.ticket.1))
         };
         let own = self.pending.uses.iter().filter(|(chunk, _)| chunk.0 == Some(self.rank));
-        if let Some(old) =
-            own.flat_map(|(_, uses)| uses).filter(|it| !is_awaited(it)).min_by_key(|it| it.doer)
+        if let Some(old) = own
+            .flat_map(|(_, uses)| uses)
+            .filter(|it| block.facts.op(it.doer.place).is_some_and(is_of_proxy) && !is_awaited(it))
+            .min_by_key(|it| it.doer)
         {
             block.report(Rule::ExitedBlock, [old.doer.place; 2], 1, || {
                 let (work, cure) = old.describe(block);

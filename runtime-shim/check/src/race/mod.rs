@@ -7,28 +7,29 @@
 mod asynchronous;
 mod clock;
 mod cluster;
+mod host;
 mod order;
 mod timeline;
 mod verdict;
+mod visit;
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use cleave_ptx::ir::{Op, Order as Ordering, Scope, Space, Tiles, WARP_SIZE};
 
-use super::Checker;
 use super::block::{Access, CheckedBlock};
-use super::regions::Region;
-use crate::shadow::{Distance, Horizon, Kind, PAGE, Page, Record, Span, WORD, Who};
+use crate::shadow::{Distance, Horizon, Kind, PAGE, Page, WORD, Who};
 use asynchronous::Pending;
 use cleave_base::lock;
 use cleave_vm::Grid;
-use cleave_vm::lanes::{Lanes, Mask, each, first, has, mask_where, members};
+use cleave_vm::lanes::{Lanes, Mask, each, first, has, members};
 use cleave_vm::observe::{Effect, Site};
 use cluster::Neighbours;
-use order::{Flags, Order};
+pub use host::{check_host_access, check_transfer};
+use order::{Flags, Look, Order};
 pub use timeline::{Activity, Actor, Moment, Timeline};
 use verdict::Suspect;
+use visit::Visit;
 
 pub struct Races {
     activity: Arc<Activity>,
@@ -43,6 +44,7 @@ pub struct Races {
     /// Without clusters, stands for the serial number in shared memory's records, so that earlier
     /// blocks' are lower.
     generation: u64,
+    has_signalled: bool,
     suspects: Vec<Suspect>,
     /// The elements that the present store writes.
     values: Vec<Lanes<u64>>,
@@ -65,6 +67,7 @@ impl Races {
             pending,
             neighbours,
             generation,
+            has_signalled: false,
             suspects,
             values,
         }
@@ -99,7 +102,18 @@ impl Races {
             return timeline.exhaust();
         }
         self.record(block, access);
-        if block.facts.uses_proxy && !self.meet_pending(block, access) {
+        if let Some(uses) = access.region.and_then(|region| region.uses.as_ref()) {
+            let (writes, serial) = (event.effect != Effect::Read, self.activity.serials.start);
+            let joined = access.layout.follows | access.layout.repeats;
+            // A run is shorter than a page, so its ends stand for it.
+            members(site.lanes & !(joined & joined >> 1)).for_each(|lane| uses.note(event.addresses[lane], writes, serial));
+            if event.access.order != Ordering::Weak
+                && (event.effect != Effect::Update || event.access.scope == Scope::System)
+            {
+                self.note_signal(block);
+            }
+        }
+        if block.facts.works_late && !self.meet_pending(block, access) {
             self.suspects.clear();
         }
         let owner = if event.space == Space::Shared { event.owner } else { self.rank };
@@ -111,7 +125,6 @@ impl Races {
             verdict::judge(block, &self.activity, order, access, suspect);
         }
         if event.access.order != Ordering::Weak && !event.access.is_async {
-            order.has_looked |= (event.effect, event.space) == (Effect::Read, Space::Global);
             if event.effect != Effect::Read
                 && matches!(event.access.order, Ordering::Release | Ordering::AcquireRelease)
             {
@@ -124,8 +137,18 @@ impl Races {
                     order.release((timeline, &mut self.flags), site.warp, flag, event.access.scope)
                 });
             }
+            if (event.effect, event.space, site.lanes.count_ones())
+                == (Effect::Write, Space::Global, 1)
+            {
+                order.announce_reads(timeline, (site.warp, first(site.lanes)), event.addresses[first(site.lanes)]);
+            }
             if block.facts.op(site.place).is_some_and(Op::polls) {
-                flags().for_each(|flag| order.poll(site.warp, flag));
+                let look = match event.access.order {
+                    Ordering::Acquire | Ordering::AcquireRelease => Look::Acquiring,
+                    _ if event.effect == Effect::Update && !access.facts.spins => Look::Counting,
+                    _ => Look::Relaxed,
+                };
+                flags().for_each(|flag| order.poll(site.warp, flag, look));
             }
         }
     }
@@ -160,7 +183,9 @@ impl Races {
         };
         let kind = Kind::of(event, access.facts.peeks);
         self.values.clear();
-        if let Some(op) = block.facts.op(site.place).filter(|_| kind == Kind::Write) {
+        if let Some(op) =
+            block.facts.op(site.place).filter(|_| kind == Kind::Write && !event.access.is_async)
+        {
             stored_elements(site, op, &mut self.values);
         }
         let mut visit = Visit {
@@ -178,7 +203,9 @@ impl Races {
             let lanes = (0..WARP_SIZE).filter(|&lane| has(site.lanes, lane));
             region.shadow().prefetch(lanes.map(|lane| event.addresses[lane]));
         }
-        let mut unseen = site.lanes;
+        // Two readers of a word stand for all.
+        let repeats = if kind == Kind::Write { 0 } else { access.layout.repeats };
+        let mut unseen = site.lanes & !(repeats & repeats << 1);
         while unseen != 0 {
             let number = event.addresses[first(unseen)] / PAGE;
             unseen = match access.region {
@@ -190,6 +217,16 @@ impl Races {
 
     pub fn fence(&mut self, block: &CheckedBlock, site: Site, scope: Scope) {
         self.order(block).fence(site.warp, site.lanes, scope);
+        if scope == Scope::System {
+            self.note_signal(block);
+        }
+    }
+
+    /// The kernel may be telling the host, through memory, what it has done.
+    fn note_signal(&mut self, block: &CheckedBlock) {
+        if !std::mem::replace(&mut self.has_signalled, true) {
+            block.checker.timeline.note_signal(&self.activity);
+        }
     }
 
     /// Every collective makes its lanes meet, so each gives order as `__syncwarp` does.
@@ -245,166 +282,6 @@ fn is_scattered(Access { site, event, .. }: &Access) -> bool {
     addresses.next().zip(addresses.next()).is_some_and(|(a, b)| a.abs_diff(b) >= PAGE)
 }
 
-fn is_contiguous(Access { site, event, .. }: &Access) -> bool {
-    let start =
-        |lane: usize| event.addresses[lane].wrapping_sub(lane as u64 * u64::from(event.size));
-    site.lanes.count_ones() > 1
-        && site.lanes & !mask_where(|lane| start(lane) == start(first(site.lanes))) == 0
-}
-
-/// One warp's access on its way through the shadow.
-struct Visit<'a> {
-    access: &'a Access<'a>,
-    horizon: Horizon,
-    serial: u64,
-    time: u32,
-    kind: Kind,
-    rivals: u8,
-    is_spread: bool,
-    values: &'a [Lanes<u64>],
-    suspects: &'a mut Vec<Suspect>,
-}
-
-impl Visit<'_> {
-    /// Records the lowest of `lanes` for as long as they stay in this page. Returns the rest.
-    fn page(&mut self, page: &mut Page, number: u64, mut lanes: Mask) -> Mask {
-        let event = self.access.event;
-        page.enter(&self.horizon);
-        let has_transfers = page.transfers(self.horizon.floor.serial()).next().is_some();
-        // Two readers of a word stand for all.
-        let mut previous = [u64::MAX; 2];
-        while lanes != 0 {
-            let (lane, address) = (first(lanes), event.addresses[first(lanes)]);
-            if address / PAGE != number {
-                break;
-            }
-            lanes &= lanes - 1;
-            if has_transfers {
-                self.transfers(page, lane, address);
-            }
-            if previous == [address; 2] && self.kind != Kind::Write {
-                continue;
-            }
-            previous = [previous[1], address];
-            for offset in (0..event.size).step_by(WORD as usize) {
-                let word = ((address + u64::from(offset)) % PAGE / WORD) as usize;
-                if self.kind != Kind::Read || !page.is_quiet(word) {
-                    self.word(page, word, lane, offset);
-                }
-            }
-        }
-        lanes
-    }
-
-    #[inline(always)]
-    fn word(&mut self, page: &mut Page, word: usize, lane: usize, offset: u32) {
-        let Access { site, event, index, facts, .. } = *self.access;
-        let (address, length) =
-            (event.addresses[lane] + u64::from(offset), event.size.min(WORD as u32));
-        let byte = (address % WORD) as u32;
-        let bytes = (((1 << length) - 1) & !(facts.unused >> offset) as u8) << byte;
-        let lead = if self.is_spread { (byte / length) as usize } else { 0 };
-        let who =
-            Who::new(self.serial, self.time, (site.warp * WARP_SIZE + lane).wrapping_sub(lead));
-        let new = Record::new(
-            who,
-            index.try_into().unwrap_or(u16::MAX),
-            self.kind,
-            bytes,
-            self.is_spread,
-        );
-        let repeats = !self.values.is_empty() && self.store(lane, offset, length);
-        page.visit(word, new, self.rivals, &self.horizon, |old| {
-            if !(repeats && old.kind() == Kind::Write) {
-                let byte = (old.bytes() & bytes).trailing_zeros();
-                let address = address - address % WORD + u64::from(byte);
-                self.suspects.push(Suspect { lane, address, kind: self.kind, old });
-            }
-        });
-    }
-
-    /// Makes a part of the store ahead of the interpreter, while its record is locked, and says
-    /// whether memory held that value already: threads that all write the same do not conflict.
-    #[inline(always)]
-    fn store(&self, lane: usize, offset: u32, length: u32) -> bool {
-        let event = self.access.event;
-        let width = event.size >> self.values.len().ilog2();
-        let value = (0..length).step_by(width as usize).fold(0, |word, byte| {
-            let element = self.values[((offset + byte) >> width.ilog2()) as usize][lane];
-            let element = element & u64::MAX >> (64 - 8 * width);
-            word | (element >> (8 * (offset & (width - 1))) << (8 * byte)) as u32
-        });
-        let value = value & u32::MAX >> (32 - 8 * length);
-        event.exchange(event.addresses[lane] + u64::from(offset), length, value) == Some(value)
-    }
-
-    fn transfers(&mut self, page: &Page, lane: usize, address: u64) {
-        let addresses = address..address + u64::from(self.access.event.size);
-        for span in rivals(page, &addresses, self.kind, self.horizon.floor.serial()) {
-            let address = address.max(span.addresses.start);
-            self.suspects.push(Suspect { lane, address, kind: self.kind, old: span.record() });
-        }
-    }
-}
-
-impl Span {
-    fn record(&self) -> Record {
-        Record::new(Who::new(self.serial, 0, 0), 0, self.kind, 0, false)
-    }
-}
-
-/// The transfers in a page, at or above a serial number, that conflict with an access.
-fn rivals<'a>(
-    page: &'a Page,
-    addresses: &'a Range<u64>,
-    kind: Kind,
-    floor: u64,
-) -> impl Iterator<Item = &'a Span> {
-    page.transfers(floor).filter(move |span| {
-        let overlaps = span.addresses.start < addresses.end && addresses.start < span.addresses.end;
-        overlaps && (kind.writes() || span.kind.writes())
-    })
-}
-
-/// Checks and records one side of a copy or a fill.
-pub fn check_transfer(
-    checker: &Checker,
-    activity: &Activity,
-    region: &Region,
-    rows: impl Iterator<Item = Range<u64>>,
-    effect: Effect,
-) {
-    let serial = activity.serials.start;
-    if serial >= Who::SERIALS {
-        return;
-    }
-    let kind = if effect == Effect::Read { Kind::Read } else { Kind::Write };
-    let (mut acquitted, mut culprit) = (serial..serial + 1, None);
-    for row in rows {
-        for number in row.start / PAGE..row.end.div_ceil(PAGE) {
-            let addresses = row.start.max(number * PAGE)..row.end.min((number + 1) * PAGE);
-            let page = &mut *lock(region.shadow().page(number));
-            let spans = rivals(page, &addresses, kind, activity.floor);
-            let spans = spans.map(|it| (it.addresses.start.max(addresses.start), it.record()));
-            let records = page.records(addresses.clone(), Who::new(activity.floor, 0, 0));
-            let suspects = records.filter(|(_, old)| kind.writes() || old.kind().writes());
-            for (address, old) in spans.chain(suspects) {
-                if culprit.is_none() && !acquitted.contains(&old.who.serial()) {
-                    match checker.timeline.activity_of(old.who.serial()) {
-                        Some(other) if activity.follows(&other) => {
-                            acquitted = other.serials.clone()
-                        }
-                        Some(other) if other.serials != activity.serials => {
-                            culprit = Some((other, address, old))
-                        }
-                        _ => {}
-                    }
-                }
-            }
-            page.add_transfer(Span { addresses, serial, kind }, activity.floor, activity.settled);
-        }
-    }
-    if let Some((other, address, old)) = culprit {
-        verdict::report_transfer(checker, (activity, kind), (&other, old), region, address);
-    }
+fn is_contiguous(Access { site, layout, .. }: &Access) -> bool {
+    layout.follows != 0 && (site.lanes & !layout.follows).count_ones() == 1
 }

@@ -19,7 +19,7 @@ pub struct Order {
     pub serial: u64,
     pub now: u32,
     pub barrier: u32,
-    /// Whether the block has loaded a flag from global memory.
+    /// Whether the block has read a flag.
     pub has_looked: bool,
     /// Whether it has waited for the grid that its own depends on.
     pub has_awaited_grid: bool,
@@ -29,8 +29,21 @@ pub struct Order {
     /// The barriers, of those that not all threads wait at, that some have reached.
     meetings: Vec<Meeting>,
     /// The flags that warps were about to read. Only after the read is it sure what they acquire.
-    polled: Vec<(usize, Flag)>,
+    polled: Vec<(usize, Flag, Look)>,
 }
+
+/// How a flag is read, which decides what else it takes to acquire.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Look {
+    Acquiring,
+    /// A fence.
+    Relaxed,
+    /// A fence or a barrier. With one atomic, NVIDIA's own reductions find the block that came last.
+    Counting,
+}
+
+/// Sets apart what is known of a flag's word with no fence.
+const UNFENCED: u64 = 1 << 63;
 
 /// A space, the rank of the block that has the word or that sees it, and an address.
 pub type Flag = (Space, usize, u64);
@@ -53,13 +66,26 @@ pub struct Clocks {
     /// What the next write to a flag releases to this block, and to all others.
     fenced_in_block: Clock,
     fenced: Clock,
+    /// What flags have shown, and a fence would acquire: those of this block, and all others.
+    glimpsed_in_block: Clock,
+    glimpsed: Clock,
+    /// What a barrier acquires too.
+    counted: Clock,
+    /// For other blocks, the flags that have been seen and the last barrier before them. Their loads had
+    /// ended by then, so their input may be overwritten, as CUB's single-pass algorithms do.
+    pub has_read: Clock,
 }
 
 impl Clocks {
+    /// As a barrier does.
     pub fn join(&mut self, other: &Self) {
         self.acquired.join(&other.acquired);
         self.fenced_in_block.join(&other.fenced_in_block);
         self.fenced.join(&other.fenced);
+        self.glimpsed_in_block.join(&other.glimpsed_in_block);
+        self.glimpsed.join(&other.glimpsed);
+        self.acquired.join(&other.counted);
+        self.has_read.join(&other.has_read);
     }
 }
 
@@ -82,6 +108,8 @@ pub enum Party {
     Reads(usize),
     Writes(usize),
     Products(usize),
+    /// A warp's groups of `cp.async`, by its first thread.
+    Copies(usize),
 }
 
 impl Party {
@@ -94,6 +122,7 @@ impl Party {
             Self::Reads(thread) => (4, thread),
             Self::Writes(thread) => (5, thread),
             Self::Products(thread) => (6, thread),
+            Self::Copies(thread) => (7, thread),
         };
         serial << 24 | level << 20 | index as u64
     }
@@ -147,6 +176,20 @@ impl Order {
             || parties.into_iter().any(|party| time < own.clocks.acquired.time(party.key(serial)))
     }
 
+    /// Whether it would be before, had the warp fenced after the flags that it has read.
+    pub fn is_glimpsed(&self, serial: u64, time: u32, thread: usize, warp: usize) -> bool {
+        let Clocks { glimpsed_in_block, glimpsed, .. } = &self.warps[warp].clocks;
+        let keys = [Party::Block, Party::Warp(thread / WARP_SIZE), Party::Thread(thread)]
+            .map(|it| it.key(serial));
+        keys.into_iter().any(|key| time < glimpsed.time(key).max(glimpsed_in_block.time(key)))
+    }
+
+    /// `feeder` is the reading thread, if its flag depends on the read.
+    pub fn knows_of_read(&self, serial: u64, time: u32, feeder: Option<usize>, warp: usize) -> bool {
+        let mut parties = [Party::Block].into_iter().chain(feeder.map(Party::Thread));
+        parties.any(|party| time < self.warps[warp].clocks.has_read.time(party.key(serial)))
+    }
+
     pub fn exit(&mut self, warp: usize, lanes: Mask) {
         self.warps[warp].live &= !lanes;
     }
@@ -181,6 +224,11 @@ impl Order {
     }
 
     pub fn fence(&mut self, warp: usize, lanes: Mask, scope: Scope) {
+        let Clocks { acquired, glimpsed_in_block, glimpsed, .. } = &mut self.warps[warp].clocks;
+        acquired.join(glimpsed_in_block);
+        if scope > Scope::Block {
+            acquired.join(glimpsed);
+        }
         let (past, clocks) = (self.past(warp, lanes), &mut self.warps[warp].clocks);
         clocks.fenced_in_block.join(&past);
         if scope > Scope::Block {
@@ -207,22 +255,41 @@ impl Order {
         }
     }
 
-    /// The warp is about to read a flag. It needs no fence afterwards: NVIDIA's own examples have none.
-    pub fn poll(&mut self, warp: usize, (space, rank, address): Flag) {
-        let poll = (warp, (space, rank, address / WORD));
+    /// One lane stores a flag in global memory, with or without a fence.
+    pub fn announce_reads(&mut self, timeline: &Timeline, (warp, lane): (usize, usize), address: u64) {
+        let mut clock = self.warps[warp].clocks.has_read.clone();
+        clock.advance(Party::Block.key(self.serial), self.barrier);
+        clock.advance(Party::Thread(warp * WARP_SIZE + lane).key(self.serial), self.tick());
+        timeline.release(UNFENCED | (address / WORD), &clock);
+    }
+
+    /// The warp is about to read a flag.
+    pub fn poll(&mut self, warp: usize, (space, rank, address): Flag, look: Look) {
+        let poll = (warp, (space, rank, address / WORD), look);
+        self.has_looked = true;
         if self.polled.last() != Some(&poll) {
             self.polled.push(poll);
         }
     }
 
-    /// Acquires what the flags that were polled have released.
+    /// Takes in what the flags that were polled have released.
     #[inline]
     pub fn catch_up(&mut self, timeline: &Timeline, flags: &Flags) {
-        while let Some((warp, flag @ (space, _, word))) = self.polled.pop() {
-            let acquired = &mut self.warps[warp].clocks.acquired;
-            flags.get(&flag).into_iter().for_each(|released| acquired.join(released));
+        while let Some((warp, flag @ (space, _, word), look)) = self.polled.pop() {
+            let (clocks, mut far) = (&mut self.warps[warp].clocks, Clock::default());
+            let near = flags.get(&flag).cloned().unwrap_or_default();
             if space == Space::Global {
-                timeline.acquire(word, acquired);
+                timeline.acquire(word, &mut far);
+                timeline.acquire(UNFENCED | word, &mut clocks.has_read);
+            }
+            for (released, glimpsed) in
+                [(near, &mut clocks.glimpsed_in_block), (far, &mut clocks.glimpsed)]
+            {
+                if look == Look::Acquiring { &mut clocks.acquired } else { glimpsed }
+                    .join(&released);
+                if look == Look::Counting {
+                    clocks.counted.join(&released);
+                }
             }
         }
     }

@@ -64,8 +64,17 @@ impl Moment {
 }
 
 pub enum Actor {
-    Kernel { facts: Arc<Facts>, grid: [u32; 3], cluster: Option<[u32; 3]>, block: [u32; 3] },
-    Transfer { noun: String, trace: Trace },
+    Kernel {
+        facts: Arc<Facts>,
+        grid: [u32; 3],
+        cluster: Option<[u32; 3]>,
+        block: [u32; 3],
+        trace: Trace,
+    },
+    Transfer {
+        noun: String,
+        trace: Trace,
+    },
 }
 
 /// A launch or a transfer.
@@ -80,6 +89,8 @@ pub struct Activity {
     pub settled: u64,
     /// The kernel before it, if a GPU may start this one early.
     pub primary: Option<u64>,
+    /// Counted in the order of their first use, with 0 for the default stream.
+    pub stream: usize,
     chain: usize,
 }
 
@@ -119,6 +130,10 @@ struct State {
     host: Moment,
     last_serial: u64,
     has_scopes: bool,
+    /// The end of the kernels that signal to the host through memory, which may then know what they did.
+    signalled: Moment,
+    streams: HashMap<u64, usize>,
+    chosen_stream: usize,
 }
 
 impl Timeline {
@@ -175,8 +190,16 @@ impl Timeline {
             self.exhaust();
         }
         let serials = start..state.last_serial + 1;
-        let activity =
-            Arc::new(Activity { actor, serials, moment, floor, settled, primary, chain });
+        let activity = Arc::new(Activity {
+            actor,
+            serials,
+            moment,
+            floor,
+            settled,
+            primary,
+            stream: state.chosen_stream,
+            chain,
+        });
         state.activities.push(activity.clone());
         activity
     }
@@ -197,6 +220,29 @@ impl Timeline {
             self.has_flags.store(false, SeqCst);
             lock(&self.flags).clear();
         }
+    }
+
+    pub fn choose_stream(&self, number: Option<u64>) {
+        let state = &mut *lock(&self.state);
+        let next = state.streams.len() + 1;
+        state.chosen_stream =
+            number.map_or(0, |number| *state.streams.entry(number).or_insert(next));
+    }
+
+    pub fn note_signal(&self, activity: &Activity) {
+        lock(&self.state).signalled.join(&activity.moment);
+    }
+
+    /// Whether the host has waited for everything.
+    pub fn is_settled(&self) -> bool {
+        lock(&self.state).activities.is_empty()
+    }
+
+    /// The activity with this serial number, if the host cannot know that it has finished.
+    pub fn unknown_to_host(&self, serial: u64) -> Option<Arc<Activity>> {
+        let activity = self.activity_of(serial)?;
+        let State { host, signalled, .. } = &*lock(&self.state);
+        (!host.has_passed(&activity) && !signalled.has_passed(&activity)).then_some(activity)
     }
 
     pub fn host_knows(&self, moment: &Moment) -> bool {

@@ -11,7 +11,7 @@ use crate::regions::Region;
 use crate::report::{Finding, Key, Note, Rule, Trace};
 use crate::shadow::{Kind, Record, WORD};
 use cleave_vm::lanes::has;
-use cleave_vm::{block_at, coordinates};
+use cleave_vm::{block_at, coordinates, readable};
 
 /// An earlier access that conflicts with one lane's, at this byte.
 pub struct Suspect {
@@ -125,9 +125,12 @@ pub fn judge(
         if is_same_op || is_other_branch { Relation::Lanes } else { Relation::Lockstep }
     };
 
-    // A flag that depends on a read needs no fence to come after it. CUB's and Thrust's single-pass
-    // algorithms count on that to overwrite their input.
-    if relation == Relation::Blocks && order.has_looked && !old.kind().writes() {
+    // A write that depends on a flag cannot be made before the flag is read, fence or not.
+    let is_glimpsed = order.is_glimpsed(serial, old.who.time(), thread, site.warp);
+    let feeder = earlier.filter(|it| it.feeds_flag).map(|_| thread);
+    let follows_read = !old.kind().writes()
+        && (is_glimpsed || order.knows_of_read(serial, old.who.time(), feeder, site.warp));
+    if follows_read || (is_glimpsed && kind != Kind::Read) {
         return;
     }
 
@@ -154,6 +157,15 @@ pub fn judge(
             let mut notes =
                 vec![did(noun(event.effect), culprit), party(other, old, serial, thread)];
             notes.extend(locate(block, event.space, address, 1));
+            let fence = if serial == order.serial { "__threadfence_block()" } else { "__threadfence()" };
+            let is_between_threads = matches!(relation, Relation::Warps | Relation::Blocks);
+            if relation == Relation::Streams {
+                notes.extend([activity, other].map(submission));
+            } else if is_glimpsed {
+                notes.push(Note::plain(format!("the writer has fenced and the reader has seen its flag, but the reader lacks {fence} after that")));
+            } else if is_between_threads && order.has_looked && old.kind().writes() {
+                notes.push(Note::plain(format!("if a flag is meant to order them, the writer lacks {fence} before it sets the flag")));
+            }
             finding(rule, relation, event.space, [kind, old.kind()], notes)
         },
     );
@@ -166,17 +178,51 @@ pub fn report_transfer(
     region: &Region,
     address: u64,
 ) {
-    let size = match &other.actor {
-        Actor::Kernel { facts, .. } => facts.access(old.access.into()).map_or(1, |it| it.size),
-        Actor::Transfer { .. } => 1,
-    };
     let own = Record::new(Default::default(), 0, kind, 0, false);
-    let thread = old.thread_at((address % WORD) as u32, size);
-    let mut notes = vec![party(activity, own, 0, 0), party(other, old, old.who.serial(), thread)];
+    let mut notes = vec![party(activity, own, 0, 0), party_at(other, old, address)];
     notes.extend(locate_in(Some(region), address, 1));
+    notes.extend([activity, other].map(submission));
     checker
         .reporter
         .add(finding(Rule::Race, Relation::Streams, Space::Global, [kind, old.kind()], notes), 1);
+}
+
+pub fn report_host(
+    checker: &Checker,
+    culprit: Note,
+    (other, old): (&Activity, Record),
+    region: &Region,
+    address: u64,
+) {
+    let mut notes = vec![culprit, party_at(other, old, address)];
+    notes.extend(locate_in(Some(region), address, 1));
+    let cure = "wait for it first, with cudaStreamSynchronize, cudaEventSynchronize or cudaDeviceSynchronize";
+    notes.extend([submission(other), Note::plain(cure)]);
+    let title = "the host touches memory that the device may still be using".into();
+    checker.reporter.add(Finding { rule: Rule::Race, title, notes }, 1);
+}
+
+fn party_at(activity: &Activity, record: Record, address: u64) -> Note {
+    let size = match &activity.actor {
+        Actor::Kernel { facts, .. } => facts.access(record.access.into()).map_or(1, |it| it.size),
+        Actor::Transfer { .. } => 1,
+    };
+    party(activity, record, record.who.serial(), record.thread_at((address % WORD) as u32, size))
+}
+
+/// Names an activity's stream, and for a kernel the line of its launch.
+fn submission(activity: &Activity) -> Note {
+    let stream = match activity.stream {
+        0 => "the default stream".into(),
+        number => format!("stream {number}"),
+    };
+    match &activity.actor {
+        Actor::Transfer { noun, .. } => Note::plain(format!("the {noun} is in {stream}")),
+        Actor::Kernel { facts, trace, .. } => {
+            Note::plain(format!("{} was launched in {stream}", readable(facts.kernel.name())))
+                .at(trace.clone())
+        }
+    }
 }
 
 /// The notes start with the two accesses. Whichever ran first, a read is told before a write.
@@ -204,7 +250,7 @@ fn finding(
 fn party(activity: &Activity, record: Record, serial: u64, thread: usize) -> Note {
     let earlier = match &activity.actor {
         Actor::Transfer { noun, trace } => Note::plain(format!("by a {noun}")).at(trace.clone()),
-        Actor::Kernel { facts, grid, cluster, block } => {
+        Actor::Kernel { facts, grid, cluster, block, .. } => {
             let (block, thread) = (
                 block_at(serial - activity.serials.start, *grid, *cluster),
                 coordinates(thread as u64, *block),

@@ -12,6 +12,7 @@ use std::sync::Mutex;
 use cleave_base::lock;
 use cleave_ptx::ir::Place;
 use cleave_vm::{Triple, readable};
+pub use text::describe_notes;
 use trace::Frame;
 pub use trace::Trace;
 
@@ -24,6 +25,8 @@ pub enum Rule {
     InvalidFree,
     ExitedBlock,
     InvalidCopy,
+    DevicePointer,
+    FailedCall,
     Unwritten,
     Race,
     Lockstep,
@@ -52,6 +55,10 @@ impl Rule {
                 "Shared memory that is used after its block may have exited",
             ),
             Self::InvalidCopy => ("memory/invalid-copy", "A bulk copy that cannot be made"),
+            Self::DevicePointer => {
+                ("memory/device-pointer", "Host code that follows a device pointer")
+            }
+            Self::FailedCall => ("api/failed-call", "A launch or a call that returns an error"),
             Self::Unawaited => {
                 ("race/unawaited", "A use of what asynchronous work may still be using")
             }
@@ -140,6 +147,8 @@ impl Finding {
 
 pub struct Reporter {
     sarif: Option<PathBuf>,
+    /// Called when a fault in host code has been told.
+    alarm: fn(),
     state: Mutex<State>,
 }
 
@@ -152,10 +161,10 @@ struct State {
 }
 
 impl Reporter {
-    pub fn new(sarif: Option<PathBuf>) -> Self {
+    pub fn new(sarif: Option<PathBuf>, alarm: fn()) -> Self {
         // The program may change its directory before the file is written.
         let sarif = sarif.map(|path| std::path::absolute(&path).unwrap_or(path));
-        Self { sarif, state: Mutex::default() }
+        Self { sarif, alarm, state: Mutex::default() }
     }
 
     pub fn add(&self, finding: Finding, count: u64) {
@@ -180,6 +189,9 @@ impl Reporter {
         let index = *state.by_identity.entry(finding.identity()).or_insert(known);
         if index == known {
             print(&text::finding(&finding));
+            if matches!(finding.notes[0].trace, Trace::Host(_)) {
+                (self.alarm)();
+            }
             state.findings.push((finding, 0));
             // `finish` writes it again, and says so if that fails.
             self.sarif.iter().for_each(|path| _ = sarif::write(path, &state.findings));
@@ -191,8 +203,12 @@ impl Reporter {
         print(&format!("cleavecc: {text}\n"));
     }
 
-    /// Returns whether there was no error.
-    pub fn finish(&self) -> bool {
+    pub fn count(&self) -> usize {
+        lock(&self.state).findings.len()
+    }
+
+    /// Returns whether there was no error, and if `is_strict`, no warning.
+    pub fn finish(&self, is_strict: bool) -> bool {
         let findings = &lock(&self.state).findings;
         print(&text::summary(findings));
         if let Some(path) = &self.sarif
@@ -201,7 +217,7 @@ impl Reporter {
             self.remark(&format!("cannot write the report to {}: {error}", path.display()));
             return false;
         }
-        findings.iter().all(|(finding, _)| finding.rule == Rule::Lockstep)
+        findings.iter().all(|(finding, _)| finding.rule == Rule::Lockstep && !is_strict)
     }
 }
 

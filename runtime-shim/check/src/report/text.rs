@@ -5,10 +5,19 @@ use std::path::Path;
 use std::{env, fs};
 
 use super::trace::Frame;
-use super::{Finding, Rule, Trace, counted};
+use super::{Finding, Note, Rule, Trace, counted};
 
 pub fn finding(Finding { rule, title, notes }: &Finding) -> String {
-    let mut text = format!("cleavecc: {}: {title} [{}]\n", rule.level(), rule.describe().0);
+    format!(
+        "cleavecc: {}: {title} [{}]\n{}\n",
+        rule.level(),
+        rule.describe().0,
+        describe_notes(notes)
+    )
+}
+
+pub fn describe_notes(notes: &[Note]) -> String {
+    let mut text = String::new();
     for note in notes {
         text += &format!("  {}\n", note.text);
         let caller =
@@ -26,7 +35,7 @@ pub fn finding(Finding { rule, title, notes }: &Finding) -> String {
     let flag =
         flag.map(|note| if matches!(note.trace, Trace::Host(_)) { "-g" } else { "-lineinfo" });
     text.extend(flag.map(|flag| format!("  to see the source line, compile with {flag}\n")));
-    text + "\n"
+    text
 }
 
 pub fn summary(findings: &[(Finding, u64)]) -> String {

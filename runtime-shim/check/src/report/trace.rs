@@ -38,11 +38,14 @@ pub struct Stack {
 impl Trace {
     /// The calls that led to the runtime on this thread.
     pub fn of_host() -> Self {
-        let mut addresses = Vec::new();
-        backtrace::trace(|frame| {
-            addresses.push(frame.ip() as usize);
-            addresses.len() < DEEPEST_STACK
-        });
+        Self::Host(Arc::new(Stack { addresses: return_addresses(), frames: OnceLock::new() }))
+    }
+
+    /// The same in the handler of a fault at this instruction.
+    pub fn of_fault(code: usize) -> Self {
+        let callers = return_addresses().into_iter().skip_while(|&address| address != code).skip(1);
+        // A lookup takes an address to be the one after a call.
+        let addresses = [code + 1].into_iter().chain(callers).collect();
         Self::Host(Arc::new(Stack { addresses, frames: OnceLock::new() }))
     }
 
@@ -60,6 +63,15 @@ impl Trace {
     }
 }
 
+fn return_addresses() -> Vec<usize> {
+    let mut addresses = Vec::new();
+    backtrace::trace(|frame| {
+        addresses.push(frame.ip() as usize);
+        addresses.len() < DEEPEST_STACK
+    });
+    addresses
+}
+
 /// The program's own lines, up to `main`.
 fn look_up(addresses: &[usize]) -> Vec<Frame> {
     let (mut frames, mut reached_main) = (Vec::new(), false);
@@ -68,6 +80,7 @@ fn look_up(addresses: &[usize]) -> Vec<Frame> {
             if let Some((file, line)) = symbol.filename().zip(symbol.lineno())
                 && !reached_main
                 && !is_runtime(file)
+                && !symbol.name().is_some_and(|name| name.to_string().contains("__device_stub__"))
             {
                 frames.push(Frame { file: file.to_string_lossy().into(), line });
             }

@@ -10,8 +10,9 @@ use cleave_vm::{Module, Variable};
 
 use crate::error::{Error, Result};
 use crate::id::{KernelId, ModuleId};
-use crate::objects::module::{Function, LoadError};
+use crate::objects::module::{Function, LoadError, LoadedModule};
 use crate::objects::operation::KernelLaunch;
+use crate::objects::registers;
 use crate::runtime::Call;
 use crate::{Address, limits};
 
@@ -25,7 +26,10 @@ impl Call<'_> {
     /// The module keeps nothing that points into `image`.
     pub fn load_fatbin(&mut self, image: &[u8]) -> Loaded<ModuleId> {
         let text = fatbin::select_ptx(image, limits::ARCHITECTURE)?;
-        self.load_ptx(String::from_utf8_lossy(text).into_owned())
+        self.load(
+            String::from_utf8_lossy(text).into_owned(),
+            fatbin::select_cubin(image, limits::ARCHITECTURE),
+        )
     }
 
     /// A fatbin, a cubin from our NVRTC, or PTX that NVIDIA's compiler did not write.
@@ -41,18 +45,20 @@ impl Call<'_> {
         let mut preamble = text.lines().take_while(|line| !line.starts_with(".version"));
         match preamble.any(|line| line.contains(NVIDIAS_MARK)) {
             true => Err(Refusal::Foreign.into()),
-            false => self.load_ptx(text.into_owned()),
+            false => self.load(text.into_owned(), Some(image)),
         }
     }
 
-    pub fn load_ptx(&mut self, text: String) -> Loaded<ModuleId> {
-        let module = Module::load(text, self.memory(), self.runtime.verifies)?;
-        Ok(self.modules.loaded.add((module, HashMap::new())))
+    /// The cubin is only asked for the kernels' registers.
+    fn load(&mut self, text: String, cubin: Option<&[u8]>) -> Loaded<ModuleId> {
+        let module = Module::load(text, self.memory(), self.runtime.lowering)?;
+        let registers = cubin.and_then(registers::by_kernel).unwrap_or_default();
+        Ok(self.modules.loaded.add(LoadedModule { module, kernels: HashMap::new(), registers }))
     }
 
     /// Does not wait: the module's variables last until the work in flight has finished.
     pub fn unload(&mut self, module: ModuleId) -> Result {
-        let (module, kernels) = self.modules.loaded.take(module)?;
+        let LoadedModule { module, kernels, .. } = self.modules.loaded.take(module)?;
         kernels.values().for_each(|kernel| _ = self.modules.functions.remove(kernel));
         self.when_idle(move || drop(module));
         Ok(())
@@ -61,15 +67,16 @@ impl Call<'_> {
     /// Lowers the kernel, the first time that it is asked for.
     pub fn find_kernel(&mut self, id: ModuleId, name: &str) -> Loaded<KernelId> {
         let modules = &mut self.modules;
-        let (module, kernels) = modules.loaded.get_mut(&id).ok_or(LoadError::NoKernel)?;
-        if !kernels.contains_key(name) {
-            kernels.insert(name.into(), modules.functions.add(Function::new(id, module, name)?));
+        let loaded = modules.loaded.get_mut(&id).ok_or(LoadError::NoKernel)?;
+        if !loaded.kernels.contains_key(name) {
+            let kernel = modules.functions.add(Function::new(id, loaded, name)?);
+            loaded.kernels.insert(name.into(), kernel);
         }
-        Ok(kernels[name])
+        Ok(loaded.kernels[name])
     }
 
     pub fn kernel_names(&self, module: ModuleId) -> Result<impl Iterator<Item = &str>> {
-        Ok(self.modules.loaded.find(module)?.0.kernel_names())
+        Ok(self.modules.loaded.find(module)?.module.kernel_names())
     }
 
     pub fn function(&mut self, kernel: KernelId) -> Result<&mut Function> {
@@ -83,11 +90,15 @@ impl Call<'_> {
         block: [u32; 3],
         shared: u64,
     ) -> Result<KernelLaunch> {
-        KernelLaunch::new(kernel, self.modules.functions.find(kernel)?, grid, block, shared)
+        let function = self.modules.functions.find(kernel)?;
+        match function.objection(grid, block, shared) {
+            Some((error, reason)) => Err(self.explain(error, reason)),
+            None => KernelLaunch::new(kernel, function, grid, block, shared),
+        }
     }
 
     pub fn find_variable(&self, module: ModuleId, name: &str) -> Result<Variable> {
-        self.modules.loaded.find(module)?.0.variable(name).ok_or(Error::InvalidSymbol)
+        self.modules.loaded.find(module)?.module.variable(name).ok_or(Error::InvalidSymbol)
     }
 
     /// The `__managed__` variable that starts at `address`.

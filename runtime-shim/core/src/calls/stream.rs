@@ -84,6 +84,8 @@ impl Call<'_> {
             self.wait(slice::from_ref(&overdue))?;
         }
         self.forbid_capturing(stream)?;
+        let number = (stream != StreamId::LEGACY).then_some(stream.0);
+        self.runtime.device.tool().inspect(|tool| tool.choose_stream(number));
         let after = self.streams.predecessors(stream);
         let task = submit(self, &after, self.stream(stream)?.priority())?;
         self.streams.table.find_mut(stream)?.push(&task);

@@ -92,7 +92,9 @@ impl Call<'_> {
             stack_size: self.stack_size(),
             multiprocessors: self.multiprocessors(),
             workspace: workspace.as_ref().map_or(0, Lease::address),
-            is_dependent: kernel.is_dependent,
+            registers: kernel.registers,
+            // Older code has no way to wait, and CUB asks for it all the same.
+            is_dependent: kernel.is_dependent && kernel.kernel.image().ptx.architecture >= 90,
             token: kernel.slot,
             parameters: kernel.parameters,
         };

@@ -40,14 +40,16 @@ impl Call<'_> {
         let (sides, element) = ([to, from], self.element_size([to, from])?);
         let (to, from) = (self.region(to, extent)?, self.region(from, extent)?);
         let (to, from) = (self.classify(to, extent, true)?, self.classify(from, extent, false)?);
-        ensure(
-            to.kind.is_some()
-                || !matches!(direction, Direction::HostToDevice | Direction::DeviceToDevice),
-        )?;
-        ensure(
-            from.kind.is_some()
-                || !matches!(direction, Direction::DeviceToHost | Direction::DeviceToDevice),
-        )?;
+        for (end, name, across) in [
+            (&to, "destination", Direction::HostToDevice),
+            (&from, "source", Direction::DeviceToHost),
+        ] {
+            if end.kind.is_none() && [across, Direction::DeviceToDevice].contains(&direction) {
+                let reason =
+                    format!("the direction is {direction:?}, but the {name} is not device memory");
+                return Err(self.explain(Error::InvalidValue, reason));
+            }
+        }
         Ok(Copy { sides, direction, element, to, from, extent })
     }
 

@@ -13,6 +13,7 @@ pub mod module;
 pub mod operation;
 pub mod plan;
 pub mod pool;
+pub mod registers;
 pub mod routine;
 pub mod stream;
 pub mod transfer;

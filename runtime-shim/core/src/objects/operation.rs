@@ -11,10 +11,10 @@ use super::module::Function;
 use super::routine::Routine;
 use super::stream::clamp_priority;
 use super::transfer::{Copy, Fill};
-use crate::error::{Error, Result, ensure, require};
+use crate::Address;
+use crate::error::{Error, Result, require};
 use crate::id::FamilyId;
 use crate::id::{EventId, KernelId};
-use crate::{Address, limits};
 use cleave_vm::FaultKind;
 use cleave_vm::request::Request;
 
@@ -94,6 +94,7 @@ pub struct KernelLaunch {
     pub(crate) parameters: Vec<u8>,
     /// Blocks that fit on one multiprocessor.
     pub(crate) occupancy: u32,
+    pub(crate) registers: Option<u32>,
     pub(crate) is_cooperative: bool,
     /// Overrides the stream's.
     pub(crate) priority: Option<i32>,
@@ -106,7 +107,7 @@ pub struct KernelLaunch {
 }
 
 impl KernelLaunch {
-    /// Checks a launch against the device's and the kernel's limits. Its arguments start as zeros.
+    /// The function has no objection to it. Its arguments start as zeros.
     pub(crate) fn new(
         id: KernelId,
         function: &Function,
@@ -114,21 +115,8 @@ impl KernelLaunch {
         block: [u32; 3],
         shared: u64,
     ) -> Result<Self> {
-        let within = |size: [u32; 3], limit: [u32; 3]| {
-            size.iter().zip(limit).all(|(size, limit)| (1..=limit).contains(size))
-        };
-        require(
-            within(grid, limits::GRID) && within(block, limits::BLOCK),
-            Error::InvalidConfiguration,
-        )?;
-        let threads = block.iter().product();
-        require(threads <= limits::THREADS_PER_BLOCK, Error::InvalidConfiguration)?;
-
         let (signature, occupancy) =
-            (function.kernel.signature(), function.occupancy(threads, shared));
-        ensure(
-            occupancy > 0 && signature.required_threads.is_none_or(|required| required == block),
-        )?;
+            (function.kernel.signature(), function.occupancy(block.iter().product(), shared));
         let mut launch = Self {
             function: id,
             kernel: function.kernel.clone(),
@@ -139,6 +127,7 @@ impl KernelLaunch {
             dynamic_shared: shared as u32,
             parameters: vec![0; signature.parameter_size as usize],
             occupancy,
+            registers: function.assigned_registers,
             is_cooperative: false,
             priority: None,
             is_dependent: false,

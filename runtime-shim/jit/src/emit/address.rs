@@ -67,8 +67,14 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
             };
         }
         let (reach, later) = self.later_accesses(access);
+        let valid = match addressing.grant {
+            Some(number) => {
+                self.granted(number, self.first_address(&self.addresses(&value), access))
+            }
+            None => region.clone(),
+        };
         let (llvm, is_full) = (self.llvm, self.state.active.is_none());
-        let check_each_lane = || self.guard(self.are_active_valid(&general, &region, reach));
+        let check_each_lane = || self.guard(self.are_active_valid(&general, &valid, reach));
         let check_unless = |is_fine| {
             llvm.choose(is_fine, Some(true), Vec::new, || {
                 check_each_lane();
@@ -77,7 +83,7 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
         };
         let (usual, unless) = match (&general, addressing.pattern) {
             (Addresses::Linear(linear), _) => {
-                let are_valid = self.are_all_valid(linear, &region, reach);
+                let are_valid = self.are_all_valid(linear, &valid, reach);
                 let (least, greatest) = linear.pattern.span();
                 let fits_slack = addressing.space == Space::Shared
                     && linear.bases.len() == 1
@@ -101,9 +107,7 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
                 let (mut matches, linear) = self.with_pattern(&general, pattern);
                 let has_few = pattern.groups() <= MOST_BASES;
                 match has_few {
-                    true => {
-                        matches = llvm.and(matches, self.are_all_valid(&linear, &region, reach))
-                    }
+                    true => matches = llvm.and(matches, self.are_all_valid(&linear, &valid, reach)),
                     false => check_each_lane(),
                 }
                 if !addressing.is_irregular {
@@ -165,6 +169,19 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
         }
     }
 
+    /// What the lowest active lane accesses.
+    fn first_address(&self, addresses: &Addresses<'c>, access: &Access) -> Val<'c> {
+        let llvm = self.llvm;
+        let address = match addresses {
+            Addresses::Linear(linear) if self.state.active.is_none() => linear.bases[0],
+            _ => llvm.extract(
+                self.separate(addresses),
+                llvm.count_zeros("cttz", self.emitter.active_mask(&self.state)),
+            ),
+        };
+        llvm.add(address, access.offset as u64)
+    }
+
     /// Turns global addresses into host addresses. A base is turned as if it lay in its lanes'
     /// window; where it does not, they come out beyond that window, and fail the check.
     fn in_global_memory(
@@ -175,10 +192,7 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
     ) -> (Addresses<'c>, Region<'c>) {
         let llvm = self.llvm;
         let window = if addressing.may_be_outside {
-            let lane = llvm.count_zeros("cttz", self.emitter.active_mask(&self.state));
-            self.window_around(
-                llvm.add(llvm.extract(self.separate(&addresses), lane), access.offset as u64),
-            )
+            self.window_around(self.first_address(&addresses, access))
         } else {
             self.arena_window()
         };
@@ -206,11 +220,7 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
     /// all be made, so one check for them fails no more often.
     fn later_accesses(&self, access: &Access) -> (Reach, Vec<usize>) {
         let space_of = |index: usize| match self.version.ops[index].method {
-            Method::Memory(addressing)
-                if !addressing.may_be_outside && addressing.extent.is_none() =>
-            {
-                Some(addressing.space)
-            }
+            Method::Memory(addressing) if addressing.shares_check => Some(addressing.space),
             _ => None,
         };
         let own = &self.instructions[self.index].op;

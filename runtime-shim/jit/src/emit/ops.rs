@@ -106,7 +106,10 @@ impl<'e, 'c, 'p> BlockEmitter<'e, 'c, 'p> {
             // Only tools care about the groups and fences that the plan leaves here.
             (
                 Op::CopyGroup(_)
-                | Op::Intrinsic { intrinsic: Intrinsic::FenceProxy | Intrinsic::AwaitGrid, .. },
+                | Op::Intrinsic {
+                    intrinsic: Intrinsic::FenceProxy | Intrinsic::AwaitGrid | Intrinsic::Mark(_),
+                    ..
+                },
                 _,
             ) => Vec::new(),
             (Op::Atomic { access, .. }, Method::Memory(addressing)) => {

@@ -15,7 +15,7 @@ use super::places::Linear;
 const MOST_LINES: usize = 16;
 const STRIDES_AHEAD: u64 = 4;
 /// A longer stride soon runs off its array, so the bytes that the next block may want are a better bet.
-const FARTHEST: u64 = 1 << 19;
+const FARTHEST: u64 = 3 << 19;
 /// LLVM's name for the nearest cache.
 const FIRST_LEVEL: u64 = 3;
 

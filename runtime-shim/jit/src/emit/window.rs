@@ -9,6 +9,7 @@ use inkwell::IntPredicate;
 
 use super::llvm::{Llvm, Val};
 use super::ops::BlockEmitter;
+use super::places::Region;
 use super::warp_loop::field;
 
 /// A [`Window`], as values.
@@ -38,7 +39,39 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
 
     /// The window that this op used last, unless `address` lies elsewhere and the device finds another.
     pub fn window_around(&self, address: Val<'c>) -> WindowValues<'c> {
-        let (llvm, kept) = (self.llvm, self.llvm.zeroed_words(size_of::<Window>() / 8));
+        let writes = !matches!(self.instructions[self.index].op, Op::Load { .. });
+        let (kept, args) = (
+            self.llvm.zeroed_words(size_of::<Window>() / 8),
+            [address, self.llvm.constant(32, writes.into())],
+        );
+        self.keep_window(kept, address, offset_of!(Callbacks, find_window), &args)
+    }
+
+    /// The same for what the observer lets this op access unseen.
+    pub fn granted(&self, number: u32, address: Val<'c>) -> Region<'c> {
+        let llvm = self.llvm;
+        let table = llvm.to_pointer(field!(llvm, self.emitter.warps.frame, grants));
+        let [block, index] =
+            [self.version.block.index(), self.index].map(|it| llvm.constant(32, it as u64));
+        let kept = llvm.offset(table, number as usize * size_of::<Window>());
+        let window = self.keep_window(
+            kept,
+            address,
+            offset_of!(Callbacks, find_grant),
+            &[block, index, address],
+        );
+        Region { origin: window.host, length: window.length, host: None, is_aligned: false }
+    }
+
+    /// The callback takes `kept` after the arguments.
+    fn keep_window(
+        &self,
+        kept: Val<'c>,
+        address: Val<'c>,
+        callback: usize,
+        args: &[Val<'c>],
+    ) -> WindowValues<'c> {
+        let llvm = self.llvm;
         let load = || {
             let offsets = [
                 offset_of!(Window, mask),
@@ -60,9 +93,7 @@ impl<'c> BlockEmitter<'_, 'c, '_> {
         );
 
         llvm.place(missed);
-        let writes = !matches!(self.instructions[self.index].op, Op::Load { .. });
-        let args = [address, llvm.constant(32, writes.into()), kept];
-        self.emitter.warps.call(llvm, offset_of!(Callbacks, find_window), &args);
+        self.emitter.warps.call(llvm, callback, &[args, &[kept]].concat());
         llvm.jump(found);
         llvm.place(found);
         load()

@@ -5,6 +5,7 @@
 
 mod bulk;
 mod id;
+mod mark;
 mod matrix;
 mod op;
 mod operator;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use bulk::*;
 pub use id::*;
+pub use mark::*;
 pub use matrix::*;
 pub use op::*;
 pub use operator::*;
@@ -88,7 +90,6 @@ pub struct Program {
     pub uses_dynamic_shared: bool,
     /// Bytes of the kernel's parameters.
     pub parameter_size: u32,
-    #[serde(skip)]
     pub shared_variables: Vec<SharedVariable>,
     #[serde(skip)]
     pub local_variables: Vec<LocalVariable>,
@@ -97,6 +98,8 @@ pub struct Program {
     /// Whether a thread's stack can outgrow `local_size`.
     pub stack_grows: bool,
     pub calls_runtime: bool,
+    /// Whether it has a debugger's marks.
+    pub is_debugged: bool,
     #[serde(skip)]
     pub locations: Vec<Location>,
 }
@@ -179,8 +182,9 @@ pub struct Location {
     pub inlined_at: Option<LocationId>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SharedVariable {
+    #[serde(skip)]
     pub name: String,
     pub bytes: Range<u32>,
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    BlockId, BulkCopy, FunctionId, Narrow, Operator, Product, Reg, Tiles, Type, VariableId,
+    AtomicOp, BlockId, BulkCopy, FunctionId, Operator, Product, Reg, Tiles, Type, VariableId,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -223,28 +223,6 @@ impl CopyGroup {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum AtomicOp {
-    Add,
-    Min,
-    Max,
-    And,
-    Or,
-    Xor,
-    /// Counts up to the argument, then wraps to zero.
-    Increment,
-    /// Counts down to zero, then wraps to the argument.
-    Decrement,
-    Exchange,
-    CompareExchange,
-    /// These three work on each 16-bit float in the access.
-    AddHalves(Narrow),
-    MinHalves(Narrow),
-    MaxHalves(Narrow),
-    /// Adds to an [`mbarrier`](super::mbarrier), and starts its next phase if nothing is awaited.
-    Arrive,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Collective {
     /// `bar.warp.sync`.
     Sync,
@@ -345,6 +323,7 @@ pub enum Intrinsic {
     AwaitGrid,
     /// `(the words of its arguments) -> result`: a function of the device runtime, by its name.
     CallRuntime(FunctionId),
+    Mark(super::Mark),
 }
 
 impl Intrinsic {

@@ -346,3 +346,25 @@ impl Operator {
         }
     }
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum AtomicOp {
+    Add,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+    /// Counts up to the argument, then wraps to zero.
+    Increment,
+    /// Counts down to zero, then wraps to the argument.
+    Decrement,
+    Exchange,
+    CompareExchange,
+    /// These three work on each 16-bit float in the access.
+    AddHalves(Narrow),
+    MinHalves(Narrow),
+    MaxHalves(Narrow),
+    /// Adds to an [`mbarrier`](super::mbarrier), and starts its next phase if nothing is awaited.
+    Arrive,
+}

@@ -10,7 +10,7 @@ mod reuse;
 mod simplify;
 mod slots;
 
-use crate::ir::{Block, BlockId, Intrinsic, Op, Operand, Operator, Program, Special, Type};
+use crate::ir::{Block, BlockId, Intrinsic, Mark, Op, Operand, Operator, Program, Special, Type};
 use crate::lower::Unit;
 use crate::verify::{Stage, verify};
 use crate::{Error, Result};
@@ -45,9 +45,12 @@ pub fn link(mut unit: Unit, parameter_size: u32, verifies: bool) -> Result<Progr
         parameter_size,
         ..flat
     };
-    let mut ops = program.blocks.iter().flat_map(|block| &block.instructions);
-    program.calls_runtime =
-        ops.any(|it| matches!(it.op, Op::Intrinsic { intrinsic: Intrinsic::CallRuntime(_), .. }));
+    for instruction in program.blocks.iter().flat_map(|block| &block.instructions) {
+        if let Op::Intrinsic { intrinsic, .. } = instruction.op {
+            program.calls_runtime |= matches!(intrinsic, Intrinsic::CallRuntime(_));
+            program.is_debugged |= intrinsic == Intrinsic::Mark(Mark::Enter);
+        }
+    }
     let check = |program: &Program, pass, stage| match verifies {
         true => verify(program, stage).map_err(|message| Error::Broken { pass, message }),
         false => Ok(()),

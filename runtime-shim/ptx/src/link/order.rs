@@ -184,7 +184,9 @@ pub fn mark_stalling_waits(Program { blocks, .. }: &mut Program) {
             access.order == Order::Weak || (access.scope, access.width) == (Scope::Block, 8)
         }
         Op::Store { access, .. } => access.space == Space::Local,
-        Op::Intrinsic { intrinsic, .. } => *intrinsic == Intrinsic::Sleep || is_wait(op),
+        Op::Intrinsic { intrinsic, .. } => {
+            matches!(intrinsic, Intrinsic::Sleep | Intrinsic::Mark(_)) || is_wait(op)
+        }
         _ => op.is_pure(),
     };
     for start in 0..blocks.len() {

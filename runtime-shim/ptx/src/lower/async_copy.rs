@@ -1,6 +1,6 @@
 //! `cp.async`, and the groups of all asynchronous work.
 //!
-//! Such a copy is made as soon as it is issued, so its groups and waits matter only to tools.
+//! Such a copy is a load, and a store that may be held back until its group is waited for.
 
 use super::memory::take_space;
 use super::{Builder, Failure, Instr, Lowered, invalid};

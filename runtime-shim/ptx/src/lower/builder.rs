@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::mem;
 
 use super::symbols::{Scopes, Symbol};
-use super::{Body, Failure, Instr, Lowered, Transfer, Unit, depot, lowering};
+use super::{Body, Failure, Instr, Lowered, Transfer, Unit, depot, lowering, mark};
 use crate::ir::{
     Block, BlockId, Class, Condition, Instruction, Intrinsic, LocalVariable, Location, LocationId,
     Op, Operand, Operator, Reg, Rounding, Special, Terminator, Type,
@@ -108,6 +108,7 @@ impl<'a> Builder<'a> {
         let mut instr = Instr::new(syntax);
         let lower = lowering(&instr).ok_or(Failure::Unsupported)?;
         self.temporaries.clear();
+        mark::before(self, &instr, syntax.guard.as_ref())?;
         self.tolerates_flushing = instr.tolerates_flushing();
         let Some(guard) = &syntax.guard else {
             lower(self, &mut instr)?;

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
+use super::special::row_and_place;
 use super::matrix::{self, register_type, take_dimensions, take_element};
 use super::memory::{take_access, writable};
 use super::{Builder, Failure, Instr, Lowered, invalid};
 use crate::ir::Operator::{Add, And, Mul, Permute, Shl, Shr};
 use crate::ir::Type::U32;
-use crate::ir::{Access, Class, Element, Fragment, Op, Operand, Space, Special};
+use crate::ir::{Access, Class, Element, Fragment, Op, Operand, Space};
 use crate::scalar::Scalar;
 
 pub fn wmma(b: &mut Builder, instr: &mut Instr) -> Lowered {
@@ -110,12 +111,6 @@ impl Stored {
         };
         (0..fragment.elements()).step_by(8 * usize::from(start.width) / bits).map(access).collect()
     }
-}
-
-/// The row of a tile that the lane has a part of, and which part.
-pub fn row_and_place(b: &mut Builder) -> (Operand, Operand) {
-    let (lane, lanes) = (b.special(Special::Lane), Fragment::LANES_IN_ROW as u64);
-    (b.op_imm(Shr, U32, lane, lanes.ilog2().into()), b.op_imm(And, U32, lane, lanes - 1))
 }
 
 /// Takes the modifiers that all instructions on 8×8 tiles have, and says whether they transpose.

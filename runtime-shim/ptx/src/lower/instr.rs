@@ -5,6 +5,7 @@ use crate::ir::{Rounding, Scope};
 use crate::scalar::{Kind, Scalar};
 use crate::syntax::{Instruction, Operand};
 
+#[derive(Clone)]
 pub struct Instr<'a> {
     syntax: &'a Instruction<'a>,
     modifiers: Vec<&'a str>,

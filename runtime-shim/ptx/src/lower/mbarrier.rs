@@ -5,7 +5,8 @@ use super::{Builder, Instr, Lowered};
 use crate::ir::Operator::{Add, And, Mul, Shl, Xor};
 use crate::ir::Type::{U32, U64};
 use crate::ir::{
-    Access, AtomicOp, Class, Condition, Intrinsic, Op, Operand, Order, Scope, Type, mbarrier,
+    Access, AtomicOp, Class, Condition, CopyGroup, Intrinsic, Op, Operand, Order, Queue, Scope,
+    Type, mbarrier,
 };
 use crate::scalar::Scalar;
 
@@ -19,6 +20,9 @@ pub fn arrive_after_copies(b: &mut Builder, instr: &mut Instr) -> Lowered {
     }
     let count = if instr.take("noinc") { ONE } else { Operand::ZERO };
     let barrier = take_barrier(b, instr, 0, Order::Release)?;
+    let queue = Queue::Copies;
+    b.emit(Op::CopyGroup(CopyGroup::Commit { queue }));
+    b.emit(Op::CopyGroup(CopyGroup::Wait { queue, pending: 0, only_reads: false }));
     update(b, barrier, &[(count, mbarrier::PENDING.wrapping_neg())]);
     Ok(())
 }

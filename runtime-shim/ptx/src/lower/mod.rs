@@ -22,6 +22,7 @@ mod fragment;
 mod half;
 mod instr;
 mod integer;
+mod mark;
 mod matrix;
 mod mbarrier;
 mod memory;

@@ -3,7 +3,7 @@
 //! Of each four units in a row two are stored, and four bits of metadata say where they belong. A unit
 //! has two bytes where an element has at least as many, and else one.
 
-use super::fragment::row_and_place;
+use super::special::row_and_place;
 use super::{Builder, Lowered, invalid};
 use crate::ir::Operator::{Add, And, Mul, Or, Shl, Shr, Sub};
 use crate::ir::Type::U32;

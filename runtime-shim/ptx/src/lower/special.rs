@@ -2,7 +2,7 @@
 
 use super::operands::component_index;
 use super::{Builder, Failure, Lowered, invalid};
-use crate::ir::{Condition, Operand, Operator, Special, Type, WARP_SIZE};
+use crate::ir::{Condition, Fragment, Operand, Operator, Special, Type, WARP_SIZE};
 
 /// How many warps a multiprocessor of compute capability 9.0 holds.
 const WARPS_PER_MULTIPROCESSOR: u64 = 64;
@@ -91,4 +91,10 @@ impl Builder<'_> {
         let mask = self.op(Operator::Shl, Type::U32, &[Operand::Imm(pattern.into()), lane]);
         Ok(if inverted { self.not(Type::U32, mask) } else { mask })
     }
+}
+
+/// The row of a tile that the lane has a part of, and which part.
+pub fn row_and_place(b: &mut Builder) -> (Operand, Operand) {
+    let (lane, lanes) = (b.special(Special::Lane), Fragment::LANES_IN_ROW as u64);
+    (b.op_imm(Operator::Shr, Type::U32, lane, lanes.ilog2().into()), b.op_imm(Operator::And, Type::U32, lane, lanes - 1))
 }

@@ -6,12 +6,16 @@ use crate::abi::*;
 use crate::cpu::books::books;
 use crate::cpu::call::ApiCall;
 use crate::cpu::contexts::{Object, adopt, disown};
+use crate::cpu::host_faults;
 use crate::cpu::registry::registry;
 
 fn allocate(call: &mut ApiCall, pointer: Out<Address>, size: u64, kind: Kind) -> Result<Address> {
     pointer.set(0)?;
     let address = call.allocate(size, kind)?;
     adopt(if kind == Kind::Pinned { Object::Pinned(address) } else { Object::Memory(address) });
+    if kind == Kind::Device {
+        host_faults::note_allocation(address);
+    }
     pointer.set(address).map(|()| address)
 }
 
@@ -51,6 +55,7 @@ pub fn malloc_3d(call: &mut ApiCall, pointer: Out<cudaPitchedPtr>, extent: cudaE
 }
 
 pub fn free(call: &mut ApiCall, address: Address) -> Result {
+    host_faults::note_free(address);
     if address == 0 { Ok(()) } else { call.free(address).map(|()| disown(Object::Memory(address))) }
 }
 

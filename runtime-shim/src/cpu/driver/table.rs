@@ -14,8 +14,8 @@ use super::{
 use crate::abi::driver::*;
 use crate::abi::*;
 use crate::cpu::api::*;
-use crate::cpu::handler::Handler;
 use crate::cpu::handler::rules::{CONTEXT, DRIVER, PER_THREAD, STICKY};
+use crate::cpu::handler::{Handler, named};
 use crate::cpu::last_error::{name_once, record};
 
 macro_rules! functions {
@@ -27,7 +27,7 @@ macro_rules! functions {
             #[allow(non_camel_case_types)]
             enum Place { $($name),* }
             match index {
-                $(_ if index == Place::$name as usize => functions!(@$kind $path, per_thread),)*
+                $(_ if index == Place::$name as usize => named(stringify!($name), functions!(@$kind $path, per_thread)),)*
                 _ => unreachable!("each name has a line"),
             }
         }

@@ -3,24 +3,26 @@
 //! Each is given the frame that `run_compiled` passed to that code. The frame's [`Host`] and buffers
 //! are alive, and otherwise unused, until the code returns.
 
+use std::ops::Range;
 use std::slice;
 
 use cleave_base::x86_64::float_mode::with_flushing;
-use cleave_ptx::ir::{BlockId, Intrinsic, Op, Place};
+use cleave_ptx::ir::{BlockId, Intrinsic, Op, Operand, Place, Reg, Space};
 
 use super::local_slots;
 use crate::Grid;
 use crate::commons::Commons;
-use crate::interpret::{Executor, Interrupt, LaneFault, Surroundings};
+use crate::interpret::{Executor, Interrupt, LaneFault, Surroundings, resolve};
 use crate::jit::Statistics;
 use crate::jit::frame::{Callbacks, Frame};
-use crate::lanes::{Mask, Registers, Slot};
+use crate::lanes::{Lanes, Mask, Registers, Slot};
 use crate::memory::Window;
 
 /// How many windows a block finds again without asking the memory.
 const REMEMBERED_WINDOWS: usize = 16;
 
-pub static CALLBACKS: Callbacks = Callbacks { interpret, find_window, report_branch, report_exit };
+pub static CALLBACKS: Callbacks =
+    Callbacks { interpret, find_window, find_grant, report_branch, report_exit };
 
 /// What the callbacks need besides the frame.
 pub struct Host<'a> {
@@ -28,11 +30,20 @@ pub struct Host<'a> {
     pub index: u64,
     /// Whether the code has the processor flush subnormals.
     pub flushes: bool,
+    pub sees_waits: bool,
     pub statistics: Option<&'a Statistics>,
     pub commons: &'a mut Commons,
     /// Each with whether it may be written through.
     pub windows: &'a mut Vec<(Window, bool)>,
     pub fault: Option<(Place, LaneFault)>,
+    /// Set if the code was sent back after an op, because the observer now needs the interpreter.
+    pub results: Option<Results>,
+}
+
+pub struct Results {
+    pub place: Place,
+    pub lanes: Mask,
+    pub values: Vec<(Reg, Lanes<u64>)>,
 }
 
 /// # Safety
@@ -69,7 +80,15 @@ unsafe extern "C" fn interpret(
     if let Some((statistics, op)) = host.statistics.zip(grid.program.op_at(place)) {
         statistics.note_cause(grid.kernel.name(), kind_of(op), 1);
     }
-    let finished = result.is_ok();
+    if result.is_ok() && executor.needs_interpreter() {
+        let results = grid.program.op_at(place).into_iter().flat_map(Op::defs);
+        let values = results.map(|reg| (reg, executor.registers.read_raw(Operand::Reg(reg))));
+        host.results = Some(Results { place, lanes: active, values: values.collect() });
+    }
+    if !host.sees_waits {
+        host.commons.late.finish((rank, warp), 0);
+    }
+    let finished = result.is_ok() && host.results.is_none();
     if let Err(Interrupt::Fault(fault)) = result {
         host.fault = Some((place, fault));
     }
@@ -106,6 +125,30 @@ unsafe extern "C" fn find_window(frame: *mut Frame, address: u64, writes: u32, f
         windows.insert(0, (window, writes));
         window
     });
+}
+
+unsafe extern "C" fn find_grant(
+    frame: *mut Frame,
+    block: u32,
+    index: u32,
+    address: u64,
+    found: &mut Window,
+) {
+    // SAFETY: this is a callback.
+    let Host { grid, commons, .. } = unsafe { open(frame) }.1;
+    let place = Place { block: BlockId(block), index: index as usize };
+    let mut find = || {
+        let op = grid.program.op_at(place)?;
+        let (space, within) = resolve(op.access()?.space, address);
+        let Range { start, end } = commons.observer.as_mut()?.grant(grid, place, space, within)?;
+        let (base, writes) = (start + (address - within), !matches!(op, Op::Load { .. }));
+        let host = match space {
+            Space::Global => grid.resources.memory.host_address(start, end - start, writes)?,
+            _ => base,
+        };
+        Some(Window::onto(base, end - start, host))
+    };
+    *found = find().unwrap_or_default();
 }
 
 unsafe extern "C" fn report_branch(frame: *mut Frame, block: u32, lanes: Mask, taken: Mask) {

@@ -9,6 +9,7 @@ use super::{Block, Turn, grow};
 use crate::commons::Commons;
 use crate::interpret::nanoseconds;
 use crate::lanes::members;
+use crate::observe::BlockObserver;
 use crate::shuffle::Shuffle;
 use crate::{Fault, Grid};
 
@@ -39,6 +40,8 @@ pub struct Cluster {
     grid_id: u64,
     blocks: Vec<Block>,
     commons: Commons,
+    /// The observer, while a cluster runs that it does not watch.
+    idle_observer: Option<Box<dyn BlockObserver>>,
     /// The block whose turn is next.
     turn: usize,
     /// A hash of where all threads last waited at once, how often they have since, and from when.
@@ -60,6 +63,13 @@ impl Cluster {
             grid.seed.map_or(0, |seed| Shuffle::new(seed, !first).below(size as u64) as usize);
         self.standstill = None;
         self.commons.start();
+        if grid
+            .observer
+            .as_ref()
+            .is_some_and(|it| it.watches(index) != self.commons.observer.is_some())
+        {
+            std::mem::swap(&mut self.commons.observer, &mut self.idle_observer);
+        }
         (first..).zip(&mut self.blocks[..size]).for_each(|(index, block)| block.start(grid, index));
         self.commons.observer.iter_mut().for_each(|observer| observer.start(grid, first));
     }
@@ -67,6 +77,7 @@ impl Cluster {
     fn make_room(&mut self, grid: &RunnableGrid) {
         self.grid_id = grid.id;
         self.commons.make_room(grid);
+        (self.idle_observer, self.commons.debugger) = (None, grid.debugger.clone());
         self.commons.observer =
             grid.observer.as_ref().map(|observer| observer.block_observer(grid));
         grow(&mut self.blocks, grid.cluster_size());
@@ -77,6 +88,17 @@ impl Cluster {
 
     /// Runs the cluster that was started on `grid`, and subtracts what it uses from `fuel`.
     pub fn run(&mut self, grid: &Grid, fuel: &mut i64) -> Outcome {
+        let outcome = self.take_turns(grid, fuel);
+        if let Outcome::Faulted(fault) = &outcome && let Some(debugger) = self.commons.debugger.clone() {
+            for (rank, block) in self.blocks[..grid.cluster_size()].iter_mut().enumerate() {
+                block.halt(grid, &*debugger, fault, self.commons.hosts()(rank));
+            }
+        }
+        outcome
+    }
+
+    #[inline(always)]
+    fn take_turns(&mut self, grid: &Grid, fuel: &mut i64) -> Outcome {
         assert_eq!(self.grid_id, grid.id, "a cluster runs on the grid that it was started on");
         let size = grid.cluster_size();
         loop {
@@ -103,7 +125,7 @@ impl Cluster {
                 }
             }
             if self.commons.exited.count_ones() as usize == size {
-                return Outcome::Finished;
+                return self.commons.deferred_fault.take().map_or(Outcome::Finished, Outcome::Faulted);
             }
             let may_go_on = self.release_barrier()
                 || (moved && (stalled || size > 1))

@@ -12,9 +12,10 @@ mod runnable;
 mod tier;
 mod warp;
 
-use cleave_ptx::ir::Place;
+use cleave_ptx::ir::{Place, WARP_SIZE};
 
 use crate::commons::Commons;
+use crate::debug::{Debugger, Thread};
 use crate::interpret::{Executor, LaneFault, Surroundings};
 use crate::lanes::{FULL, Mask, Registers, Slot, first, has, members};
 use crate::shuffle::Shuffle;
@@ -107,6 +108,9 @@ impl Block {
             let later = eligible & FULL.unbounded_shl(self.turn);
             let number = first(if later != 0 { later } else { eligible });
             self.turn = number as u32 + 1;
+            if commons.needs_interpreter() {
+                self.leave_compiled(grid);
+            }
             let paused = match has(self.compiled, number) {
                 true => self.run_compiled(grid, commons, number, fuel),
                 false => self.interpret(grid, commons, number, fuel),
@@ -213,14 +217,18 @@ impl Block {
         }
     }
 
+    /// Shows the thread of a fault to the debugger, if it is this block's.
+    fn halt(&mut self, grid: &Grid, debugger: &dyn Debugger, fault: &Fault, shared: u64) {
+        if grid.block_at(self.index) == fault.block {
+            let ([x, y, z], [width, height, _]) = (fault.thread, grid.launch.block);
+            let (number, slots) = (((z * height + y) * width + x) as usize, local_slots(grid));
+            let local = &mut self.local[number / WARP_SIZE * slots..][..slots];
+            debugger.halt(&mut Thread { grid, block: self.index, number, shared, local });
+        }
+    }
+
     fn fault(&self, grid: &Grid, warp: usize, place: Place, fault: LaneFault) -> Box<Fault> {
-        Box::new(Fault {
-            kind: fault.kind,
-            kernel: grid.kernel.name().into(),
-            block: grid.block_at(self.index),
-            thread: grid.thread_at(warp, fault.lane),
-            trace: grid.program.trace(place).cloned().collect(),
-        })
+        grid.fault(fault.kind, self.index, (warp, fault.lane), place)
     }
 }
 

@@ -4,12 +4,14 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use crate::Grid;
+use crate::debug::Debugger;
 use crate::jit::{Jit, Specialisation};
 use crate::observe::GridObserver;
 
 pub struct RunnableGrid {
     grid: Grid,
     pub(super) observer: Option<Arc<dyn GridObserver>>,
+    pub(crate) debugger: Option<Arc<dyn Debugger>>,
     pub(super) seed: Option<u64>,
     pub(super) specialisation: Option<Arc<Specialisation>>,
 }
@@ -23,10 +25,10 @@ impl RunnableGrid {
         seed: Option<u64>,
     ) -> Self {
         let interest = observer.as_ref().map(|observer| observer.interest()).unwrap_or_default();
-        let specialisation = (jit.filter(|_| seed.is_none() && !interest.values)).map(|jit| {
-            grid.kernel.specialisation(jit, &grid.program, (grid.launch.block, interest))
-        });
-        Self { grid, observer, seed, specialisation }
+        let specialisation = (jit
+            .filter(|_| seed.is_none() && !interest.values && !grid.program.is_debugged))
+        .map(|jit| grid.kernel.specialisation(jit, &grid.program, (grid.launch.block, interest)));
+        Self { grid, observer, debugger: None, seed, specialisation }
     }
 }
 

@@ -6,7 +6,7 @@ use cleave_base::x86_64::float_mode::with_flushing;
 use cleave_ptx::ir::{BlockId, Place, Terminator};
 
 use super::barrier::Arrival;
-use super::callbacks::{CALLBACKS, Host};
+use super::callbacks::{CALLBACKS, Host, Results};
 use super::meter::Meter;
 use super::monitor::Monitor;
 use super::path::State;
@@ -14,6 +14,7 @@ use super::runnable::RunnableGrid;
 use super::warp::{ITERATIONS_TO_JUDGE, Pause};
 use super::{Block, handover};
 use crate::commons::Commons;
+use crate::interest::Grants;
 use crate::interpret::LaneFault;
 use crate::jit::Code;
 use crate::jit::frame::{ARRIVED, ELSEWHERE, Frame, IDLE, START, Scalars};
@@ -39,6 +40,8 @@ pub struct Tier {
     index: u64,
     /// The windows outside the arena that the grid has used.
     windows: Vec<(Window, bool)>,
+    /// For each access, the last range that the observer has granted it.
+    grants: Vec<Window>,
     /// The compiled warps that wait at a barrier other than the plain one.
     arrivals: Vec<(usize, Place, Arrival)>,
 }
@@ -62,11 +65,19 @@ impl Tier {
         self.index = index;
         self.frame.entries.fill(START);
         self.arrivals.clear();
+        if !self.grants.is_empty() && self.meter.specialisation.subject.interest.grants == Grants::QuietLoads {
+            self.grants.fill(Window::default());
+        }
         let stored = std::mem::take(&mut self.frame.stored);
         self.frame.streams |=
             u32::from(u64::from(stored).saturating_mul(grid.block_count()) >= STREAMED);
         self.meter.start_block(grid.block_count() - index - 1);
         self.code.as_ref().is_some_and(|code| code.functions[0].is_some())
+    }
+
+    /// Otherwise compiled code leaves out the waits of `cp.async`, and no store may be held back.
+    fn sees_waits(&self) -> bool {
+        self.meter.specialisation.subject.interest.synchronisation
     }
 
     #[inline]
@@ -109,15 +120,41 @@ impl Block {
         }
         let Some(specialisation) = &grid.specialisation else { return };
         let tier = self.tier.get_or_insert_with(|| {
-            let (generation, code, frame, scalars, index, windows, arrivals) = Default::default();
+            let (generation, code, frame, scalars, index, windows, grants, arrivals) =
+                Default::default();
             let meter = Meter::new(specialisation.clone());
-            Box::new(Tier { meter, generation, code, frame, scalars, index, windows, arrivals })
+            Box::new(Tier {
+                meter,
+                generation,
+                code,
+                frame,
+                scalars,
+                index,
+                windows,
+                grants,
+                arrivals,
+            })
         });
         let image = &grid.kernel.image;
         let window = grid.resources.memory.window();
         tier.index = 0;
         tier.windows.clear();
+        let (grants, ops) = (
+            specialisation.subject.interest.grants != Grants::None,
+            grid.program.blocks.iter().flat_map(|it| &it.instructions),
+        );
+        tier.grants.clear();
+        tier.grants.extend(
+            ops.take_while(|_| grants).filter_map(|it| it.op.access().map(|_| Window::default())),
+        );
+        // An observer must see an access to the padding.
+        let shared_limit = if grants {
+            grid.program.dynamic_shared_offset + grid.launch.dynamic_shared
+        } else {
+            grid.shared_limit
+        };
         tier.frame = Frame {
+            grants: tier.grants.as_mut_ptr() as u64,
             registers: self.registers.as_mut_ptr() as u64,
             local: self.local.as_mut_ptr() as u64,
             shared,
@@ -129,7 +166,7 @@ impl Block {
             window_mask: window.mask,
             window_base: window.base,
             local_limit: grid.local_limit.into(),
-            shared_limit: grid.shared_limit.into(),
+            shared_limit: shared_limit.into(),
             constant_limit: image.constant_limit(),
             parameter_limit: (grid.parameters.len() * SLOT_SIZE) as u64,
             grid: grid.launch.grid,
@@ -208,6 +245,9 @@ impl Block {
         fuel: &mut i64,
     ) -> Result<Option<Pause>, Box<Fault>> {
         self.tier.iter_mut().for_each(|tier| tier.frame.entries[number] = entry);
+        if self.tier.as_ref().is_some_and(|tier| !tier.sees_waits()) {
+            commons.late.finish((self.rank, number), 0);
+        }
         self.compiled |= 1 << number;
         self.run_compiled(grid, commons, number, fuel)
     }
@@ -221,14 +261,16 @@ impl Block {
         first: usize,
         fuel: &mut i64,
     ) -> Result<Option<Pause>, Box<Fault>> {
+        let sees_waits = self.tier.as_ref().is_some_and(|tier| tier.sees_waits());
         let Some(Tier { code: Some(code), frame, meter, windows, .. }) = self.tier.as_deref_mut()
         else {
             unreachable!("a warp is in compiled form only while there is code")
         };
         let flushes = code.plan.setting.flushes;
         let statistics = meter.specialisation.jit.counting();
+        let (index, fault, results) = (self.index, None, None);
         let mut host =
-            Host { grid, index: self.index, flushes, statistics, commons, windows, fault: None };
+            Host { grid, index, flushes, sees_waits, statistics, commons, windows, fault, results };
         let (sent, budget) = (self.ready & self.compiled, (*fuel).max(1).saturating_mul(SPEEDUP));
         (frame.warp, frame.ready, frame.given, frame.live) = (first as u32, sent, sent, self.live);
         (frame.fuel, frame.host) = (budget, &raw mut host as usize);
@@ -248,7 +290,7 @@ impl Block {
             ELSEWHERE
         });
 
-        let used = budget - frame.fuel;
+        let (Host { fault, results, .. }, used) = (host, budget - frame.fuel);
         *fuel -= used / SPEEDUP + 1;
         meter.note_compiled(used, started);
         (self.live, self.compiled) = (frame.live, self.compiled & frame.live);
@@ -259,7 +301,7 @@ impl Block {
             return Ok(None);
         }
         let number = frame.warp as usize;
-        match (ending, host.fault) {
+        match (ending, fault) {
             (_, Some((place, fault))) => return Err(self.fault(grid, number, place, fault)),
             (ARRIVED, _) => self.arrive(grid, number)?,
             (ELSEWHERE, _) => {
@@ -272,6 +314,7 @@ impl Block {
                     .as_ref()
                     .expect("it ran");
                 self.take_exit(grid, &code, number, &compiled.exits[exit as usize]);
+                results.into_iter().for_each(|results| self.skip_op(grid, number, results));
             }
         }
         Ok(None)
@@ -302,6 +345,17 @@ impl Block {
             self.ready &= !(1 << number);
         }
         Ok(())
+    }
+
+    /// Moves a warp that has just been taken back past the op that it had run already.
+    fn skip_op(&mut self, grid: &Grid, number: usize, Results { place, lanes, values }: Results) {
+        let (program, slots) = (&*grid.program, grid.program.slots as usize);
+        let mut registers =
+            Registers { program, slots: &mut self.registers[number * slots..][..slots] };
+        values.into_iter().for_each(|(reg, values)| registers.write_raw(reg, lanes, values));
+        let warp = &mut self.warps[number];
+        let paths = warp.paths.iter().map(|path| (path.place, path.lanes & !lanes));
+        warp.resume(paths.chain([(Place { index: place.index + 1, ..place }, lanes)]).collect());
     }
 
     fn take_exit(&mut self, grid: &Grid, code: &Code, number: usize, exit: &Exit) {

@@ -109,6 +109,7 @@ impl Warp {
                 }
                 if let Some(monitor) = &mut monitor
                     && monitor.has_entry(self.paths[index].place)
+                    && !executor.needs_interpreter()
                 {
                     if self.cooldown > 0 {
                         self.cooldown -= 1;

@@ -3,9 +3,9 @@
 use cleave_ptx::ir::{Access, Operand, Space, Type, cluster, window};
 
 use super::located::Located;
-use super::{Executor, LaneFault};
+use super::{Executor, LaneFault, Surroundings};
 use crate::FaultKind;
-use crate::lanes::{Lanes, Mask, SLOT_SIZE, each, first, mask_where, members};
+use crate::lanes::{Lanes, Mask, SLOT_SIZE, each, first, has, mask_where, members};
 use crate::memory::Window;
 use crate::observe::{Effect, MemoryEvent};
 
@@ -54,7 +54,7 @@ impl Executor<'_> {
 
     /// Those of `lanes` that the observer, if there is one, lets make an access.
     #[inline(always)]
-    fn admit(
+    pub(super) fn admit(
         &mut self,
         lanes: Mask,
         access: &Access,
@@ -123,17 +123,24 @@ impl Executor<'_> {
             let home @ (space, owner) = resolved[first(unseen)].0;
             let here = unseen & mask_where(|lane| resolved[lane].0 == home);
             unseen &= !here;
-            let (here, mut window) =
+            let (allowed, mut window) =
                 (self.admit(here, access, home, &offsets, size, effect), self.window_of(home));
-            if here != 0 && self.around.commons.exited >> owner & 1 != 0 {
+            if allowed != 0 && self.around.commons.exited >> owner & 1 != 0 {
                 return Err(LaneFault { lane: first(here), kind: FaultKind::ExitedBlock(owner) });
             }
             for lane in members(here) {
                 let pointer =
                     self.host_pointer(&mut window, lane, space, offsets[lane], size as u32, effect);
-                pointers[lane] = pointer.map_err(|kind| LaneFault { lane, kind })?;
+                match pointer {
+                    Ok(pointer) => pointers[lane] = pointer,
+                    Err(kind) if has(allowed, lane) => return Err(LaneFault { lane, kind }),
+                    Err(kind) => {
+                        let Surroundings { grid, block, warp, ref mut commons, .. } = self.around;
+                        commons.deferred_fault.get_or_insert_with(|| grid.fault(kind, block, (warp, lane), self.place));
+                    }
+                }
             }
-            admitted |= here;
+            admitted |= allowed;
             local |= if space == Space::Local { here } else { 0 };
             global |= if space == Space::Global { here } else { 0 };
         }
@@ -204,7 +211,7 @@ impl Executor<'_> {
 }
 
 /// The space that an address is in, and the address within it.
-fn resolve(space: Space, address: u64) -> (Space, u64) {
+pub fn resolve(space: Space, address: u64) -> (Space, u64) {
     let offset = u64::from(address as u32);
     match (space, address - offset) {
         (Space::Generic, window::SHARED) => (Space::Shared, offset),

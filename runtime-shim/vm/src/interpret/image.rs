@@ -2,12 +2,15 @@
 
 use std::array;
 
-use cleave_ptx::ir::{Boundary, Geometry, Intrinsic, Lookup, Operand, Reg, WARP_SIZE};
+use cleave_ptx::ir::{
+    Access, Boundary, Geometry, Intrinsic, Lookup, Operand, Reg, Space, WARP_SIZE,
+};
 
 use super::{Executor, LaneFault};
 use crate::FaultKind;
 use crate::lanes::{Lanes, Mask, Value, each, first, mask_where, members};
-use crate::texture::{Detail, Image, Object};
+use crate::observe::Effect;
+use crate::texture::{Detail, Image, Object, Texture};
 
 impl Executor<'_> {
     /// Serves the lanes of one object after those of another.
@@ -31,6 +34,11 @@ impl Executor<'_> {
             let written = if lanes == self.active { self.written } else { lanes };
             remaining &= !lanes;
             let object = grid.resources.textures.find(handle, &grid.objects);
+            if let (Some(Object::Texture(texture)), Some(_)) =
+                (object.as_deref(), &self.around.commons.observer)
+            {
+                self.show_texels(intrinsic, args, texture, lanes);
+            }
             let results = match (intrinsic, object.as_deref()) {
                 (Intrinsic::Sample(geometry, lookup), Some(Object::Texture(texture)))
                     if texture.is_plain
@@ -84,6 +92,35 @@ impl Executor<'_> {
                 .for_each(|(&dst, values)| self.registers.write(dst, written, *values));
         }
         Ok(())
+    }
+
+    /// Shows a lookup to the observer, as a read of the texel that weighs most in it.
+    fn show_texels(
+        &mut self,
+        intrinsic: Intrinsic,
+        args: &[Operand],
+        texture: &Texture,
+        lanes: Mask,
+    ) {
+        let found = texture.locate(|texture| match intrinsic {
+            Intrinsic::FetchTexel => _ = texture.fetch(&self.read_all(&args[1..])),
+            Intrinsic::Sample(geometry, _) => {
+                let (layer, at) = (self.registers.read(args[1]), self.read_all(&args[2..]));
+                match geometry {
+                    Geometry::Cube => texture.sample_cube(&at, &layer, &Detail::Base),
+                    _ => texture.sample(&at[..geometry.axes()], &layer, &Detail::Base),
+                };
+            }
+            _ => {}
+        });
+        if let Some((addresses, inside)) = found.filter(|found| found.1 & lanes != 0) {
+            let (access, size) = (
+                Access::weak(Space::Global, Operand::ZERO, 0, 4),
+                texture.levels()[0].format.texel_bytes(),
+            );
+            let home = (Space::Global, self.around.rank);
+            self.admit(lanes & inside, &access, home, &addresses, size as usize, Effect::Read);
+        }
     }
 
     fn read_all<T: Value, const N: usize>(&self, args: &[Operand]) -> [Lanes<T>; N] {

@@ -20,6 +20,10 @@ impl Executor<'_> {
         if intrinsic.is_lookup() {
             return Ok(self.look_up(intrinsic, dsts, args)?);
         }
+        if let Intrinsic::Mark(mark) = intrinsic {
+            self.mark(mark, args[0]);
+            return Ok(());
+        }
         if let Intrinsic::AwaitPhase { stalls } = intrinsic {
             return self
                 .await_phase(stalls, [0, 1].map(|index| self.registers.read_raw(args[index])));

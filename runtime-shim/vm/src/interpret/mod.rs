@@ -7,6 +7,7 @@ mod collective;
 mod image;
 mod intrinsic;
 mod located;
+mod mark;
 mod matrix;
 mod printf;
 mod runtime;
@@ -25,6 +26,7 @@ use crate::lanes::{FULL, Mask, Registers, Slot};
 use crate::memory::Window;
 use crate::observe::{BlockObserver, Site};
 use crate::{FaultKind, Grid, compute};
+pub use address::resolve;
 pub use special::nanoseconds;
 
 /// What a warp's ops can reach, besides its registers.
@@ -181,6 +183,10 @@ impl<'a> Executor<'a> {
         let answer = tell(observer, self.around.grid, Site { warp, lanes, place, registers });
         self.stepping = observer.follows_values();
         Some(answer)
+    }
+
+    pub fn needs_interpreter(&self) -> bool {
+        self.around.commons.needs_interpreter()
     }
 
     pub fn window(&self) -> Window {

@@ -7,6 +7,7 @@ use cleave_ptx::ir::{Access, Operand, Order, Reg, WARP_SIZE};
 use super::located::Located;
 use super::{Executor, LaneFault};
 use crate::lanes::{Lanes, each, first, members};
+use crate::late::LateStore;
 use crate::observe::Effect;
 
 /// The most bytes that one lane moves at once: `.v8.b64`.
@@ -52,6 +53,7 @@ impl Executor<'_> {
         let width = usize::from(access.width);
         let located = self.locate(self.active, access, width * values.len(), Effect::Write)?;
         match *values {
+            _ if access.is_async => self.hold_back(values, width, &located),
             [value] if located.holds::<u32>() => located.scatter(self.registers.read::<u32>(value)),
             [value] if located.holds::<u64>() => located.scatter(self.registers.read::<u64>(value)),
             _ => self.store_elements(values, width, &located),
@@ -61,15 +63,28 @@ impl Executor<'_> {
         Ok(())
     }
 
-    fn store_elements(&mut self, values: &[Operand], width: usize, located: &Located) {
+    fn rows_of(&self, values: &[Operand], width: usize) -> Lanes<[u8; WIDEST + 8]> {
         let mut rows = [[0; WIDEST + 8]; WARP_SIZE];
         for (index, &value) in values.iter().enumerate() {
             for (row, value) in rows.iter_mut().zip(self.registers.read_raw(value)) {
                 row[index * width..][..8].copy_from_slice(&value.to_le_bytes());
             }
         }
+        rows
+    }
+
+    fn store_elements(&mut self, values: &[Operand], width: usize, located: &Located) {
+        let rows = self.rows_of(values, width);
         members(located.lanes())
             .for_each(|lane| located.write(lane, &rows[lane][..width * values.len()]));
+    }
+
+    fn hold_back(&mut self, values: &[Operand], width: usize, located: &Located) {
+        let bytes = self.rows_of(values, width).map(|row| *row.first_chunk().expect("it is wider"));
+        let (pointers, lanes, size) = (*located.pointers(), located.lanes(), width * values.len());
+        let store = LateStore { pointers, lanes, bytes, size, age: 0 };
+        // SAFETY: only `cp.async` stores so, to shared memory, which lasts as long as the cluster.
+        unsafe { self.around.commons.late.add((self.around.rank, self.around.warp), store) };
     }
 
     pub(super) fn note_polled(&mut self, located: &Located, values: &Lanes<u64>) {

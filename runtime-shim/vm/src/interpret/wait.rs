@@ -18,6 +18,10 @@ impl Executor<'_> {
             CopyGroup::Wait { queue: Queue::BulkCopies, pending, only_reads } => {
                 self.around.commons.await_groups(is_issuer, pending, only_reads)
             }
+            CopyGroup::Commit { queue: Queue::Copies } => self.around.commons.late.commit(own),
+            CopyGroup::Wait { queue: Queue::Copies, pending, .. } => {
+                self.around.commons.late.finish(own, pending.saturating_add(1))
+            }
             _ => {}
         }
     }

@@ -5,9 +5,12 @@ use std::ops::Range;
 use cleave_ptx::ir::{Program, Reg};
 
 use super::plan::{MOST_BASES, MOST_WAITING};
-pub use crate::commons::SLACK;
 use crate::lanes::Mask;
 use crate::memory::Window;
+
+/// Bytes before and after shared memory that compiled code may read and write back: enough for a
+/// whole warp of the widest access.
+pub const SLACK: usize = 2048;
 
 /// The compiled function. It runs the warps in [`Frame::ready`] in turn, from [`Frame::warp`],
 /// and releases the plain barrier whenever all live warps wait at it. It returns [`IDLE`] when no
@@ -31,6 +34,9 @@ pub struct Callbacks {
     pub interpret: unsafe extern "C" fn(*mut Frame, u32, u32, Mask, Mask) -> bool,
     /// Takes a global address and whether it is to be written. The window is empty if there is none.
     pub find_window: unsafe extern "C" fn(*mut Frame, u64, u32, &mut Window),
+    /// Takes an access's block and index, and an address as the access has it. The window is what the
+    /// observer grants around that, onto host addresses in global memory and else onto itself.
+    pub find_grant: unsafe extern "C" fn(*mut Frame, u32, u32, u64, &mut Window),
     /// Takes the block, the active lanes, and those of them that take its branch.
     pub report_branch: unsafe extern "C" fn(*mut Frame, u32, Mask, Mask),
     pub report_exit: unsafe extern "C" fn(*mut Frame, Mask),
@@ -48,6 +54,8 @@ pub struct Frame {
     pub constants: u64,
     /// A table of the addresses of the module's variables.
     pub variables: u64,
+    /// A table of the windows that were last granted.
+    pub grants: u64,
 
     pub constant_bank: u64,
     pub workspace: u64,

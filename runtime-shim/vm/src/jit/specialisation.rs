@@ -323,6 +323,7 @@ impl Specialisation {
             parameter_size,
             dynamic_shared_offset,
             uses_dynamic_shared,
+            shared_variables,
             ..
         } = &**program;
         let is_eager = options.mode == Mode::Eager;
@@ -335,6 +336,7 @@ impl Specialisation {
             blocks,
             registers,
             (local_size, parameter_size, dynamic_shared_offset, uses_dynamic_shared),
+            Vec::from_iter(shared_variables.iter().map(|it| &it.bytes)),
         ))
     }
 }

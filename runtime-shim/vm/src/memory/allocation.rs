@@ -92,7 +92,7 @@ impl Window {
     }
 }
 
-/// What device code may do with memory outside the arena.
+/// What may be done with some memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Protection {
     None,

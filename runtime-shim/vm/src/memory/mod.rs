@@ -19,6 +19,7 @@ mod system;
 mod update;
 
 use std::io;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
@@ -83,6 +84,16 @@ impl Memory {
         };
         memory.arena.reservation.prefer_huge_pages(memory.arena.usable.clone(), !memory.has_gaps());
         Ok(memory)
+    }
+
+    /// Lets a debugger read through device pointers. Call it before anything is allocated.
+    pub fn show_to_debugger(&self) -> io::Result<()> {
+        if self.arena.mirror == 0 { Ok(()) } else { self.arena.reservation.join_halves() }
+    }
+
+    /// Limits what anyone may do with pages of the arena that have been opened.
+    pub fn protect_pages(&self, pages: Range<u64>, protection: Protection) -> io::Result<()> {
+        self.arena.reservation.protect(pages, protection)
     }
 
     /// See [`MemoryObserver::wants_gaps`].
@@ -259,6 +270,11 @@ impl Memory {
     pub fn is_reserved(&self, address: u64) -> bool {
         self.arena.reservation.range().contains(&address)
             || self.read().reservation_at(address).is_some()
+    }
+
+    /// Whether the address lies in the part of the arena that has been opened, and not in its mirror.
+    pub fn is_open_to_host(&self, address: u64) -> bool {
+        (self.arena.usable.start..self.read().opened).contains(&address)
     }
 
     pub fn capacity(&self) -> u64 {

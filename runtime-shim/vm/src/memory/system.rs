@@ -9,6 +9,8 @@ use std::{io, ptr};
 use cleave_base::x86_64::PAGE;
 use libc::{MAP_ANONYMOUS, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED, c_int, c_void};
 
+use super::Protection;
+
 const READ_WRITE: c_int = libc::PROT_READ | libc::PROT_WRITE;
 const ZEROS: c_int = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
@@ -35,11 +37,36 @@ impl Reservation {
     }
 
     pub fn open(&self, pages: Range<u64>) -> io::Result<()> {
+        self.protect(pages, Protection::ReadWrite)
+    }
+
+    pub fn protect(&self, pages: Range<u64>, protection: Protection) -> io::Result<()> {
         let (start, length) = self.part(pages);
+        let bits = match protection {
+            Protection::None => libc::PROT_NONE,
+            Protection::Read => libc::PROT_READ,
+            Protection::ReadWrite => READ_WRITE,
+        };
         // SAFETY: the pages are ours.
-        match unsafe { libc::mprotect(start, length, READ_WRITE) } {
+        match unsafe { libc::mprotect(start, length, bits) } {
             0 => Ok(()),
             _ => Err(io::Error::last_os_error()),
+        }
+    }
+
+    /// Gives both halves the same pages. They still fault until they are opened, but not for a debugger.
+    pub fn join_halves(&self) -> io::Result<()> {
+        let (half, flags) = (
+            (self.0.end - self.0.start) / 2,
+            MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED,
+        );
+        let [(lower, length), (upper, _)] =
+            [0, half].map(|it| self.part(self.0.start + it..self.0.start + it + half));
+        // SAFETY: the pages are ours, and closed.
+        unsafe {
+            mapped(libc::mmap(lower, length, libc::PROT_NONE, flags, -1, 0))?;
+            mapped(libc::mremap(lower, 0, length, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED, upper))
+                .map(drop)
         }
     }
 

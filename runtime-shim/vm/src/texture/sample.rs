@@ -4,7 +4,7 @@
 //! of the image, so lanes that are not active do no harm.
 
 use std::array;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cleave_base::x86_64::{gather, vectorised};
 use cleave_ptx::ir::WARP_SIZE;
@@ -64,7 +64,13 @@ pub struct Texture {
     sampler: Sampler,
     /// Whether [`Self::nearest`] gives what [`Self::sample`] does.
     pub is_plain: bool,
+    /// The device address of the first level.
+    address: u64,
+    /// Set for [`Self::locate`]: the host addresses of the first read, and the lanes that made it.
+    first_read: Option<Box<OnceLock<Located>>>,
 }
+
+type Located = (Lanes<u64>, Mask);
 
 /// An index along one axis.
 #[derive(Clone, Copy, Default)]
@@ -80,14 +86,32 @@ type Span = ([Index; 2], Option<Lanes<f32>>);
 impl Texture {
     /// `None` unless there is a base level, and all the texels lie in the arena.
     pub fn new(memory: &Arc<Memory>, levels: Vec<Image>, sampler: Sampler) -> Option<Self> {
-        let window = memory.window();
+        let (window, address) = (memory.window(), levels.first()?.address);
         let place = |image: Image| {
             image.extent[1].checked_mul(image.extent[2]).zip(u32::try_from(image.pitch).ok())?;
             Some(Image { address: window.host_address(image.address, image.span()?)?, ..image })
         };
         let levels: Vec<Image> = levels.into_iter().map(place).collect::<Option<_>>()?;
         let is_plain = sampler.only_clamps(levels.first()?) && levels.len() == 1;
-        Some(Self { levels, sampler, is_plain, _memory: memory.clone() })
+        Some(Self { levels, sampler, is_plain, address, first_read: None, _memory: memory.clone() })
+    }
+
+    /// The device addresses of the texels that `look_up` reads with no filter, and the lanes that read
+    /// one. `None` for a mipmap.
+    pub fn locate(&self, look_up: impl FnOnce(&Self)) -> Option<(Lanes<u64>, Mask)> {
+        let &[image] = &self.levels[..] else { return None };
+        let (sampler, first_read) =
+            (Sampler { filter: Filter::Point, ..self.sampler }, Some(Box::default()));
+        let probe = Self {
+            levels: vec![image],
+            sampler,
+            first_read,
+            _memory: self._memory.clone(),
+            ..*self
+        };
+        look_up(&probe);
+        let (hosts, lanes) = probe.first_read?.into_inner()?;
+        Some((hosts.map(|host| host - image.address + self.address), lanes))
     }
 
     /// The mipmap levels, for `txq`.
@@ -286,6 +310,7 @@ impl Texture {
                         + u64::from(row) * u64::from(image.pitch as u32)
                         + u64::from(x.inside[lane]) * u64::from(size)
                 });
+                self.first_read.iter().for_each(|read| _ = read.set((at, !outside)));
                 // SAFETY: each position is inside the image, which `new` found in the open part of the arena.
                 let stored = unsafe {
                     match format.channel_bytes {

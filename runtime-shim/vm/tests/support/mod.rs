@@ -72,9 +72,11 @@ impl Console for Captured {
 impl Rig {
     pub fn new(declarations: &str, body: &str) -> Self {
         let (memory, output) = (Arc::new(Memory::new(None).unwrap()), Arc::default());
-        let module = Module::load(module_text(declarations, body), &memory, true).unwrap();
+        let lowering = cleave_vm::Lowering { verifies: true, ..Default::default() };
+        let module = Module::load(module_text(declarations, body), &memory, lowering).unwrap();
         let console = Box::new(Captured(Arc::clone(&output)));
-        let resources = Arc::new(DeviceResources { memory, textures: Arc::default(), console });
+        let resources =
+            Arc::new(DeviceResources { memory, textures: Arc::default(), console });
         Self {
             module,
             resources,

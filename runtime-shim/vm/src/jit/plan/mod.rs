@@ -8,6 +8,7 @@ pub mod infer;
 mod known;
 mod ops;
 mod planner;
+mod quiet;
 mod reuse;
 mod shape;
 
@@ -185,6 +186,10 @@ pub struct Addressing {
     pub extent: Option<u32>,
     /// A global address may lie outside the arena, so the access keeps a window of its own.
     pub may_be_outside: bool,
+    /// Its place among the grants, if it must lie in one.
+    pub grant: Option<u32>,
+    /// Whether one check may cover other accesses through the same register.
+    pub shares_check: bool,
     pub prefetches: bool,
     /// A store of whole lines may bypass the caches.
     pub may_stream: bool,

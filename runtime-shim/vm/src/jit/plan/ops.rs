@@ -8,12 +8,13 @@ use cleave_ptx::ir::{
 };
 
 use super::assumptions::MOST_VECTORS;
+use super::quiet::quiet_blocks;
 use super::reuse::Reuse;
 use super::{
     Addressing, Assumptions, Exit, KnownRegisters, MOST_BASES, Method, OpPlan, Reason,
     Representation, Setting, Shape, Written, assured_size, infer,
 };
-use crate::interest::Interest;
+use crate::interest::{Grants, Interest};
 use crate::jit::pattern::{Pattern, bits_where};
 use crate::jit::profile::{Profile, Seen};
 use crate::jit::switches::Switch;
@@ -32,6 +33,8 @@ pub struct Context<'a> {
     interest: Interest,
     thread_index: [Shape; 3],
     reuse: Reuse,
+    /// Where the observer grants, a number for each access.
+    grants: HashMap<Place, u32>,
 }
 
 impl<'a> Context<'a> {
@@ -44,6 +47,7 @@ impl<'a> Context<'a> {
     ) -> Self {
         let thread_index = [0, 1, 2].map(|axis| setting.layout.thread_index(axis));
         Self {
+            grants: number_grants(program, profile, interest.grants),
             program,
             profile,
             known,
@@ -53,6 +57,23 @@ impl<'a> Context<'a> {
             reuse: Reuse::new(program),
         }
     }
+}
+
+fn number_grants(program: &Program, profile: &Profile, grants: Grants) -> HashMap<Place, u32> {
+    let accesses = BlockId::all(if grants == Grants::None { 0 } else { program.blocks.len() }).flat_map(|block| {
+        let ops = program[block].instructions.iter().enumerate();
+        ops.filter_map(move |(index, it)| it.op.access().map(|_| Place { block, index }))
+    });
+    let mut numbers: HashMap<Place, u32> = accesses.zip(0..).collect();
+    if grants == Grants::QuietLoads {
+        let mut is_quiet = quiet_blocks(program);
+        let is_shared = |place| program.op_at(place).and_then(Op::access).is_some_and(|it| it.space == Space::Shared);
+        numbers.retain(|&place, _| is_shared(place));
+        // Where one was refused, so would its neighbours be.
+        numbers.keys().for_each(|&place| is_quiet[place.block] &= !profile.op(place).has(Seen::FAILED));
+        numbers.retain(|place, _| is_quiet[place.block]);
+    }
+    numbers
 }
 
 pub struct OpPlanner<'a> {
@@ -229,7 +250,7 @@ impl<'a> OpPlanner<'a> {
         let plain = |shape| Some((Method::OnLanes, Representation::exact(shape)));
         let needs_own_mode = setting.flushes && instruction.needs_subnormals();
         match *op {
-            _ if interest.accesses && op.access().is_some() => None,
+            _ if interest.accesses && op.access().is_some() && !self.context.grants.contains_key(&place) => None,
             Op::CopyGroup(group) if group.queue() == Queue::BulkCopies => None,
             Op::Fence(_)
             | Op::CopyGroup(_)
@@ -286,9 +307,10 @@ impl<'a> OpPlanner<'a> {
             }
             Op::Fence(_)
             | Op::CopyGroup(_)
-            | Op::Intrinsic { intrinsic: Intrinsic::FenceProxy | Intrinsic::AwaitGrid, .. } => {
-                plain(Shape::Varying)
-            }
+            | Op::Intrinsic {
+                intrinsic: Intrinsic::FenceProxy | Intrinsic::AwaitGrid | Intrinsic::Mark(_),
+                ..
+            } => plain(Shape::Varying),
             Op::Collective { kind, flag, value, args, members, .. } => {
                 let is_uniform = |operand| self.assumptions.shape_of(operand).is_uniform();
                 let broadcasts =
@@ -431,6 +453,11 @@ impl<'a> OpPlanner<'a> {
             u32::try_from(start.checked_add(size)?).ok()
         };
         let ends: Option<Vec<u32>> = bases.into_iter().map(end).collect();
+        let grant = self.context.grants.get(&place).copied().filter(|_| space != Space::Param);
+        let ends = ends.filter(|ends| {
+            grant.is_none()
+                || (self.context.interest.grants == Grants::All && space == Space::Shared && self.are_in_one_variable(ends, size as u32))
+        });
         let assured = assured_size(self.program, space);
         // Lanes that are never active here may point past the end.
         let extent = ends.and_then(|ends| ends.into_iter().max()).filter(|&extent| {
@@ -450,6 +477,17 @@ impl<'a> OpPlanner<'a> {
                 && setting.switches.has(Switch::Prefetching)
                 && self.context.reuse.is_worth_prefetching(place.block, access.base),
             may_be_outside: seen.has(Seen::OUTSIDE),
+            grant: grant.filter(|_| extent.is_none()),
+            shares_check: extent.is_none()
+                && !seen.has(Seen::OUTSIDE)
+                && !(grant.is_some() && seen.has(Seen::FAILED)),
         })
+    }
+
+    /// Whether accesses of this size that end there lie in one part of shared memory.
+    fn are_in_one_variable(&self, ends: &[u32], size: u32) -> bool {
+        let variables = self.program.shared_variables.iter().map(|it| it.bytes.clone());
+        let mut parts = variables.chain(std::iter::once(self.program.dynamic_shared_offset..u32::MAX));
+        parts.any(|part| ends.iter().all(|&end| part.start + size <= end && end <= part.end))
     }
 }

@@ -3,196 +3,23 @@
 //! A word has room for three records, which is usually its last write and two readers that are far
 //! apart. Forgetting a record can hide a race, but never invents one.
 
+mod line;
+mod record;
+
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
 
-use cleave_ptx::ir::{Order, Scope, WARP_SIZE};
-
 use cleave_base::x86_64::prefetch as fetch;
-use cleave_vm::observe::{Effect, MemoryEvent};
 
-pub const WORD: u64 = 4;
+use line::Line;
+pub use line::{LINE, Run};
+pub use record::{Distance, Horizon, Kind, Record, WORD, Who};
+
 pub const PAGE: u64 = 1024;
 const WORDS: usize = (PAGE / WORD) as usize;
+const LINES: usize = (PAGE / LINE) as usize;
 const GROUP: usize = 1024;
 const MOST_RECORDS: usize = 3;
-
-/// A block's serial number, a time in that block and a thread, from the top bits down.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Who(u64);
-
-impl Who {
-    pub const SERIALS: u64 = 1 << 30;
-    pub const TIMES: u32 = 1 << 24;
-    const THREADS: u64 = 1 << 10;
-    const PER_SERIAL: u64 = Self::TIMES as u64 * Self::THREADS;
-
-    pub fn new(serial: u64, time: u32, thread: usize) -> Self {
-        Self(
-            serial * Self::PER_SERIAL
-                + u64::from(time) * Self::THREADS
-                + thread as u64 % Self::THREADS,
-        )
-    }
-
-    pub fn serial(self) -> u64 {
-        self.0 / Self::PER_SERIAL
-    }
-
-    pub fn time(self) -> u32 {
-        (self.0 % Self::PER_SERIAL / Self::THREADS) as u32
-    }
-
-    pub fn thread(self) -> usize {
-        (self.0 % Self::THREADS) as usize
-    }
-
-    #[inline]
-    fn distance(self, other: Self) -> Distance {
-        match self.0 ^ other.0 {
-            Self::PER_SERIAL.. => Distance::Blocks,
-            bits if bits % Self::THREADS >= WARP_SIZE as u64 => Distance::Warps,
-            bits if bits % Self::THREADS != 0 => Distance::Lanes,
-            _ => Distance::None,
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Distance {
-    None,
-    Lanes,
-    Warps,
-    Blocks,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Read,
-    Write,
-    VolatileRead,
-    VolatileWrite,
-    AtomicRead,
-    AtomicWrite,
-    /// Atomic only among the threads of its block.
-    BlockAtomicWrite,
-}
-
-impl Kind {
-    const ALL: [Self; 8] = {
-        use Kind::*;
-        [Read, Write, VolatileRead, VolatileWrite, AtomicRead, AtomicWrite, BlockAtomicWrite, Read]
-    };
-
-    pub fn of(event: &MemoryEvent, peeks: bool) -> Self {
-        match (event.effect, event.access.order) {
-            (Effect::Read, Order::Weak) if !peeks => Self::Read,
-            (Effect::Write, Order::Weak) => Self::Write,
-            (Effect::Read, Order::Volatile) => Self::VolatileRead,
-            (Effect::Write, Order::Volatile) => Self::VolatileWrite,
-            (Effect::Read, _) => Self::AtomicRead,
-            _ if event.access.scope == Scope::Block => Self::BlockAtomicWrite,
-            _ => Self::AtomicWrite,
-        }
-    }
-
-    pub fn writes(self) -> bool {
-        !matches!(self, Self::Read | Self::VolatileRead | Self::AtomicRead)
-    }
-
-    pub fn is_plain(self) -> bool {
-        matches!(self, Self::Read | Self::Write)
-    }
-
-    pub fn is_volatile(self) -> bool {
-        matches!(self, Self::VolatileRead | Self::VolatileWrite)
-    }
-
-    /// The kinds with which it can race, a bit each.
-    pub fn rivals(self) -> u8 {
-        let can_race = |other: &Self| {
-            let is_narrow = self == Self::BlockAtomicWrite || *other == Self::BlockAtomicWrite;
-            let needs_lockstep = self.is_volatile() && other.is_volatile();
-            (self.writes() || other.writes())
-                && (self.is_plain() || other.is_plain() || is_narrow || needs_lockstep)
-        };
-        Self::ALL.into_iter().filter(can_race).fold(0, |bits, other| bits | 1 << other as u8)
-    }
-}
-
-/// Packed, which keeps the shadow within ten times the memory.
-#[derive(Clone, Copy, Default)]
-#[repr(C, packed)]
-pub struct Record {
-    pub who: Who,
-    /// The index of the op among its kernel's accesses.
-    pub access: u16,
-    /// From the bottom: four bits for the word's bytes, three for the kind, and `SPREAD`.
-    flags: u8,
-}
-
-impl Record {
-    const BYTES: u8 = 0xf;
-    /// Neighbouring threads each made a narrow access, and `who` has the one at byte 0.
-    const SPREAD: u8 = 0x80;
-
-    #[inline]
-    pub fn new(who: Who, access: u16, kind: Kind, bytes: u8, is_spread: bool) -> Self {
-        Self {
-            who,
-            access,
-            flags: bytes | (kind as u8) << 4 | if is_spread { Self::SPREAD } else { 0 },
-        }
-    }
-
-    pub fn bytes(self) -> u8 {
-        self.flags & Self::BYTES
-    }
-
-    pub fn kind(self) -> Kind {
-        Kind::ALL[usize::from(self.flags >> 4 & 7)]
-    }
-
-    /// The thread that touched a byte, given the size of its access.
-    pub fn thread_at(self, byte: u32, size: u32) -> usize {
-        let step = if self.flags & Self::SPREAD == 0 { 0 } else { byte / size.max(1) };
-        (self.who.thread() + step as usize) % Who::THREADS as usize
-    }
-
-    #[inline]
-    fn differs_only_in_bytes(self, other: Self) -> bool {
-        ({ self.who }, self.access, self.flags | Self::BYTES)
-            == (other.who, other.access, other.flags | Self::BYTES)
-    }
-}
-
-/// What a warp knows to be before it without consulting a clock.
-#[derive(Clone, Copy)]
-pub struct Horizon {
-    /// Records below this can race with nothing.
-    pub dead: Who,
-    /// Records below this are before the whole launch; in shared memory, the whole block.
-    pub floor: Who,
-    /// The times of its block's last barrier, and its own last `__syncwarp`.
-    pub barrier: u32,
-    pub warp_sync: u32,
-    /// The greatest distance between two threads that can reach the memory.
-    pub widest: Distance,
-}
-
-impl Horizon {
-    #[inline(always)]
-    fn orders(&self, old: Record, new: Record) -> bool {
-        let (who, is_exact) = (old.who, (old.flags | new.flags) & Record::SPREAD == 0);
-        who < self.floor
-            || match who.distance(new.who) {
-                Distance::Blocks => false,
-                Distance::None if is_exact => true,
-                Distance::Lanes if is_exact => who.time() < self.warp_sync,
-                _ => who.time() < self.barrier,
-            }
-    }
-}
 
 /// The part of a copy or fill that lies in one page.
 #[derive(Clone)]
@@ -204,6 +31,10 @@ pub struct Span {
 
 #[derive(Default)]
 pub struct Page {
+    lines: Option<Box<[Line; LINES]>>,
+    /// The lines whose records are in `planes` instead, a bit each, and the newest record there.
+    in_words: u8,
+    newest_word: Who,
     /// Each has a record for every word. They are added as some word needs them.
     planes: [Option<Box<[Record; WORDS]>>; MOST_RECORDS],
     transfers: Vec<Span>,
@@ -216,7 +47,11 @@ pub struct Page {
 
 impl Page {
     /// Prepares for visits under `horizon`.
+    #[inline]
     pub fn enter(&mut self, horizon: &Horizon) {
+        if self.newest_word < horizon.dead {
+            self.in_words = 0;
+        }
         if self.quiet_floor != horizon.floor {
             (self.quiet_floor, self.quiet) = (horizon.floor, Default::default());
         }
@@ -227,6 +62,20 @@ impl Page {
     pub fn transfers(&self, floor: u64) -> impl Iterator<Item = &Span> {
         let all = if self.newest_transfer >= floor { &self.transfers[..] } else { &[] };
         all.iter().filter(move |span| span.serial >= floor)
+    }
+
+    /// Those of them that conflict with an access.
+    pub fn rival_transfers(
+        &self,
+        addresses: Range<u64>,
+        kind: Kind,
+        floor: u64,
+    ) -> impl Iterator<Item = &Span> {
+        self.transfers(floor).filter(move |span| {
+            let overlaps =
+                span.addresses.start < addresses.end && addresses.start < span.addresses.end;
+            overlaps && (kind.writes() || span.kind.writes())
+        })
     }
 
     /// Adds a transfer, and forgets those that it replaces or that can race with nothing.
@@ -242,6 +91,34 @@ impl Page {
         // Most pages never have a second.
         self.transfers.reserve_exact(self.transfers.is_empty().into());
         self.transfers.push(new);
+    }
+
+    /// Records an access to a line, unless its words have to be visited one by one.
+    #[inline(always)]
+    pub fn visit_line(&mut self, line: usize, new: Run, rivals: u8, horizon: &Horizon) -> bool {
+        self.in_words >> line & 1 == 0 && self.lines.get_or_insert_default()[line].visit(new, rivals, horizon)
+    }
+
+    /// Must come before a visit to one of the line's words.
+    #[inline(always)]
+    pub fn split_line(&mut self, line: usize, horizon: &Horizon) {
+        if self.in_words >> line & 1 == 0 {
+            self.move_to_words(line, horizon.dead);
+        }
+    }
+
+    fn move_to_words(&mut self, line: usize, dead: Who) {
+        self.in_words |= 1 << line;
+        self.quiet = Default::default();
+        let Some(old) = self.lines.as_mut().map(|lines| std::mem::take(&mut lines[line])) else { return };
+        for (word, record) in old.records(dead) {
+            let word = line * (LINE / WORD) as usize + word;
+            let is_vacant = |plane: &Option<Box<[Record; WORDS]>>| plane.as_ref().is_none_or(|it| it[word].bytes() == 0 || { it[word].who } < dead);
+            if let Some(plane) = self.planes.iter_mut().find(|plane| is_vacant(plane)) {
+                plane.get_or_insert_with(new_plane)[word] = record;
+                self.newest_word = self.newest_word.max(record.who);
+            }
+        }
     }
 
     #[inline(always)]
@@ -294,6 +171,7 @@ impl Page {
             }
         }
         self.quiet[word / 64] &= !(1 << (word % 64));
+        self.newest_word = self.newest_word.max(new.who);
         let home = match first_peer.zip(second_peer) {
             _ if is_merged => None,
             Some((first, (index, distance, _))) if first.distance(new.who) > distance => {
@@ -329,7 +207,13 @@ impl Page {
         addresses: Range<u64>,
         floor: Who,
     ) -> impl Iterator<Item = (u64, Record)> {
-        self.planes.iter().flatten().flat_map(move |plane| {
+        let (start, end) = (addresses.start, addresses.end);
+        let lines = self.lines.iter().flat_map(move |lines| (start / LINE..end.div_ceil(LINE)).map(|line| (line, &lines[line as usize % LINES])));
+        let of_lines = lines.filter(move |(_, line)| line.reaches(floor)).flat_map(move |(number, line)| {
+            let records = line.records(floor).map(move |(word, record)| (number * LINE + word as u64 * WORD, record));
+            records.filter(move |&(at, _)| start < at + WORD && at < end).map(move |(at, record)| (at.max(start), record))
+        });
+        let of_words = self.planes.iter().flatten().filter(move |_| self.newest_word >= floor).flat_map(move |plane| {
             let addresses = addresses.clone();
             (addresses.start / WORD..addresses.end.div_ceil(WORD)).filter_map(move |word| {
                 let record = Some(plane[word as usize % WORDS]).filter(|it| { it.who } >= floor)?;
@@ -339,7 +223,8 @@ impl Page {
                     record,
                 ))
             })
-        })
+        });
+        of_lines.chain(of_words)
     }
 }
 
@@ -377,5 +262,11 @@ impl Shadow {
                 page.planes.iter().flatten().for_each(|plane| fetch(&plane[word]));
             }
         }
+    }
+}
+
+impl Span {
+    pub fn record(&self) -> Record {
+        Record::new(Who::new(self.serial, 0, 0), 0, self.kind, 0, false)
     }
 }
