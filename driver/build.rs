@@ -30,6 +30,8 @@ const MERGE_SECTIONS: &str = "SECTIONS {
 }";
 
 fn main() {
+    // The wheel and the archive carry LLVM there.
+    println!("cargo::rustc-link-arg-bins=-Wl,-rpath,$ORIGIN/../libexec/cleavecc/lib");
     if let Err(error) = provide_runtime() {
         eprintln!("cannot build the runtime shim: {error}");
         std::process::exit(1);

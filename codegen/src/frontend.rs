@@ -12,7 +12,9 @@ pub fn parse_flags(options: &Options) -> Vec<&'static str> {
     let describes = options.host_debug || options.device_debug == DeviceDebug::Unoptimized;
     flags.push(if describes { "-g" } else { "-gline-directives-only" });
     // A debugger is to stop at the start of each line, as in code that was never meant to be optimised.
-    flags.extend((options.device_debug == DeviceDebug::Unoptimized).then_some("-gno-key-instructions"));
+    flags.extend(
+        (options.device_debug == DeviceDebug::Unoptimized).then_some("-gno-key-instructions"),
+    );
     flags.extend(["-fno-caret-diagnostics", "-fno-color-diagnostics"]);
     // Programs that work under nvcc shuffle uninitialised values and forget to return.
     flags.extend(["-Xclang", "-no-enable-noundef-analysis", "-fno-strict-return"]);

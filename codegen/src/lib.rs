@@ -16,6 +16,7 @@ pub mod listing;
 mod llvm;
 mod options;
 pub mod phase;
+pub mod plain_ir;
 pub mod prelude;
 mod split;
 pub mod syntax;
@@ -29,7 +30,7 @@ pub use diagnostic::Failure;
 pub use host::embed::RELOCATABLE_SECTION;
 pub use lexer::line_marker;
 pub use llvm::on_fatal_error;
-pub use options::{Architecture, DeviceDebug, DeviceTarget, FloatingPoint, Options};
+pub use options::{Architecture, DeviceDebug, DeviceTarget, FloatingPoint, Gcov, Options};
 use phase::{Observer, Stage};
 pub use unit::DeviceImage;
 use unit::Unit;
@@ -40,6 +41,12 @@ pub struct DeviceCode {
     pub interface: Interface,
     /// For [`DeviceImage::twins`].
     pub twins: Option<Vec<u8>>,
+}
+
+pub struct HostCode {
+    pub object: Vec<u8>,
+    /// The `.gcno` file, with [`Options::gcov`].
+    pub notes: Option<Vec<u8>>,
 }
 
 /// Compiles a whole program's device side to PTX.
@@ -103,13 +110,13 @@ pub fn compile_host(
     options: &Options,
     observer: &dyn Observer,
     device_image: impl FnOnce() -> Option<DeviceImage>,
-) -> Result<Vec<u8>, Failure> {
+) -> Result<HostCode, Failure> {
     let context = Context::create();
     let mut unit = Unit::for_host(&context, bitcode, options)?;
     unit.source = preprocessed;
     unit.device_image = Some(Box::new(device_image));
     phase::run(&mut unit, Stage::Host, observer)?;
-    Ok(unit.output)
+    Ok(HostCode { object: unit.output, notes: unit.notes })
 }
 
 /// Makes the object that holds a linked program's fatbin and registers each of its modules.

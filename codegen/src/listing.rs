@@ -1,6 +1,6 @@
 //! Generated code for people to read: each line with the source lines that it came from.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
@@ -22,15 +22,21 @@ pub struct Line {
 
 pub type Origin = (PathBuf, u32);
 
-pub fn of_ir(ir: &str) -> Result<Listing, Failure> {
+fn with_module<T>(ir: &[u8], look: impl FnOnce(Vec<Value>) -> T) -> Result<T, Failure> {
     let context = Context::create();
     let _messages = Messages::new(&context);
     let empty = context.create_module("");
-    let module = llvm::parse_ir(empty.get_context(), ir.as_bytes())?;
-    let definitions =
-        module.get_functions().map(Value::of).filter(|function| !function.is_declaration());
-    let mut lines = ir.lines();
-    let listing = definitions.map(|function| {
+    Ok(look(llvm::defined_functions(&llvm::parse_ir(empty.get_context(), ir)?)))
+}
+
+fn origins(instruction: Value) -> impl Iterator<Item = Origin> {
+    instruction.frames().into_iter().map(|frame| (frame.file, frame.line))
+}
+
+pub fn of_ir(ir: &str) -> Result<Listing, Failure> {
+    let plain = crate::plain_ir::lines(ir);
+    let mut lines = plain.iter().map(String::as_str);
+    let mut list = |function: Value| {
         let mut instructions = function.instructions().into_iter();
         let text = lines
             .by_ref()
@@ -40,39 +46,22 @@ pub fn of_ir(ir: &str) -> Result<Listing, Failure> {
             // Each instruction starts a line, indented by two. A switch continues on further ones.
             let starts_instruction =
                 line.strip_prefix("  ").is_some_and(|rest| !rest.starts_with([' ', ']']));
-            let frames =
-                starts_instruction.then(|| instructions.next()).flatten().map(Value::frames);
-            let origins = frames.into_iter().flatten().map(|frame| (frame.file, frame.line));
-            Line { text: without_attachments(line).to_owned(), origins: origins.collect() }
+            let instruction = starts_instruction.then(|| instructions.next()).flatten();
+            Line {
+                text: line.to_owned(),
+                origins: instruction.into_iter().flat_map(origins).collect(),
+            }
         });
         (function.name(), body.collect())
-    });
-    Ok(listing.collect())
-}
-
-/// The IR without its metadata, whose numbers shift with every change.
-pub fn without_metadata(ir: &str) -> String {
-    let is_code =
-        |line: &&str| !line.starts_with('!') && !line.ends_with("section \"llvm.metadata\"");
-    ir.lines().filter(is_code).flat_map(|line| [without_attachments(line), "\n"]).collect()
-}
-
-/// A line of IR without the numbers of unnamed values, blocks and attribute groups.
-pub fn without_numbering(line: &str) -> String {
-    let mut is_in_number = true;
-    let is_kept = |&character: &char| {
-        let is_dropped = is_in_number && character.is_ascii_digit();
-        is_in_number = is_dropped || "%#".contains(character);
-        !is_dropped
     };
-    Vec::from_iter(line.split_whitespace()).join(" ").chars().filter(is_kept).collect()
+    with_module(ir.as_bytes(), |functions| functions.into_iter().map(&mut list).collect())
 }
 
-fn without_attachments(line: &str) -> &str {
-    // A string constant may hold anything, but ends at the line's last quote.
-    let code = line.rfind('"').unwrap_or(0);
-    let attachment = [", !", " !dbg "].iter().filter_map(|start| line[code..].find(start)).min();
-    attachment.map_or(line, |offset| &line[..code + offset])
+/// The source lines that a module's code came from.
+pub fn source_lines(ir: &str) -> Result<HashSet<Origin>, Failure> {
+    with_module(ir.as_bytes(), |functions| {
+        functions.into_iter().flat_map(Value::instructions).flat_map(origins).collect()
+    })
 }
 
 pub fn of_ptx(ptx: &str) -> Listing {
@@ -155,17 +144,4 @@ pub fn explain_host_line(line: &str) -> Option<&'static str> {
     };
     let defined = &line[..=end?];
     HOST_SYMBOLS.iter().find(|(symbol, _)| defined.contains(symbol)).map(|&(_, sentence)| sentence)
-}
-
-/// Longer lines are data, such as the fatbin.
-const LONGEST_LINE: usize = 400;
-
-pub fn shorten(line: &str) -> String {
-    let characters: Vec<_> = line.chars().collect();
-    if characters.len() <= LONGEST_LINE {
-        return line.to_owned();
-    }
-    let (start, end) =
-        (&characters[..LONGEST_LINE / 2], &characters[characters.len() - LONGEST_LINE / 8..]);
-    format!("{} … {}", String::from_iter(start), String::from_iter(end))
 }

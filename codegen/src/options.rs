@@ -1,6 +1,8 @@
 //! The choices that change the generated code.
 
 use std::fmt;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -23,7 +25,29 @@ pub struct Options {
     pub skipped_phases: Vec<String>,
     pub verify_each: bool,
     /// A debugger does not step into its headers.
-    pub toolkit: std::path::PathBuf,
+    pub toolkit: PathBuf,
+    /// Set to measure the coverage of host code.
+    pub gcov: Option<Gcov>,
+    /// Set to measure that of device code: the file to which runs add their counts.
+    pub line_report: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Gcov {
+    /// As the host compiler writes it into its own notes: `B22*` for GCC 12.2.
+    pub version: u32,
+    /// The `.gcda` file.
+    pub counts: PathBuf,
+}
+
+impl Gcov {
+    /// The releases of GCC whose files and structs are known.
+    pub const KNOWN: RangeInclusive<u32> = 11..=15;
+
+    pub fn release(version: u32) -> u32 {
+        let [tens, units, ..] = version.to_be_bytes();
+        u32::from(tens.wrapping_sub(b'A')) * 10 + u32::from(units.wrapping_sub(b'0'))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

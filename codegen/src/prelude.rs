@@ -6,6 +6,8 @@ use include_dir::{Dir, DirEntry, include_dir};
 
 /// The header to force-include, relative to the folder that holds [`files`].
 pub const ENTRY: &str = "cleave/prelude.h";
+/// The same for an editor, which reads sources that have not been lowered.
+pub const EDITOR_ENTRY: &str = "cleave/editor.h";
 
 static HEADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/include");
 

@@ -1,5 +1,8 @@
 //! What the phases work on.
 
+use std::cell::Cell;
+use std::time::Duration;
+
 use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::targets::TargetMachine;
@@ -49,6 +52,12 @@ pub struct Unit<'ctx> {
     pub warnings: Vec<Diagnostic>,
     pub output: Vec<u8>,
     pub twins: Option<Vec<u8>>,
+    /// For gcov.
+    pub notes: Option<Vec<u8>>,
+    /// Time that the running phase spent waiting for another side, and not working.
+    pub waited: Duration,
+    /// How many values have been given a name, for an observer that compares phases.
+    pub names: Cell<u64>,
 }
 
 impl<'ctx> Unit<'ctx> {
@@ -78,6 +87,9 @@ impl<'ctx> Unit<'ctx> {
             warnings: Vec::new(),
             output: Vec::new(),
             twins: None,
+            notes: None,
+            waited: Duration::ZERO,
+            names: Cell::default(),
         };
         unit.retarget(&unit.module);
         Ok(unit)

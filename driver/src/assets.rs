@@ -24,18 +24,26 @@ pub const SHARED_RUNTIME_NAME: &str = "libcleave_runtime.so";
 
 /// The folder of the prelude's headers.
 pub fn prelude(scratch: &Path) -> Result<PathBuf> {
-    unpack_anywhere("prelude", &cleave_codegen::prelude::files(), scratch)
+    let files = cleave_codegen::prelude::files();
+    match Cache::of_user(Part::Compiler).and_then(|cache| unpack(&cache, "prelude", &files).ok()) {
+        Some(folder) => Ok(folder),
+        None => unpack(&Cache::unbounded(scratch.to_owned()), "prelude", &files)
+            .with_context(|| format!("cannot write the prelude to {}", scratch.display())),
+    }
 }
 
-/// A folder in which `-lcudart_static` finds our runtime.
+/// A folder in which `-lcudart_static` finds our runtime. Writing it takes no longer than checking a
+/// copy in the cache would, and that could be deleted before the link.
 pub fn static_runtime(scratch: &Path) -> Result<PathBuf> {
-    unpack_anywhere("runtime", &[(Path::new("libcudart_static.a"), STATIC_RUNTIME)], scratch)
+    let folder = scratch.join("runtime");
+    std::fs::create_dir_all(&folder)?;
+    files::write(&folder.join("libcudart_static.a"), STATIC_RUNTIME).map(|()| folder)
 }
 
 /// The archive of our libraries.
 pub fn libraries(scratch: &Path) -> Result<PathBuf> {
-    let name = Path::new("libcleave_libraries.a");
-    Ok(unpack_anywhere("libraries", &[(name, LIBRARIES)], scratch)?.join(name))
+    let file = scratch.join("libcleave_libraries.a");
+    files::write(&file, LIBRARIES).map(|()| file)
 }
 
 /// A folder in which `-lcudart` finds our runtime. Programs load it from there, so it is no cache.
@@ -49,14 +57,6 @@ pub fn shared_runtime() -> Result<PathBuf> {
     unpack(&Cache::unbounded(root.clone()), "runtime", &files).with_context(|| {
         format!("cannot put the shared runtime in {}, as `-cudart shared` needs", root.display())
     })
-}
-
-fn unpack_anywhere(kind: &str, files: &[(&Path, &[u8])], scratch: &Path) -> Result<PathBuf> {
-    match Cache::of_user(Part::Compiler).and_then(|cache| unpack(&cache, kind, files).ok()) {
-        Some(folder) => Ok(folder),
-        None => unpack(&Cache::unbounded(scratch.to_owned()), kind, files)
-            .with_context(|| format!("cannot write the {kind} to {}", scratch.display())),
-    }
 }
 
 fn unpack(cache: &Cache, kind: &str, files: &[(&Path, &[u8])]) -> io::Result<PathBuf> {
@@ -76,13 +76,15 @@ fn unpack(cache: &Cache, kind: &str, files: &[(&Path, &[u8])]) -> io::Result<Pat
 }
 
 /// An object that tells our runtime where something is, such as NVIDIA's toolkit.
-pub fn path_object(kind: note::Kind, path: &Path) -> Result<Vec<u8>> {
+pub fn path_object(paths: &[(note::Kind, &Path)]) -> Result<Vec<u8>> {
     let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
     // Without this note, GNU ld makes the whole program's stack executable.
     object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
     let id = object.add_section(Vec::new(), note::SECTION.into(), SectionKind::Note);
     let section = object.section_mut(id);
     section.flags = SectionFlags::Elf { sh_flags: SHF_ALLOC.into() };
-    section.set_data(note::write(kind, path.as_os_str().as_bytes()), 4);
+    let notes =
+        paths.iter().flat_map(|(kind, path)| note::write(*kind, path.as_os_str().as_bytes()));
+    section.set_data(Vec::from_iter(notes), 4);
     Ok(object.write()?)
 }

@@ -5,7 +5,7 @@ use std::sync::{PoisonError, RwLock};
 use std::{fs, io, thread};
 
 use rustix::process::{Pid, Signal, kill_process};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 /// Held for reading by steps that must not be cut in half, and for writing once a signal has come.
@@ -23,6 +23,12 @@ pub fn clean_up_on_signal(scratch: PathBuf) -> io::Result<()> {
         }
     })?;
     Ok(())
+}
+
+/// A server may have left SIGCHLD ignored, and then no tool's status could be had. Any handler
+/// undoes that, and tools inherit the default.
+pub fn see_children_end() {
+    _ = signal_hook::flag::register(SIGCHLD, Default::default());
 }
 
 /// Kills the tools that are running, and lets no thread start another or write a result.

@@ -5,6 +5,7 @@
 mod assets;
 mod cli;
 mod dependencies;
+mod difference;
 mod embedded;
 mod execute;
 mod files;
@@ -19,8 +20,10 @@ mod properties;
 mod query;
 mod recording;
 mod report;
+mod sccache;
 mod scratch;
 mod setup;
+mod steering;
 mod toolchain;
 mod tools;
 
@@ -43,20 +46,37 @@ pub fn main() -> ExitCode {
 }
 
 fn run() -> Result<()> {
-    let options = cli::parse(cli::arguments()?)?;
+    interrupt::see_children_end();
+    let mut arguments = cli::arguments()?;
+    if sccache::is_calling() {
+        match sccache::real_arguments(&arguments)? {
+            Some(real) => arguments = real,
+            None => return replace_process(&Invocation::new("g++").args(arguments)),
+        }
+    }
+    let options = cli::parse(arguments.clone())?;
     if let Some(query) = &options.query {
         return query::answer(query, &options);
     }
-    match compile(options)? {
-        // The program takes this process's place, so its signals and exit status are its own.
-        Some(program) => Err(program.command().exec()).context(format!("cannot run {program}")),
-        None => Ok(()),
-    }
+    compile(options, &arguments)?.map_or(Ok(()), |program| replace_process(&program))
+}
+
+/// The program's signals and exit status are then its own.
+fn replace_process(program: &Invocation) -> Result<()> {
+    Err(program.command().exec()).context(format!("cannot run {program}"))
 }
 
 /// Returns the program to run: the one that `--run` asks for, or the host compiler with a question.
-fn compile(mut options: Options) -> Result<Option<Invocation>> {
+fn compile(mut options: Options, arguments: &[String]) -> Result<Option<Invocation>> {
     query::check_phase_names(&options.phases)?;
+    // nvcc runs a program that is already built, and takes its name as a shell would. Meson asks so.
+    if let ([cli::LinkInput::File(file)], true) = (&options.inputs[..], options.run)
+        && let name = file.to_string_lossy().trim_matches('"')
+        && name.ends_with(".exe")
+    {
+        let program = std::path::Path::new(".").join(name);
+        return Ok(Some(Invocation::new(program).args(&options.run_arguments)));
+    }
     let toolchain = Toolchain::find(&options)?;
     // Build scripts learn the host compiler this way, and name an input that does not exist.
     if !options.dry_run
@@ -65,6 +85,11 @@ fn compile(mut options: Options) -> Result<Option<Invocation>> {
         return Ok(Some(
             Invocation::new(&toolchain.host_compiler.program).args(&options.host.flags),
         ));
+    }
+    if let Some(step) = sccache::single_step(arguments, &options, &toolchain)? {
+        report::step(&format!("PATH={}", std::env::var_os("PATH").unwrap_or_default().display()));
+        report::step(&step);
+        return Ok(None);
     }
     let scratch = scratch::create()?;
     if options.inspect.is_some() {

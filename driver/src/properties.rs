@@ -69,7 +69,7 @@ proptest! {
         changes in prop::collection::vec(any::<(Index, u8)>(), 0..5),
         length in prop::option::weighted(0.2, any::<Index>()),
     ) {
-        let sound = if is_object { assets::path_object(Kind::Toolkit, "/".as_ref()).unwrap() } else { fatbin() };
+        let sound = if is_object { assets::path_object(&[(Kind::Toolkit, "/".as_ref())]).unwrap() } else { fatbin() };
         let bytes = damaged(sound, &changes, length);
         if let Ok(lines) = embedded::describe(&bytes) {
             prop_assert!(lines.len() <= bytes.len());

@@ -6,9 +6,9 @@ use anyhow::{Result, bail, ensure};
 use cleave_codegen::phase::{self, PHASES};
 
 use crate::cli::{self, Options, PhaseOptions, Query};
-use crate::toolchain::{Llvm, Toolkit};
+use crate::toolchain::{Llvm, Toolkit, libraries};
 use crate::{embedded, files, setup};
-use cleave_base::cuda13::ARCHITECTURES;
+use cleave_base::cuda13::{ARCHITECTURES, WHEELS};
 
 pub fn answer(query: &Query, options: &Options) -> Result<()> {
     let toolkit = || Toolkit::find(options.cuda_path.as_deref());
@@ -22,10 +22,12 @@ pub fn answer(query: &Query, options: &Options) -> Result<()> {
         Query::ToolkitPath => format!("{}\n", toolkit()?.root.display()),
         Query::LlvmPath => format!("{}\n", Llvm::find()?.root.display()),
         Query::ListEmbedded(file) => embedded::list(file)?,
+        Query::Requirements => requirements(),
         Query::ManPage => cli::manual::man_page()?,
         Query::Completions { shell } => cli::manual::completions(shell),
         Query::Doctor => return setup::doctor(options),
         Query::MakeToolkit(folder) => return setup::make_toolkit(folder, options),
+        Query::Clangd(folder) => return setup::set_up_clangd(folder, options),
         Query::InstallLibraries(names) => return setup::install_libraries(names),
         Query::InstallToolkit => return setup::install_toolkit(),
     })
@@ -41,6 +43,13 @@ fn version(toolkit: Option<Toolkit>) -> String {
         Some(v) => format!("Cuda compilation tools, release {}.{}, V{v}\n", v.major, v.minor),
         None => "No CUDA toolkit was found.\n".into(),
     }
+}
+
+/// Each large library is an extra.
+fn requirements() -> String {
+    let extras =
+        libraries::names().map(|name| format!("cuda-toolkit[{name}]; extra == \"{name}\""));
+    WHEELS.map(String::from).into_iter().chain(extras).map(|line| line + "\n").collect()
 }
 
 fn phases() -> String {

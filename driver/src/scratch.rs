@@ -1,10 +1,10 @@
 //! The folder for one run's temporary files. It goes at the end, unless cleavecc itself fails.
 
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use crate::{interrupt, report};
@@ -29,6 +29,19 @@ pub fn create() -> Result<TempDir> {
         ))
     }));
     Ok(folder)
+}
+
+/// For when a tool has failed. Most say nothing of a full disk, or crash.
+pub fn check_room(folder: &Path) -> Result<()> {
+    // A tool removes what it has half written, and a program with its runtime is about this large.
+    const LEAST_BYTES: u64 = 16 << 20;
+    let free = rustix::fs::statvfs(folder).map_or(u64::MAX, |disk| disk.f_bavail * disk.f_frsize);
+    let place = folder.parent().unwrap_or(folder).display();
+    ensure!(
+        free >= LEAST_BYTES,
+        "there is no space left in {place}\nMake some, or choose another folder with TMPDIR."
+    );
+    Ok(())
 }
 
 /// Ends the process after a fault of our own, and leaves what is needed to reproduce it.

@@ -6,7 +6,8 @@ use cleave_tests::{Fixture, capture, succeed};
 use crate::sandbox::Sandbox;
 
 /// A verdict must not depend on the order in which threads run.
-const SCHEDULES: [&str; 4] = ["CLEAVE_THREADS=1", "CLEAVE_THREADS=3", "CLEAVE_SEED=1", "CLEAVE_JIT=eager"];
+const SCHEDULES: [&str; 4] =
+    ["CLEAVE_THREADS=1", "CLEAVE_THREADS=3", "CLEAVE_SEED=1", "CLEAVE_JIT=eager"];
 const MARKS: [(&str, &str); 2] = [("// FAULT", "error"), ("// WARNING", "warning")];
 
 pub fn test(fixture: &Fixture, sandbox: &Sandbox) -> Result<()> {

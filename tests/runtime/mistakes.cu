@@ -561,6 +561,7 @@ static void capture() {
     CAPTURING(cudaDeviceSynchronize());
     CAPTURING(cudaEventSynchronize(mark));
     CAPTURING(cudaEventQuery(mark));
+    CAPTURING(cudaDeviceSetLimit(cudaLimitPersistingL2CacheSize, 1 << 10));
     CAPTURING(cudaStreamWaitEvent(stream, mark));
     CAPTURING(cudaMalloc(&memory, 4));
     CAPTURING(cudaMallocHost(&memory, 4));

@@ -31,5 +31,11 @@
 #include "textures.h"
 #include "surfaces.h"
 
+#ifdef _OPENMP
+#include "openmp/loops.h"
+#include "openmp/tasks.h"
+#include "openmp/teams.h"
+#endif
+
 #include "removed.h"
 #include "unsupported.h"

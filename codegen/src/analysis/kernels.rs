@@ -40,6 +40,8 @@ pub struct Layout {
 #[derive(Clone, Debug, Default)]
 pub struct Interface {
     pub(crate) kernels: Vec<Signature>,
+    /// Those that `mark-lines` marked.
+    pub lines: cleave_base::coverage::Lines,
 }
 
 #[derive(Clone, Debug)]

@@ -6,6 +6,7 @@ pub mod effects;
 pub mod initializers;
 pub mod kernels;
 pub mod library;
+pub mod lines;
 pub mod loops;
 pub mod marks;
 pub mod pointers;

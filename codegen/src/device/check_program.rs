@@ -1,8 +1,10 @@
 //! The checks that need the whole, optimised program.
 
+use std::collections::HashMap;
+
 use super::{SHARED, is_kernel};
 use crate::analysis::library::SYSTEM_CALLS;
-use crate::analysis::reach::Reach;
+use crate::analysis::reach::{Reach, references};
 use crate::diagnostic::{Diagnostic, Failure};
 use crate::llvm::{self, Value};
 use crate::unit::{Outcome, Unit};
@@ -15,6 +17,7 @@ pub fn run(unit: &mut Unit) -> Outcome {
     let kernels = unit.defined_functions().into_iter().filter(|&function| is_kernel(function));
     errors.extend(kernels.filter_map(|kernel| check_shared_memory(unit, kernel)));
     errors.extend(unit.defined_functions().into_iter().filter_map(check_immediates));
+    errors.extend(check_initializers(unit));
     Failure::unless_empty(errors)
 }
 
@@ -32,6 +35,33 @@ fn check_defined(symbol: Value) -> Option<Diagnostic> {
             "mark its definition __device__, compile that file with -rdc=true, and link it in",
         )
     })
+}
+
+/// In PTX an initializer can name only the variables before its own.
+fn check_initializers(unit: &Unit) -> Option<Diagnostic> {
+    let (mut is_done, mut stack) =
+        (HashMap::new(), Vec::from_iter(unit.variables().into_iter().map(|it| (it, false))));
+    while let Some((variable, is_leaving)) = stack.pop() {
+        match is_done.get(&variable) {
+            _ if is_leaving => _ = is_done.insert(variable, true),
+            Some(true) => {}
+            Some(false) => {
+                let message = format!(
+                    "the initializer of {} leads back to its own address",
+                    variable.quoted()
+                );
+                let help = "PTX cannot express that; set the pointer in a kernel";
+                return Some(Diagnostic::error(variable.location(), message).with_help(help));
+            }
+            None => {
+                is_done.insert(variable, false);
+                stack.push((variable, true));
+                let named = references(variable).into_iter().map(|it| it.to);
+                stack.extend(named.filter(|it| it.is_variable()).map(|it| (it, false)));
+            }
+        }
+    }
+    None
 }
 
 fn check_immediates(function: Value) -> Option<Diagnostic> {

@@ -188,3 +188,77 @@ define { double, double } @__cleave_paired_sincos(double %x) {
   %pair = load { double, double }, ptr %slot
   ret { double, double } %pair
 }
+
+; A 128-bit integer as 64 digits, a power of two and a sign. The last digit says whether any were lost,
+; so the digits round as the whole would.
+define { i64, i32, i1 } @__cleave_split_wide(i128 %x, i1 %is_signed) alwaysinline {
+  %has_top_bit = icmp slt i128 %x, 0
+  %is_negative = and i1 %has_top_bit, %is_signed
+  %negated = sub i128 0, %x
+  %magnitude = select i1 %is_negative, i128 %negated, i128 %x
+  %upper = lshr i128 %magnitude, 64
+  %high = trunc i128 %upper to i64
+  %zeros = call i64 @llvm.ctlz.i64(i64 %high, i1 false)
+  %length = sub i64 64, %zeros
+  %distance = zext i64 %length to i128
+  %kept = lshr i128 %magnitude, %distance
+  %restored = shl i128 %kept, %distance
+  %is_inexact = icmp ne i128 %restored, %magnitude
+  %sticky = zext i1 %is_inexact to i64
+  %top = trunc i128 %kept to i64
+  %digits = or i64 %top, %sticky
+  %shift = trunc i64 %length to i32
+  %one = insertvalue { i64, i32, i1 } poison, i64 %digits, 0
+  %two = insertvalue { i64, i32, i1 } %one, i32 %shift, 1
+  %all = insertvalue { i64, i32, i1 } %two, i1 %is_negative, 2
+  ret { i64, i32, i1 } %all
+}
+
+define float @__cleave___wide_to_float(i128 %x, i1 %is_signed) {
+  %parts = call { i64, i32, i1 } @__cleave_split_wide(i128 %x, i1 %is_signed)
+  %digits = extractvalue { i64, i32, i1 } %parts, 0
+  %shift = extractvalue { i64, i32, i1 } %parts, 1
+  %is_negative = extractvalue { i64, i32, i1 } %parts, 2
+  %rounded = uitofp i64 %digits to float
+  %exponent = add i32 %shift, 127
+  %high = shl i32 %exponent, 23
+  %scale = bitcast i32 %high to float
+  %magnitude = fmul float %rounded, %scale
+  %negated = fneg float %magnitude
+  %result = select i1 %is_negative, float %negated, float %magnitude
+  ret float %result
+}
+
+define double @__cleave___wide_to_double(i128 %x, i1 %is_signed) {
+  %parts = call { i64, i32, i1 } @__cleave_split_wide(i128 %x, i1 %is_signed)
+  %digits = extractvalue { i64, i32, i1 } %parts, 0
+  %shift = extractvalue { i64, i32, i1 } %parts, 1
+  %is_negative = extractvalue { i64, i32, i1 } %parts, 2
+  %rounded = uitofp i64 %digits to double
+  %exponent = add i32 %shift, 1023
+  %high = shl i32 %exponent, 20
+  %word = zext i32 %high to i64
+  %bits = shl i64 %word, 32
+  %scale = bitcast i64 %bits to double
+  %magnitude = fmul double %rounded, %scale
+  %negated = fneg double %magnitude
+  %result = select i1 %is_negative, double %negated, double %magnitude
+  ret double %result
+}
+
+define i128 @__cleave___double_to_wide(double %x) {
+  %magnitude = call double @llvm.fabs.f64(double %x)
+  %scaled = fmul double %magnitude, 0x3BF0000000000000
+  %high = fptoui double %scaled to i64
+  %whole = uitofp i64 %high to double
+  %rest = call double @llvm.fma.f64(double %whole, double 0xC3F0000000000000, double %magnitude)
+  %low = fptoui double %rest to i64
+  %wide_high = zext i64 %high to i128
+  %upper = shl i128 %wide_high, 64
+  %lower = zext i64 %low to i128
+  %positive = or i128 %upper, %lower
+  %negated = sub i128 0, %positive
+  %is_negative = fcmp olt double %x, 0.0
+  %result = select i1 %is_negative, i128 %negated, i128 %positive
+  ret i128 %result
+}

@@ -109,8 +109,12 @@ impl From<inkwell::builder::BuilderError> for Failure {
 
 /// A symbol as the user would write it.
 pub fn readable(symbol: &str) -> String {
-    let options = cpp_demangle::DemangleOptions::new().no_return_type();
-    let demangled = || cpp_demangle::Symbol::new(symbol).ok()?.demangle_with_options(&options).ok();
+    // Template libraries nest deeper than the crate allows by default.
+    const DEPTH: u32 = 1024;
+    let reading = cpp_demangle::ParseOptions::default().recursion_limit(DEPTH);
+    let writing = cpp_demangle::DemangleOptions::new().no_return_type().recursion_limit(DEPTH);
+    let parsed = || cpp_demangle::Symbol::new_with_options(symbol, &reading).ok();
+    let demangled = || parsed()?.demangle_with_options(&writing).ok();
     // Without the check, a C function named `f` would be read as the type `float`.
     symbol.starts_with("_Z").then(demangled).flatten().unwrap_or_else(|| symbol.to_owned())
 }

@@ -20,7 +20,9 @@ pub fn placeholder<'ctx>(emitter: &Emitter<'_, 'ctx>) -> Value<'ctx> {
 }
 
 pub fn run(unit: &mut Unit) -> Outcome {
+    let started = std::time::Instant::now();
     let image = unit.device_image.take().and_then(|wait| wait()).ok_or(Failure::NoDeviceImage)?;
+    unit.waited = started.elapsed();
     for device in &image.interfaces {
         check_agreement(&unit.interface, device)?;
     }

@@ -2,6 +2,8 @@
 //! Generated symbols have the names that clang's CUDA mode gives them.
 
 pub mod build_stubs;
+pub mod call_gnu_openmp;
+pub mod count_arcs;
 pub mod embed;
 pub mod emit_object;
 mod managed;

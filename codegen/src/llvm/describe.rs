@@ -97,9 +97,17 @@ impl<'ctx> Node<'ctx> {
     pub fn hide_result(self, describer: &Describer<'_, 'ctx>) -> impl FnOnce() + use<'ctx> {
         let old = self.operands();
         // SAFETY: LLVM copies the list, in which null is `void`.
-        let void = unsafe { LLVMDIBuilderCreateSubroutineType(describer.0, null_mut(), &mut null_mut(), 1, 0) };
-        [(4, void), (6, null_mut())].into_iter().for_each(|(index, new)| self.set_operand(index, new));
-        move || [4, 6].into_iter().for_each(|index| self.set_operand(index, old[index as usize].map_or(null_mut(), |it| it.0)))
+        let void = unsafe {
+            LLVMDIBuilderCreateSubroutineType(describer.0, null_mut(), &mut null_mut(), 1, 0)
+        };
+        [(4, void), (6, null_mut())]
+            .into_iter()
+            .for_each(|(index, new)| self.set_operand(index, new));
+        move || {
+            [4, 6].into_iter().for_each(|index| {
+                self.set_operand(index, old[index as usize].map_or(null_mut(), |it| it.0))
+            })
+        }
     }
 
     /// Gives a subprogram a name, which is its symbol too.

@@ -70,20 +70,23 @@ impl<'ctx> Value<'ctx> {
         instructions
     }
 
-    /// A terminator's successors, on the terms of [`Self::live_instructions`].
-    pub fn live_successors(self) -> Vec<BasicBlock<'ctx>> {
+    pub fn successors(self) -> Vec<BasicBlock<'ctx>> {
         assert!(self.get(LLVMIsATerminatorInst).is_some());
-        let is_branch = self.is(InstructionOpcode::Br);
-        let condition = self.operand(0).filter(|_| is_branch).and_then(Value::as_integer);
         // SAFETY: it is a terminator, and each index is below its count.
         unsafe {
-            let live = match condition {
-                Some(0) => 1..2,
-                Some(_) => 0..1,
-                None if self.is(InstructionOpcode::Invoke) => 0..1,
-                None => 0..LLVMGetNumSuccessors(self.raw()),
-            };
-            live.filter_map(|index| BasicBlock::new(LLVMGetSuccessor(self.raw(), index))).collect()
+            let all = 0..LLVMGetNumSuccessors(self.raw());
+            all.filter_map(|index| BasicBlock::new(LLVMGetSuccessor(self.raw(), index))).collect()
+        }
+    }
+
+    /// A terminator's successors, on the terms of [`Self::live_instructions`].
+    pub fn live_successors(self) -> Vec<BasicBlock<'ctx>> {
+        let (all, is_branch) = (self.successors(), self.is(InstructionOpcode::Br));
+        match self.operand(0).filter(|_| is_branch).and_then(Value::as_integer) {
+            Some(0) => vec![all[1]],
+            Some(_) => vec![all[0]],
+            None if self.is(InstructionOpcode::Invoke) => vec![all[0]],
+            None => all,
         }
     }
 

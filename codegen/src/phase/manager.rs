@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::{Observer, Outcome, PHASES, Phase, Point, Stage, Unit, Work};
 use crate::diagnostic::{Diagnostic, Failure};
+use crate::llvm::Value;
 
 pub fn run(unit: &mut Unit, stage: Stage, observer: &dyn Observer) -> Outcome {
     unit.is_inspected = observer.wants_ir(Point::HOST_UNOPTIMIZED);
@@ -26,13 +27,13 @@ pub fn run(unit: &mut Unit, stage: Stage, observer: &dyn Observer) -> Outcome {
             group.iter().copied().filter(|phase| is_enabled(phase, unit)).collect();
         let times = run_group(unit, &enabled)?;
         // An analysis runs within the phase that asks for it, but is reported on its own.
-        let mut in_analyses = Duration::ZERO;
+        let mut elsewhere = std::mem::take(&mut unit.waited);
         for (analysis, time) in unit.analyses.take_times() {
             observer.finished(analysis, time);
-            in_analyses += time;
+            elsewhere += time;
         }
         for (phase, time) in enabled.iter().zip(times) {
-            observer.finished(phase.name, time.saturating_sub(std::mem::take(&mut in_analyses)));
+            observer.finished(phase.name, time.saturating_sub(std::mem::take(&mut elsewhere)));
             unit.analyses.keep_only(phase.preserves);
         }
         unit.warnings.drain(..).for_each(|warning| observer.warning(warning));
@@ -78,6 +79,22 @@ fn timed(phase: &Phase, total: &mut Duration, work: impl FnOnce() -> Outcome) ->
 
 fn show(unit: &Unit, point: Point, observer: &dyn Observer) {
     if observer.wants_ir(point) {
+        if observer.compares_phases() {
+            name_values(unit);
+        }
         observer.ir(point, unit.module.to_string());
+    }
+}
+
+/// LLVM numbers the values that have no name, so that any change would renumber all that follow.
+fn name_values(unit: &Unit) {
+    for function in unit.defined_functions() {
+        let blocks = function.function().get_basic_block_iter().map(Value::of_block);
+        let values = function.parameters().map(|it| it.1).chain(function.instructions());
+        for (letter, value) in blocks.map(|it| ('b', it)).chain(values.map(|it| ('v', it))) {
+            if !value.is_void() && value.name().is_empty() {
+                value.set_name(&format!("{letter}{}", unit.names.replace(unit.names.get() + 1)));
+            }
+        }
     }
 }

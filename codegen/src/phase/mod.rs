@@ -57,6 +57,7 @@ pub enum Point {
 }
 
 impl Point {
+    pub const HOST_WITH_LINES: Point = Point::After("strip-marks");
     pub const HOST_UNOPTIMIZED: Point = Point::Before("optimize-host");
     pub const HOST_OPTIMIZED: Point = Point::Before("emit-object");
     pub const DEVICE_UNOPTIMIZED: Point = Point::Before("fold-device");
@@ -70,6 +71,11 @@ pub trait Observer {
     fn warning(&self, _warning: Diagnostic) {}
 
     fn wants_ir(&self, _point: Point) -> bool {
+        false
+    }
+
+    /// Whether each value is to keep one name from phase to phase.
+    fn compares_phases(&self) -> bool {
         false
     }
 

@@ -25,15 +25,20 @@ pub static PHASES: &[Phase] = &[
     module("trap-unchecked-calls", &[Device], split::trap_unchecked_calls::run, "makes a failure of each call of host code that a pragma allows").preserving(EVERYTHING),
     module("narrow-long-double", &[Device], split::narrow_long_double::run, "computes with long double constants in double").preserving(EVERYTHING),
     module("check-device-code", &[Device], split::check_device_code::run, "rejects what a device cannot run, with the call chain").preserving(EVERYTHING),
+    module("mark-lines", &[Device], device::mark_lines::run, "marks where threads enter each source line").preserving(EVERYTHING)
+        .when("with --coverage", |unit| unit.options.line_report.is_some()),
     module("extract-device", &[Device], split::extract_device::run, "erases what the device does not reach"),
     module("lower-nested-launches", &[Device], device::lower_nested_launches::run, "hands launches and runtime calls to the device runtime")
         .when("with -rdc", |unit| unit.is_relocatable()),
     module("retarget", &[Device], device::retarget::run, "changes the target to NVPTX and removes what belongs to x86"),
+    module("list-lines", &[Device], device::mark_lines::list, "lists the marked lines for the CPU device")
+        .when("with --coverage", |unit| unit.options.line_report.is_some()),
     module("lower-kernels", &[Device], device::lower_kernels::run, "gives each kernel one parameter for each in the source"),
     module("export-symbols", &[Device], device::export_symbols::run, "names what the host registers"),
     module("read-builtin-variables", &[Device], device::read_builtins::run, "reads threadIdx and its like from special registers"),
     function("restore-inline-ptx", &[Device], device::restore_inline_ptx::run, "puts back the PTX that was hidden from clang"),
     function("lower-printf", &[Device], device::lower_printf::run, "packs printf's arguments for vprintf"),
+    function("lower-wide-conversions", &[Device], device::lower_wide_conversions::run, "converts 128-bit integers by library calls"),
     function("scope-atomics", &[Device], device::scope_atomics::run, "gives atomics their scope and their fences"),
     function("set-float-semantics", &[Device], device::set_float_semantics::run, "applies -fmad, -ftz and -prec-div"),
     function("allow-type-punning", &[Device], device::allow_type_punning::run, "removes type-based alias information"),
@@ -82,7 +87,10 @@ pub static PHASES: &[Phase] = &[
     module("build-stubs", &[Host], host::build_stubs::run, "replaces each kernel's body with its launch"),
     module("register-module", &[Host], host::register::own_module, "adds the constructor that registers kernels and variables"),
     module("remove-device-code", &[Host], host::remove_device_code::run, "replaces what only a device can run with an abort"),
+    module("call-gnu-openmp", &[Host], host::call_gnu_openmp::run, "has OpenMP's directives call the runtime that g++ links"),
     module("mangle-as-gcc", &[Host], host::mangle_as_gcc::run, "gives shared symbols the names that g++ gives them"),
+    module("count-arcs", &[Host], host::count_arcs::run, "adds gcov's counters")
+        .when("with --coverage", |unit| unit.options.gcov.is_some()),
     module("register-linked-modules", &[HostLink], host::register::linked_modules, "adds the constructor for separately compiled files"),
     function("wrap-host-products", &[Host], host::wrap_products::run, "lets signed products overflow, as under GCC")
         .when("with -O", |unit| unit.options.host_optimization > 0).optional(),

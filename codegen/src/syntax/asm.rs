@@ -22,8 +22,8 @@ pub struct SetAside {
 }
 
 impl SetAside {
-    fn encode(&self) -> String {
-        format!("\"{PREFIX}{} {}\"", hex::encode(&self.template), hex::encode(&self.letters))
+    pub fn encode(&self) -> String {
+        format!("{PREFIX}{} {}", hex::encode(&self.template), hex::encode(&self.letters))
     }
 
     /// Whether it holds no instruction, and so can stay in host code.
@@ -51,6 +51,12 @@ pub fn lower(source: &Source, edits: &mut Edits) {
 
 fn lower_asm(tokens: &Tokens, keyword: usize, sides: Sides, edits: &mut Edits) {
     let Some(statement) = parse(tokens, keyword) else { return };
+    // nvcc does not insist on a comma between operands.
+    for end in statement.operands.iter().map(|operand| tokens.partner(operand.constraint.end)) {
+        if tokens.is(end + 1, Kind::Literal) || tokens.at(end + 1) == b"[" {
+            edits.insert_after(end, ",");
+        }
+    }
     let Some(template) = concatenation(tokens, statement.template.clone()) else { return };
     let first_literal = statement.template.start;
     if template.starts_with(b"llvm.") {
@@ -92,7 +98,7 @@ fn lower_asm(tokens: &Tokens, keyword: usize, sides: Sides, edits: &mut Edits) {
         Vec::new()
     });
     edits.remove(statement.template);
-    edits.replace(first_literal, SetAside { template, letters }.encode());
+    edits.replace(first_literal, format!("\"{}\"", SetAside { template, letters }.encode()));
 }
 
 /// The constraint that clang is given for one of PTX's.

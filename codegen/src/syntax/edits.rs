@@ -13,7 +13,8 @@ const MOST_MESSAGES: usize = 20;
 #[derive(Default)]
 pub struct Edits {
     by_token: BTreeMap<usize, Edit>,
-    dropped_directives: Vec<Range<usize>>,
+    /// What stands in the place of each, by its start.
+    directives: BTreeMap<usize, (usize, Vec<u8>)>,
     /// The spans between pairs of braces.
     omitted: Vec<Range<usize>>,
     /// The directive that reports each, and its text.
@@ -51,7 +52,11 @@ impl Edits {
     }
 
     pub fn drop_directive(&mut self, span: Range<usize>) {
-        self.dropped_directives.push(span);
+        self.replace_directive(span, Vec::new());
+    }
+
+    pub fn replace_directive(&mut self, span: Range<usize>, text: Vec<u8>) {
+        self.directives.insert(span.start, (span.end, text));
     }
 
     /// Leaves out all that is between a brace and its partner, and every edit there.
@@ -93,7 +98,11 @@ impl Edits {
         let of_tokens = self.by_token.into_iter().filter(|(index, _)| *index < tokens.len());
         let mut changes: Vec<_> =
             self.omitted.into_iter().map(|span| (span, Change::Omission)).collect();
-        changes.extend(self.dropped_directives.into_iter().map(|span| (span, Change::Removal)));
+        changes.extend(
+            self.directives
+                .into_iter()
+                .map(|(start, (end, text))| (start..end, Change::Directive(text))),
+        );
         changes.extend(
             of_tokens.map(|(index, edit)| (tokens.span(index), Change::Token(index, edit))),
         );
@@ -118,7 +127,7 @@ impl Edits {
                     }
                 }
                 Change::Omission => write_lasting_directives(original, output),
-                Change::Removal => {}
+                Change::Directive(text) => output.extend(text),
             }
             copied = span.end;
         }
@@ -129,7 +138,7 @@ impl Edits {
 enum Change {
     Token(usize, Edit),
     Omission,
-    Removal,
+    Directive(Vec<u8>),
 }
 
 fn write_newlines(text: &[u8], output: &mut Vec<u8>) {

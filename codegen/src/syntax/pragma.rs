@@ -1,5 +1,5 @@
-//! Reads the pragmas that change what a declaration means, and drops those that nvcc accepts and
-//! clang would complain of.
+//! Reads the pragmas that change what a declaration means, and drops or rewrites those that nvcc
+//! accepts and clang would complain of.
 
 use super::declaration::Declaration;
 use super::edits::Edits;
@@ -49,9 +49,20 @@ pub fn lower(tokens: &Tokens, directives: &[Directive], edits: &mut Edits) -> Pr
                 // Of several on one loop, the last counts.
                 let earlier = last_unroll.replace(pragma).filter(|it| it.next_token == next);
                 earlier.into_iter().for_each(|earlier| edits.drop_directive(earlier.span.clone()));
+                if let [b"unroll", count @ ..] = &words[..]
+                    && !matches!(count, [] | [[b'1'..=b'9', ..]])
+                {
+                    edits.replace_directive(pragma.span.clone(), unroll_if_positive(body));
+                }
                 true
             }
             [b"unroll" | b"nounroll", ..] => false,
+            // As g++ writes it. clang would declare the name a second time.
+            [b"weak", name, b"=", target] => {
+                let text = [b"__asm__(\".weak ", *name, b"\\n.set ", name, b", ", target, b"\");"];
+                edits.replace_directive(pragma.span.clone(), text.concat());
+                true
+            }
             [name, ..] => !only_steers_nvcc(name),
             [] => true,
         };
@@ -60,6 +71,21 @@ pub fn lower(tokens: &Tokens, directives: &[Directive], edits: &mut Edits) -> Pr
         }
     }
     pragmas
+}
+
+/// nvcc ignores a count that is not positive, or too large, and a template may give either.
+fn unroll_if_positive(body: &[u8]) -> Vec<u8> {
+    let count = &body.trim_ascii()["unroll".len()..];
+    let parts: [&[u8]; 7] = [
+        b"#pragma unroll((",
+        count,
+        b") > 0 && (",
+        count,
+        b") < 0x7fffffffL ? int(",
+        count,
+        b") : 1)",
+    ];
+    parts.concat()
 }
 
 fn only_steers_nvcc(name: &[u8]) -> bool {

@@ -63,6 +63,8 @@ pub enum Query {
     InstallToolkit,
     InstallLibraries(Vec<String>),
     MakeToolkit(PathBuf),
+    Clangd(PathBuf),
+    Requirements,
     Doctor,
     ManPage,
     Completions { shell: String },

@@ -22,6 +22,7 @@ pub struct Survey {
     /// The id of NVIDIA's device runtime, which our own device link takes in.
     pub device_runtime: Option<String>,
     pub calls_llvm_openmp: bool,
+    pub calls_gnu_openmp: bool,
     pub has_gcc_lto: bool,
 }
 
@@ -46,6 +47,7 @@ impl Survey {
         for symbol in file.symbols().filter(ObjectSymbol::is_global) {
             let symbol_name = symbol.name().unwrap_or_default();
             self.calls_llvm_openmp |= symbol_name.starts_with("__kmpc_");
+            self.calls_gnu_openmp |= symbol_name.starts_with("GOMP_") && symbol.is_undefined();
             if let Some(id) =
                 LINK_SYMBOLS.iter().find_map(|prefix| symbol_name.strip_prefix(prefix))
             {

@@ -100,6 +100,10 @@ impl Observer for Watcher<'_> {
             || self.recorder.as_ref().is_some_and(|recorder| recorder.borrow().wants_ir(point))
     }
 
+    fn compares_phases(&self) -> bool {
+        self.recorder.is_some()
+    }
+
     fn ir(&self, point: Point, text: String) {
         if let Some(title) = self.dump_title(point) {
             report::verbatim(&format!("{title}\n{text}\n"));

@@ -1,18 +1,21 @@
 //! One CUDA source, from text to product.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::thread;
 
 use anyhow::Result;
+use cleave_base::cache::digest;
+use cleave_base::coverage::Lines;
 use cleave_codegen::phase::Observer;
 use cleave_codegen::{Architecture, DeviceCode, DeviceImage, DeviceTarget, Failure, Options};
 
 use super::frontend::Views;
 use super::{Session, codegen, images, parallel};
 use crate::embedded::DeviceModule;
-use crate::files;
 use crate::plan::{CudaCompilation, Images, Product};
 use crate::report;
+use crate::{files, markers};
 
 /// [`cleave_codegen::compile_device`] or [`cleave_codegen::extract_device`].
 type Generator = fn(&[u8], DeviceTarget, &Options, &dyn Observer) -> Result<DeviceCode, Failure>;
@@ -33,9 +36,7 @@ pub fn compile(compilation: &CudaCompilation, session: &Session, threads: usize)
     let libdevice = files::read(&session.toolchain.toolkit.libdevice())?;
     let compiler = Compiler { compilation, session, views, libdevice, threads };
     match &compilation.product {
-        Product::Text(file) => {
-            files::write(file, &compiler.views.of(compilation.first_frontend()).text)?
-        }
+        Product::Text(file) => files::write(file, compiler.preprocessed())?,
         Product::Images(images) => _ = compiler.fatbin(images)?,
         Product::Object { images, back_end: None, file } => {
             compiler.object(images.as_ref(), file)?
@@ -49,10 +50,28 @@ pub fn compile(compilation: &CudaCompilation, session: &Session, threads: usize)
 }
 
 impl Compiler<'_> {
+    /// Compiler caches take this text for all that an object depends on. So it ends with a digest
+    /// of what only the other sides see, and names their files.
+    fn preprocessed(&self) -> Vec<u8> {
+        let shown = &self.views.of(self.compilation.newest_device()).text[..];
+        let others = Vec::from_iter(self.views.texts().filter(|text| *text != shown));
+        let mut text = shown.to_vec();
+        let mut named = HashSet::<_>::from_iter(markers::all(shown).map(|marker| marker.file()));
+        for other in &others {
+            let new = markers::all(other).filter(|marker| named.insert(marker.file()));
+            text.extend(new.flat_map(|marker| marker.without_flags(other)));
+        }
+        if !others.is_empty() {
+            text.extend(format!("#pragma cleave other sides \"{}\"\n", digest(others)).bytes());
+        }
+        text
+    }
+
     /// The host's code is compiled while the device's is, and waits for it only to embed it.
     fn object(&self, images: Option<&Images>, file: &Path) -> Result<()> {
         let host = self.compilation.host.as_ref().expect("an object has a host side");
-        let object = thread::scope(|scope| {
+        let (coverage, mut lines) = (&self.compilation.coverage, Lines::default());
+        let code = thread::scope(|scope| {
             let device = parallel::spawn(scope, || {
                 let image =
                     images.map_or_else(|| self.relocatable_code(), |images| self.fatbin(images));
@@ -64,11 +83,20 @@ impl Compiler<'_> {
             codegen::run(self.session, &host.files, &parsed.lowered, |observer| {
                 let options = &self.compilation.codegen;
                 cleave_codegen::compile_host(&parsed.bitcode, &view.text, options, observer, || {
-                    parallel::join(device)
+                    let image = parallel::join(device)?;
+                    let marked = image.interfaces.iter().flat_map(|side| side.lines.iter());
+                    marked.for_each(|(file, line, _)| lines.add(file, line, 0));
+                    Some(image)
                 })
             })
         })?;
-        files::write(file, object)
+        for (file, contents) in
+            [(&coverage.notes, code.notes), (&coverage.lines, Some(lines.to_string().into()))]
+        {
+            file.as_ref().zip(contents).map_or(Ok(()), |(file, it)| files::write(file, it))?;
+        }
+        self.compilation.remove_old_counts();
+        files::write(file, code.object)
     }
 
     fn fatbin(&self, images: &Images) -> Result<DeviceImage> {

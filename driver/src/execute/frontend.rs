@@ -170,9 +170,9 @@ impl<'a> View<'a> {
         session: &Session,
     ) -> Result<(Vec<u8>, Output)> {
         let frontend = self.sides[0];
-        lower_and_parse(text, self.audience, session, |lowered| {
+        lower_and_parse(text, self.audience, session, |lowered, flags| {
             files::write(&frontend.files.with("ii"), lowered)?;
-            session.capture_clang("clang: parse", &frontend.with_files(parse))
+            session.capture_clang("clang: parse", &frontend.with_files(parse).args(flags))
         })
     }
 }

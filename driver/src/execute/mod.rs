@@ -17,10 +17,12 @@ mod waiting;
 use std::num::NonZero;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
+use crate::embedded::Survey;
 use crate::plan::{Compilation, Plan};
 use crate::report;
+use crate::tools::Invocation;
 pub use session::Session;
 
 pub fn build(plan: &Plan, session: &Session) -> Result<()> {
@@ -43,7 +45,7 @@ pub fn build(plan: &Plan, session: &Session) -> Result<()> {
     if let Some(link) = &plan.device_link {
         device_link::link(link, session, threads)?;
     }
-    if let Some(command) = &plan.link {
+    if let Some(command) = choose_link(plan)? {
         session.run_aloud("link", command)?;
     }
     for delivery in &plan.deliveries {
@@ -53,4 +55,15 @@ pub fn build(plan: &Plan, session: &Session) -> Result<()> {
         report::verbatim(&session.timings.table(started.elapsed()));
     }
     Ok(())
+}
+
+fn choose_link(plan: &Plan) -> Result<Option<&Invocation>> {
+    if let Some((objects, link)) = &plan.link_with_llvm_openmp {
+        let mut survey = Survey::default();
+        objects.iter().try_for_each(|object| survey.add(object))?;
+        if survey.calls_llvm_openmp {
+            return link.as_ref().map(Some).map_err(|missing| anyhow!("{missing}"));
+        }
+    }
+    Ok(plan.link.as_ref())
 }

@@ -121,7 +121,7 @@ fn make(
     // A project's templates may rely on what the source declares after them.
     let instantiates = !cut.has_own_headers();
     let command = clang::precompile(parse.clone(), &text, made.path(), instantiates);
-    let (_, output) = lower_and_parse(&cut.layer(), audience, session, |lowered| {
+    let (_, output) = lower_and_parse(&cut.layer(), audience, session, |lowered, _| {
         files::install(&text, lowered)?;
         session.capture_clang("clang: precompile", &command)
     })?;

@@ -2,29 +2,64 @@
 //!
 //! A run that has anything to say is repeated without the recording, so no message depends on it.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::SystemTime;
 use std::{fs, thread};
 
 use anyhow::{Result, ensure};
 use cleave_codegen::prelude;
+use memchr::memmem;
 
 use super::{Session, parallel};
-use crate::files;
 use crate::plan::{CudaCompilation, Frontend, Product};
 use crate::recording::{self, Recording};
 use crate::tools::{Invocation, host_flags};
+use crate::{assets, files, markers, steering};
 use cleave_base::cache::{Entry, digest};
 
 const LABEL: &str = "clang: preprocess";
+const RETRIES: usize = 2;
 /// The file of an entry.
 const RECORDING: &str = "recording";
 
 pub fn run(compilation: &CudaCompilation, side: &Frontend, session: &Session) -> Result<Vec<u8>> {
-    match after_recording(compilation, side, session)? {
-        Some(text) => Ok(text),
-        None => session.run(LABEL, &side.preprocess.clone().arg(&compilation.source)),
+    let mut command = side.preprocess.clone().arg(&compilation.source);
+    let mut text = match after_recording(compilation, side, session)? {
+        Some(text) => text,
+        None => run_plainly(&command, session)?,
+    };
+    // The branches that are then taken may include further files.
+    let mut seen = HashSet::new();
+    loop {
+        let named = markers::all(&text).filter(|marker| !marker.is_system).map(|it| it.file());
+        let new = named.chain([compilation.source.clone()]).filter(|it| seen.insert(it.clone()));
+        let steered =
+            new.filter_map(|file| Some((steering::hide_clang(&fs::read(&file).ok()?)?, file)));
+        let steered = Vec::from_iter(steered);
+        if steered.is_empty() {
+            return Ok(text);
+        }
+        for (changed, file) in steered {
+            let copy = session.scratch.join(format!("steered-{}", digest(&changed)));
+            files::install(&copy, &changed)?;
+            let pair = format!("{};{}", file.display(), copy.display());
+            command = command.args(["-Xclang", "-remap-file", "-Xclang", &pair]);
+        }
+        text = run_plainly(&command, session)?;
     }
+}
+
+/// The prelude is in the cache, which may be deleted at any moment.
+fn run_plainly(command: &Invocation, session: &Session) -> Result<Vec<u8>> {
+    let mut output = session.capture(LABEL, command)?;
+    for _ in 0..RETRIES {
+        if !output.status.success() && memmem::find(&output.stderr, b"' file not found").is_some() {
+            assets::prelude(session.scratch)?;
+            output = session.capture(LABEL, command)?;
+        }
+    }
+    session.conclude(command, output)
 }
 
 fn after_recording(

@@ -18,7 +18,7 @@ use crate::plan::MAX_SOURCE_BYTES;
 use crate::report::{self, Reported};
 use crate::toolchain::{Toolchain, libraries};
 use crate::tools::Invocation;
-use crate::{interrupt, phase_records};
+use crate::{interrupt, phase_records, scratch};
 use cleave_base::cache::{Cache, Part};
 
 pub struct Session<'a> {
@@ -55,7 +55,11 @@ impl<'a> Session<'a> {
 
     /// Runs a tool, passes on its messages, and returns its standard output.
     pub fn run(&self, label: &str, tool: &Invocation) -> Result<Vec<u8>> {
-        let output = self.capture(label, tool)?;
+        self.conclude(tool, self.capture(label, tool)?)
+    }
+
+    /// The same for one that has been run.
+    pub fn conclude(&self, tool: &Invocation, output: Output) -> Result<Vec<u8>> {
         let messages = String::from_utf8_lossy(&output.stderr);
         self.say(&messages);
         if let Some(advice) = libraries::advice(&messages, &self.toolchain.toolkit) {
@@ -106,6 +110,9 @@ impl<'a> Session<'a> {
         let released = waiting.and_then(|clang| clang.release(tool).ok());
         let child = released.map_or_else(|| interrupt::postponed(|| command.spawn()), Ok);
         let output = child.and_then(collect);
+        if output.as_ref().is_ok_and(|output| !output.status.success()) {
+            scratch::check_room(self.scratch)?;
+        }
         // After Ctrl-C this waits for the end, so that the tool's death is not reported as a crash.
         interrupt::postponed(|| self.timings.add(label, started.elapsed()));
         let output =

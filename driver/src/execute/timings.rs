@@ -28,6 +28,11 @@ impl Timings {
         }
     }
 
+    pub fn all(&self) -> Vec<(String, Duration)> {
+        let rows = self.0.lock().expect("nothing panics under this lock");
+        rows.iter().map(|row| (row.name.clone(), row.time)).collect()
+    }
+
     /// The rows in the order that they first finished. They overlap, so they may exceed `elapsed`.
     pub fn table(&self, elapsed: Duration) -> String {
         let rows = self.0.lock().expect("nothing panics under this lock");

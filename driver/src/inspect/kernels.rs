@@ -1,6 +1,6 @@
 //! Each device function's IR, PTX and SASS, and what each kernel uses of a GPU.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, ensure};
 use cleave_codegen::diagnostic::readable;
@@ -8,7 +8,8 @@ use cleave_codegen::listing::{self, Line, Listing};
 use serde::Serialize;
 
 use super::occupancy::{self, Occupancy};
-use super::{Sources, read_text, shorten};
+use super::parts::{Part, Parts};
+use super::{Sources, read_text};
 use crate::execute::Session;
 use crate::plan::PtxModule;
 use crate::tools::{Invocation, nvidia};
@@ -18,9 +19,10 @@ pub struct Function {
     name: String,
     /// Only a kernel has them.
     resources: Option<Resources>,
-    ir: Vec<Row>,
-    ptx: Vec<Row>,
-    sass: Vec<Row>,
+    /// The source lines that it has code for, in the order of that code.
+    lines: Vec<usize>,
+    /// The rows of its IR, its PTX and its SASS.
+    code: Part,
 }
 
 /// A line of code, and the numbers of the source lines that it came from, innermost first.
@@ -41,6 +43,7 @@ pub fn describe(
     module: &PtxModule,
     session: &Session,
     sources: &mut Sources,
+    parts: &mut Parts,
 ) -> Result<Vec<Function>> {
     let toolkit = &session.toolchain.toolkit;
     let (disassembler, cubin) = (toolkit.tool("nvdisasm"), session.scratch.join("inspected.cubin"));
@@ -78,23 +81,15 @@ pub fn describe(
             ),
             ..used
         });
-        let mut rows = |lines: Vec<Line>| {
-            let row = |line: Line| {
-                (
-                    shorten(&line.text),
-                    line.origins.iter().filter_map(|origin| sources.number(origin)).collect(),
-                )
-            };
-            lines.into_iter().map(row).collect()
+        let mut row = |line: Line| -> Row {
+            (line.text, line.origins.iter().filter_map(|origin| sources.number(origin)).collect())
         };
-        let sass = sass.remove(&symbol).unwrap_or_default();
-        Function {
-            name: readable(&symbol),
-            resources,
-            ir: rows(ir),
-            ptx: rows(ptx),
-            sass: rows(sass),
-        }
+        let code = [ir, ptx, sass.remove(&symbol).unwrap_or_default()]
+            .map(|lines| Vec::from_iter(lines.into_iter().map(&mut row)));
+        let mut seen = HashSet::new();
+        let lines = code.iter().flatten().flat_map(|row| row.1.iter().rev().copied());
+        let lines = lines.filter(|&line| seen.insert(line)).collect();
+        Function { name: readable(&symbol), resources, lines, code: parts.add(&code) }
     });
     Ok(functions.collect())
 }

@@ -2,36 +2,44 @@
 
 mod kernels;
 mod occupancy;
+mod parts;
 mod profile;
 mod sources;
+mod steps;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use cleave_codegen::listing::{self, shorten};
+use cleave_codegen::{listing, plain_ir};
 use serde::Serialize;
 
 use crate::cli::{Mode, Options};
 use crate::execute::Session;
 use crate::files::{self, Delivery};
 use crate::plan::{Compilation, CudaCompilation, Plan, Product, PtxModule};
-use sources::Sources;
+use parts::{Part, Parts};
+use sources::{Fate, Sources};
 
-/// What the page's script reads. `page.js` declares the same shapes.
+/// The script's modules, each after those that it imports.
+macro_rules! modules {
+    ($($name:literal)*) => { [$(include_str!(concat!("page/", $name, ".js"))),*] };
+}
+const MODULES: &[&str] = &modules!(
+    "dom" "data" "place" "colour" "lines" "table" "panes" "search"
+    "profile" "code" "kernels" "host" "steps" "main"
+);
+
+/// What the page's script reads. `page/data.js` declares the same shapes.
 #[derive(Serialize)]
 struct Page {
     architecture: String,
     sources: Vec<sources::Source>,
+    fates: Vec<Fate>,
     functions: Vec<kernels::Function>,
     profile: Option<profile::Profile>,
-    host: Vec<HostLine>,
-    phases: Vec<crate::phase_records::Record>,
-}
-
-#[derive(Serialize)]
-struct HostLine {
-    text: String,
-    note: Option<&'static str>,
+    host: Part,
+    steps: Vec<steps::Step>,
+    parts: Parts,
 }
 
 /// The page needs line information and the intermediate files. Without `-o`, it is all that is made.
@@ -75,28 +83,38 @@ impl<'a> Subject<'a> {
     /// Call it after the build.
     pub fn write_page(&self, session: &Session) -> Result<()> {
         let host = self.compilation.host.as_ref().context("there is no host code to inspect")?;
-        let host_ir = listing::without_metadata(&read_text(host.files.with("ll"))?);
-        let host_line =
-            |line| HostLine { text: shorten(line), note: listing::explain_host_line(line) };
+        let host_ir = plain_ir::lines(&read_text(host.files.with("ll"))?);
+        let host_lines = host_ir.iter().map(|line| (line, listing::explain_host_line(line)));
+        let [host, device] =
+            [&host.files, &self.module.files].map(|it| session.phase_records.take(it));
+        let mut parts = Parts::default();
+        let sides = [("device", &device.records[..]), ("host", &host.records[..])];
+        // Before the page's own runs of tools.
+        let steps = steps::list(session.timings.all(), sides, &mut parts);
         let mut sources = Sources::new(&self.compilation.source, &session.toolchain.toolkit.root)?;
+        let functions = kernels::describe(self.module, session, &mut sources, &mut parts)?;
+        let profile = session.options.profile.as_deref();
         let page = Page {
             architecture: self.module.architecture.to_string(),
-            functions: kernels::describe(self.module, session, &mut sources)?,
-            profile: session
-                .options
-                .profile
-                .as_deref()
-                .map(|file| profile::read(file, &mut sources))
-                .transpose()?,
+            functions,
+            profile: profile.map(|file| profile::read(file, &mut sources)).transpose()?,
+            fates: sources.fates([
+                (Fate::Unreached, &device.parsed_lines),
+                (Fate::Host, &host.own_lines),
+                (Fate::Optimised, &device.own_lines),
+            ]),
             sources: sources.into_list(),
-            host: host_ir.lines().map(host_line).collect(),
-            phases: session.phase_records.take([&host.files, &self.module.files]),
+            host: parts.add(&Vec::from_iter(host_lines)),
+            steps,
+            parts,
         };
         // Escaped, a `<` in the user's text cannot end the element that holds the data.
         let data = serde_json::to_string(&page)?.replace('<', "\\u003c");
-        let html = include_str!("page.html")
-            .replace("/* style */", include_str!("page.css"))
-            .replace("/* script */", include_str!("page.js"))
+        let script = MODULES.iter().flat_map(|module| module.split_inclusive('\n'));
+        let script = String::from_iter(script.filter(|line| !line.starts_with("import ")));
+        let html = include_str!("page/index.html")
+            .replace("/* style */", include_str!("page/style.css"))
+            .replace("/* script */", &script)
             .replace("/* data */", &data);
         files::write(&self.delivery.from, html)?;
         self.delivery.deliver()

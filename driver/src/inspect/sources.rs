@@ -1,6 +1,6 @@
 //! The user's files that the page shows, and a number for each of their lines.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -11,6 +11,17 @@ use serde::Serialize;
 pub struct Source {
     name: String,
     lines: Vec<String>,
+}
+
+/// Why a source line may have no code on the device.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fate {
+    /// The parse made none.
+    Nothing,
+    Unreached,
+    Host,
+    Optimised,
 }
 
 pub struct Sources {
@@ -39,6 +50,19 @@ impl Sources {
             self.starts.insert(file.clone(), start);
         }
         self.starts[&file].filter(|_| *line > 0).map(|start| start + *line as usize)
+    }
+
+    /// For each line in order. Of two sets that have a line, the later counts.
+    pub fn fates(&self, sets: [(Fate, &HashSet<Origin>); 3]) -> Vec<Fate> {
+        let mut fates = vec![Fate::Nothing; self.list.iter().map(|it| it.lines.len()).sum()];
+        for (fate, lines) in sets {
+            for (file, line) in lines.iter().filter(|origin| origin.1 > 0) {
+                let start = self.starts.get(file).copied().flatten();
+                let place = start.and_then(|start| fates.get_mut(start + *line as usize - 1));
+                place.into_iter().for_each(|place| *place = fate);
+            }
+        }
+        fates
     }
 
     fn add(&mut self, file: &Path) -> Result<usize> {

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use cleave_codegen::{Architecture, DeviceDebug, FloatingPoint, frontend};
 
 use super::Planner;
+use super::coverage::CoverageFiles;
 use super::targets::Targets;
 use crate::assets;
 use crate::cli::{Mode, Options, Runtime};
@@ -29,6 +30,7 @@ pub struct CudaCompilation {
     /// The host needs a parse of its own, whatever the text.
     pub flags_part_the_sides: bool,
     pub rule: Option<Rule>,
+    pub coverage: CoverageFiles,
     pub product: Product,
 }
 
@@ -46,7 +48,7 @@ pub struct Frontend {
 pub struct SideFiles(PathBuf);
 
 pub enum Product {
-    /// The first side's preprocessed text.
+    /// The newest architecture's preprocessed text.
     Text(PathBuf),
     Images(Images),
     Object {
@@ -86,13 +88,13 @@ impl SideFiles {
 }
 
 impl CudaCompilation {
-    /// The host's, then the newest architecture's, which is the one that `-E` shows.
+    /// The host's, then the newest architecture's.
     pub fn frontends(&self) -> impl Iterator<Item = &Frontend> {
         self.host.iter().chain(self.devices.values().rev())
     }
 
-    pub fn first_frontend(&self) -> &Frontend {
-        self.frontends().next().expect("there is always an architecture")
+    pub fn newest_device(&self) -> &Frontend {
+        self.devices.values().next_back().expect("there is always an architecture")
     }
 }
 
@@ -133,7 +135,7 @@ impl Planner<'_> {
         let prelude = assets::prelude(self.scratch)?;
         let preprocess = clang.preprocess(&prelude, &self.targets.version_list());
         let host_files = self.host_files(stem);
-        let host = (mode >= Mode::Object || mode == Mode::Dependencies).then(|| Frontend {
+        let host = (mode >= Mode::Object || mode <= Mode::Preprocess).then(|| Frontend {
             preprocess: preprocess.clone(),
             parse: clang.parse(&codegen, true),
             files: host_files.clone(),
@@ -175,6 +177,7 @@ impl Planner<'_> {
             prelude,
             host,
             rule,
+            coverage: CoverageFiles::default(),
             product,
         })
     }
@@ -280,6 +283,8 @@ pub(super) fn codegen_options(
         exports_kernels: options.device.hides_entities == Some(false),
         shares_template_stubs: options.device.has_static_template_stubs == Some(false),
         module_id: None,
+        gcov: None,
+        line_report: None,
         skipped_phases: options.phases.skip.clone(),
         verify_each: options.phases.verify_each,
     }

@@ -26,17 +26,32 @@ pub fn classify(path: &Path, language: Option<&str>) -> Result<InputKind> {
     let metadata = path.metadata().with_context(|| format!("cannot read {name}"))?;
     ensure!(!metadata.is_dir(), "{name} is a folder, not a file to compile");
 
+    let kind = kind_of(path, language)?;
+    if kind == InputKind::Linkable {
+        return Ok(kind);
+    }
+    check_size(path, metadata.len())?;
+    let mut start = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(2).read_to_end(&mut start));
+    read.with_context(|| format!("cannot read {name}"))?;
+    files::check_encoding(path, &start)?;
+    Ok(kind)
+}
+
+/// By its name alone.
+pub fn kind_of(path: &Path, language: Option<&str>) -> Result<InputKind> {
+    let name = path.display();
     // Only `.C` means something else than its lower case does.
     let extension = path.extension().unwrap_or_default().to_string_lossy();
     let extension = if extension == "C" { "cpp".into() } else { extension.to_lowercase() };
     let is_versioned_library =
         path.file_name().is_some_and(|n| n.to_string_lossy().contains(".so."));
-    let kind = match (language, &*extension) {
-        (_, "o" | "obj" | "lo" | "cu_o" | "a" | "lib" | "so") => return Ok(InputKind::Linkable),
+    Ok(match (language, &*extension) {
+        (_, "o" | "obj" | "lo" | "cu_o" | "a" | "lib" | "so") => InputKind::Linkable,
         (Some("cu"), _) | (None, "cu") => InputKind::Cuda,
         (Some("c"), _) | (None, "c") => InputKind::Host("c"),
         (Some(_), _) | (None, "cpp" | "cc" | "cxx" | "c++") => InputKind::Host("c++"),
-        _ if is_versioned_library => return Ok(InputKind::Linkable),
+        _ if is_versioned_library => InputKind::Linkable,
         (None, "ptx") => {
             bail!("{name} is PTX, which cleavecc writes but does not read\nUse ptxas.")
         }
@@ -44,13 +59,7 @@ pub fn classify(path: &Path, language: Option<&str>) -> Result<InputKind> {
             "cannot tell what {name} is from its extension\n\
              Name its language with `-x cu`, `-x c++` or `-x c`."
         ),
-    };
-    check_size(path, metadata.len())?;
-    let mut start = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(2).read_to_end(&mut start));
-    read.with_context(|| format!("cannot read {name}"))?;
-    files::check_encoding(path, &start)?;
-    Ok(kind)
+    })
 }
 
 /// A source may be read once for each side, which standard input, pipes and devices do not allow.

@@ -49,7 +49,7 @@ impl Planner<'_> {
         let survey = self.survey()?;
         let mut line = LinkLine::default();
         line.needs_gnu_linker = survey.has_gcc_lto;
-        let openmp = survey.calls_llvm_openmp || self.compiles_openmp();
+        let (llvm_openmp, gnu_openmp) = (survey.calls_llvm_openmp, survey.calls_gnu_openmp);
         if options.mode == Mode::DeviceLink {
             return self.link_device(survey, &destination, &result).map(drop);
         }
@@ -65,16 +65,19 @@ impl Planner<'_> {
             (is_separate && device_runtime.is_file()).then_some(LinkInput::File(device_runtime)),
         );
 
-        if openmp {
-            // It also answers to gcc's entry points. Coming first, it is the program's only OpenMP.
-            line.inputs.push(LinkInput::File(self.toolchain.llvm.openmp_library()?));
-        }
         for input in inputs {
             self.add_input(&mut line, input);
         }
         self.add_libraries(&mut line)?;
         self.add_runtime(&mut line)?;
+        line.inputs.extend(gnu_openmp.then(|| LinkInput::Library("gomp".into())));
         self.plan.link = Some(linker::link(options, self.toolchain, &line, &result));
+        if llvm_openmp {
+            self.plan.link = Some(self.link_with_llvm_openmp(line, &result)?);
+        } else if self.compiles_openmp() {
+            let link = self.link_with_llvm_openmp(line, &result);
+            self.plan.link_with_llvm_openmp = Some((self.cuda_objects().cloned().collect(), link));
+        }
         if options.run && !options.link.shared {
             let program = Path::new(".").join(destination);
             let checks_are_chosen =
@@ -89,6 +92,14 @@ impl Planner<'_> {
             self.plan.run = Some(run.args(&options.run_arguments));
         }
         Ok(())
+    }
+
+    /// It also answers to GNU's entry points. Coming first, it is the program's only OpenMP.
+    fn link_with_llvm_openmp(&self, mut line: LinkLine, result: &Path) -> Result<Invocation> {
+        let library = self.toolchain.llvm.openmp_library()?;
+        library.parent().into_iter().for_each(|folder| line.add_run_path(folder.into()));
+        line.inputs.insert(0, LinkInput::File(library));
+        Ok(linker::link(self.options, self.toolchain, &line, result))
     }
 
     fn archive(&mut self, inputs: &[LinkInput], result: &Path) -> Result<()> {
@@ -245,7 +256,10 @@ impl Planner<'_> {
         line.inputs.push(LinkInput::File(assets::libraries(self.scratch)?));
         if self.names("nvrtc") {
             let object = self.scratch.join("compiler-path.o");
-            files::write(&object, assets::path_object(Kind::Compiler, &std::env::current_exe()?)?)?;
+            files::write(
+                &object,
+                assets::path_object(&[(Kind::Compiler, &std::env::current_exe()?)])?,
+            )?;
             line.inputs.push(LinkInput::File(object));
         }
         let flag = |flag: &str| LinkInput::LinkerFlag(flag.into());
@@ -282,7 +296,8 @@ impl Planner<'_> {
             toolkit.library_directory()
         } else {
             let object = self.scratch.join("toolkit-path.o");
-            files::write(&object, assets::path_object(Kind::Toolkit, &toolkit.root)?)?;
+            let paths = [(Kind::Toolkit, &*toolkit.root), (Kind::Llvm, &self.toolchain.llvm.root)];
+            files::write(&object, assets::path_object(&paths)?)?;
             line.inputs.push(LinkInput::File(object));
             if is_static {
                 assets::static_runtime(self.scratch)?

@@ -2,6 +2,7 @@
 //!
 //! Planning reads the inputs and unpacks the prelude and the runtime, but starts no compiler.
 
+mod coverage;
 mod cuda;
 mod describe;
 mod inputs;
@@ -17,10 +18,9 @@ use crate::cli::{LinkInput, Mode, Options};
 use crate::dependencies::{self, Rule};
 use crate::files::{self, Delivery};
 use crate::toolchain::Toolchain;
-use crate::tools::{Invocation, host_compiler, host_flags, nvidia};
+use crate::tools::{Invocation, host_compiler, nvidia};
 pub use cuda::{CudaCompilation, Frontend, Images, Product, PtxModule, SideFiles};
-use inputs::InputKind;
-pub use inputs::MAX_SOURCE_BYTES;
+pub use inputs::{InputKind, MAX_SOURCE_BYTES, kind_of};
 pub use link::DeviceLink;
 use targets::Targets;
 
@@ -32,6 +32,8 @@ pub struct Plan {
     pub device_link: Option<DeviceLink>,
     /// The linker or the archiver.
     pub link: Option<Invocation>,
+    /// In its place if one of these new objects turns out to need LLVM's OpenMP runtime.
+    pub link_with_llvm_openmp: Option<(Vec<PathBuf>, Result<Invocation>)>,
     pub deliveries: Vec<Delivery>,
     pub run: Option<Invocation>,
 }
@@ -135,6 +137,8 @@ impl Planner<'_> {
         };
         let object = destination.as_ref().filter(|_| mode > Mode::Preprocess);
         let rule = self.dependency_rule(source, &stem, object.map(PathBuf::as_path));
+        let usual_object = default_name(source, "o");
+        let named_after = object.unwrap_or(&usual_object);
 
         let compilation = if let InputKind::Host(language) = kind {
             ensure!(
@@ -144,8 +148,6 @@ impl Planner<'_> {
             );
             let mut command =
                 host_compiler::compile(self.options, self.toolchain, source, language);
-            let usual_object = default_name(source, "o");
-            let named_after = object.unwrap_or(&usual_object);
             command = host_compiler::with_side_files(command, self.options, named_after);
             if let Some(Rule { target, file }) = &rule {
                 let wanted = &self.options.dependencies;
@@ -153,13 +155,10 @@ impl Planner<'_> {
             }
             Compilation::Host(command.output(&product))
         } else {
-            if let Some(flag) = self.options.host.flags.iter().find(|f| host_flags::is_for_gcov(f))
-            {
-                let name = source.display();
-                self.plan.warnings.push(format!("{flag} does not measure the host code of {name}"));
-            }
             let compilation = self.compile_cuda(source, &stem, &product, rule);
-            Compilation::Cuda(Box::new(compilation.with_context(|| source.display().to_string())?))
+            let mut compilation = compilation.with_context(|| source.display().to_string())?;
+            self.measure_coverage(&mut compilation, &stem, named_after)?;
+            Compilation::Cuda(Box::new(compilation))
         };
         self.plan.compilations.push(compilation);
         if let Some(to) = destination {

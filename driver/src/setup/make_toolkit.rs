@@ -16,7 +16,7 @@ use object::{Endianness, elf};
 
 use crate::cli::Options;
 use crate::execute::Session;
-use crate::toolchain::{ORIGINAL_LINK, Toolchain};
+use crate::toolchain::{Llvm, ORIGINAL_LINK, Toolchain};
 use crate::tools::Invocation;
 use crate::{assets, files, scratch};
 
@@ -90,8 +90,16 @@ fn lay_out(root: &Path, session: &Session) -> Result<()> {
         let entry = entry?;
         link(&entry.path(), &lib.join(STUBS).join(entry.file_name()))?;
     }
+    // Meson does not look through the link `include` for the version.
+    files::write(&root.join("version.txt"), format!("CUDA Version {}\n", original.version))?;
     add_runtime(&lib, &original.root, session)?;
     add_libraries(&lib, &bin.join("nvcc"), session)?;
+    // The copy looks for a carried LLVM beside itself.
+    if let Some(carried) = Llvm::carried() {
+        let name = root.join(Llvm::BELOW_PREFIX);
+        name.parent().map_or(Ok(()), fs::create_dir_all)?;
+        link(&carried.canonicalize()?, &name)?;
+    }
     files::copy(&std::env::current_exe()?, &bin.join("nvcc"))?;
     Ok(())
 }
@@ -101,7 +109,8 @@ fn add_runtime(lib: &Path, original: &Path, session: &Session) -> Result<()> {
     let shared = assets::SHARED_RUNTIME_NAME;
     let scratch = session.scratch;
     files::write(&scratch.join("shim.a"), assets::STATIC_RUNTIME)?;
-    files::write(&scratch.join("path.o"), assets::path_object(Kind::Toolkit, original)?)?;
+    let paths = [(Kind::Toolkit, original), (Kind::Llvm, &session.toolchain.llvm.root)];
+    files::write(&scratch.join("path.o"), assets::path_object(&paths)?)?;
     let compiler = || Invocation::new(&session.toolchain.host_compiler.program);
     let run = |step: Invocation| session.run_aloud("link", &step.within(scratch));
     let inputs = ["-Wl,--whole-archive", "shim.a", "path.o"];
@@ -131,7 +140,7 @@ fn add_libraries(lib: &Path, compiler: &Path, session: &Session) -> Result<()> {
         archive.members().next().context("this cleavecc was built without its libraries")??;
     let hidden = member.data(assets::LIBRARIES)?;
     files::write(&scratch.join("libraries.o"), export_definitions(hidden.into())?)?;
-    files::write(&scratch.join("compiler.o"), assets::path_object(Kind::Compiler, compiler)?)?;
+    files::write(&scratch.join("compiler.o"), assets::path_object(&[(Kind::Compiler, compiler)])?)?;
     files::write(&scratch.join("libraries.map"), include_str!("../libraries.map"))?;
     let command = Invocation::new(&session.toolchain.host_compiler.program)
         .args(["-shared", "libraries.o", "compiler.o", "runtime.o", "-lpthread", "-ldl", "-lm"])

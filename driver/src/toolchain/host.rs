@@ -1,10 +1,11 @@
 //! The host compiler, which compiles C and C++ sources and drives the link.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::{env, fs};
 
 use anyhow::{Context, Result};
+use cleave_codegen::Gcov;
 
 use super::Llvm;
 
@@ -34,6 +35,24 @@ impl HostCompiler {
         let report = ask(&program, &["-E", "-v", "-x", "c++", "/dev/null"])?.stderr;
         let own_include_directories = own_directories(&String::from_utf8_lossy(&report));
         Ok(Self { own_include_directories, ..Self::examine(program)? })
+    }
+
+    /// The version in the notes that it writes for gcov.
+    pub fn gcov_version(&self, scratch: &Path) -> Result<u32> {
+        let probe = scratch.join("gcov-probe.c");
+        fs::write(&probe, "void probe(void) {}\n")?;
+        let mut compile = Command::new(&self.program);
+        compile.args(["-S", "--coverage"]).arg(&probe).current_dir(scratch).output()?;
+        let read = |extension| fs::read(probe.with_extension(extension)).unwrap_or_default();
+        let is_gcc = memchr::memmem::find(&read("s"), b"__gcov_init").is_some();
+        let version = read("gcno").get(4..8).and_then(|bytes| bytes.try_into().ok());
+        let version = version.map(u32::from_le_bytes);
+        version.filter(|&it| is_gcc && Gcov::KNOWN.contains(&Gcov::release(it))).with_context(
+            || {
+                let (oldest, newest) = Gcov::KNOWN.into_inner();
+                format!("that needs GCC {oldest} to {newest} as the host compiler")
+            },
+        )
     }
 
     fn examine(program: PathBuf) -> Result<Self> {

@@ -43,6 +43,9 @@ pub fn remedy(name: &str, toolkit: &Toolkit) -> String {
     let command = format!("Run `cleavecc --install-library {name}`");
     match folders::installed_toolkit() {
         Some(own) if own == toolkit.original().root => format!("{command}."),
+        _ if toolkit.original().root.ends_with(cleave_base::cuda13::ROOT_IN_WHEELS) => {
+            format!("Run `pip install 'cuda-toolkit[{name}]'` where pip installed the toolkit.")
+        }
         _ => format!(
             "Add it to {} as that was installed. Or {}, and use the toolkit that this makes.",
             toolkit.original().root.display(),

@@ -1,6 +1,5 @@
 //! The installation of LLVM whose clang parses CUDA sources.
 
-use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -13,8 +12,15 @@ pub struct Llvm {
 }
 
 impl Llvm {
+    /// Where the wheel and the archive carry one. `build.rs` tells the loader the same.
+    pub const BELOW_PREFIX: &str = "libexec/cleavecc";
+
+    pub fn carried() -> Option<PathBuf> {
+        Some(super::installation()?.join(Self::BELOW_PREFIX)).filter(|root| is_llvm(root))
+    }
+
     pub fn find() -> Result<Self> {
-        if let Some(root) = env::var_os("CLEAVE_LLVM").map(PathBuf::from) {
+        if let Some(root) = cleave_base::folders::variable("CLEAVE_LLVM") {
             ensure!(
                 is_llvm(&root),
                 "CLEAVE_LLVM names {}, which has no clang {MAJOR}",
@@ -26,7 +32,8 @@ impl Llvm {
             .into_iter()
             .filter_map(|name| which::which(name).ok()?.canonicalize().ok())
             .filter_map(|clang| Some(clang.ancestors().nth(2)?.to_owned()));
-        let mut roots = on_path.chain([PathBuf::from(format!("/usr/lib/llvm-{MAJOR}"))]);
+        let found = Self::carried().into_iter().chain(on_path);
+        let mut roots = found.chain([PathBuf::from(format!("/usr/lib/llvm-{MAJOR}"))]);
         let root = roots.find(|root| is_llvm(root)).with_context(|| {
             format!(
                 "clang {MAJOR} was not found\nInstall it (`apt install clang-{MAJOR} lld-{MAJOR}`), \
@@ -53,12 +60,13 @@ impl Llvm {
         Ok(lld)
     }
 
-    /// The OpenMP runtime that clang's code calls.
+    /// A carried one has a folder of its own, which programs search and which holds nothing else.
     pub fn openmp_library(&self) -> Result<PathBuf> {
-        let library = self.root.join("lib/libomp.so");
+        let carried = Some(self.root.join("openmp/libomp.so.5")).filter(|file| file.exists());
+        let library = carried.unwrap_or_else(|| self.root.join("lib/libomp.so"));
         ensure!(
             library.exists(),
-            "OpenMP needs {}\nInstall it (`apt install libomp-{MAJOR}-dev`).",
+            "some of OpenMP's directives need {}\nInstall it (`apt install libomp-{MAJOR}-dev`).",
             library.display()
         );
         Ok(library)

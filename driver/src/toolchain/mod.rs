@@ -29,3 +29,8 @@ impl Toolchain {
         })
     }
 }
+
+/// The folder in whose `bin` this program is.
+fn installation() -> Option<std::path::PathBuf> {
+    Some(std::env::current_exe().ok()?.ancestors().nth(2)?.to_owned())
+}

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
 
 use anyhow::{Context, Result, bail, ensure};
-use cleave_base::cuda13::MAJOR;
+use cleave_base::cuda13::{MAJOR, ROOT_IN_WHEELS};
 
 use cleave_base::folders;
 
@@ -125,6 +125,17 @@ fn usual_places() -> impl Iterator<Item = PathBuf> {
         .filter_map(|ptxas| Some(ptxas.canonicalize().ok()?.ancestors().nth(2)?.to_owned()))
         .chain([PathBuf::from("/usr/local/cuda")])
         .chain(folders::installed_toolkit())
+        .chain(std::iter::once_with(beside_our_wheel).flatten())
+}
+
+/// pip puts the wheels that ours depends on where it puts our Python package.
+fn beside_our_wheel() -> Option<PathBuf> {
+    let prefix = super::installation()?;
+    let libraries = ["lib", "lib64"].map(|name| fs::read_dir(prefix.join(name)));
+    let pythons = libraries.into_iter().flatten().flatten().flatten().map(|entry| entry.path());
+    let sites = pythons.flat_map(|it| ["site-packages", "dist-packages"].map(|name| it.join(name)));
+    let site = sites.chain([prefix]).find(|site| site.join("cleavecc/__init__.py").exists())?;
+    Some(site.join(ROOT_IN_WHEELS))
 }
 
 impl Version {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cleave_codegen::{frontend, prelude};
+use cleave_codegen::{Architecture, frontend, prelude};
 
 use super::Invocation;
 use super::host_flags::HostFlags;
@@ -22,6 +22,30 @@ pub struct Clang<'a> {
 impl Clang<'_> {
     /// Preprocesses for the host, to standard output. The source's name is left to add.
     pub fn preprocess(&self, prelude_directory: &Path, architecture_list: &str) -> Invocation {
+        let command = self.start().args(["-E", "-x", "c++"]);
+        self.read_source(command, prelude_directory, prelude::ENTRY, architecture_list)
+    }
+
+    /// Reads a source as it is written, as it is for one architecture. Its name is left to add.
+    pub fn for_editor(&self, prelude_directory: &Path, architecture: Architecture) -> Invocation {
+        // clang knows the form of a launch by the toolkit's version, and takes nothing else from it.
+        let command = (self.start().args(["-x", "cuda", "--cuda-host-only", "-fgpu-rdc"]))
+            .joined("--cuda-path=", &self.toolchain.toolkit.root)
+            .args(["-nocudainc", "-nocudalib", "-Wno-unknown-cuda-version", "-ferror-limit=0"])
+            .args(frontend::device_macros(architecture).iter().map(|name| format!("-D{name}")));
+        let list = (architecture.number * 10).to_string();
+        self.read_source(command, prelude_directory, prelude::EDITOR_ENTRY, &list)
+            .args(frontend::SILENCED_WARNINGS)
+            .arg("-Wno-unknown-pragmas")
+    }
+
+    fn read_source(
+        &self,
+        command: Invocation,
+        prelude_directory: &Path,
+        entry: &str,
+        architecture_list: &str,
+    ) -> Invocation {
         let options = self.options;
         let macros = [
             ("-D__CUDACC__", true),
@@ -30,19 +54,21 @@ impl Clang<'_> {
             ("-D__CUDACC_EXTENDED_LAMBDA__", options.source.extended_lambda),
             ("-D__CUDACC_RELAXED_CONSTEXPR__", options.source.relaxed_constexpr),
         ];
-        let command = self
-            .start()
-            .args(["-E", "-x", "c++", &format!("-O{}", self.host_flags.optimization)])
+        let command = command
+            .arg(format!("-O{}", self.host_flags.optimization))
             .args(macros.iter().filter(|(_, defined)| *defined).map(|(flag, _)| flag))
             .arg(format!("-D__CUDA_ARCH_LIST__={architecture_list}"))
             .arg("-isystem")
             .arg(prelude_directory)
             .arg("-include")
-            .arg(prelude_directory.join(prelude::ENTRY));
+            .arg(prelude_directory.join(entry));
         let mut command = super::preprocessor_flags(command, options, self.toolchain);
         let host = &self.toolchain.host_compiler;
         if let Some(installation) = &host.gcc_installation {
             command = command.joined("--gcc-install-dir=", installation);
+            let openmp = Some(installation.join("include/omp.h")).filter(|header| header.exists());
+            command = command
+                .args(openmp.map(|it| format!("-D__CLEAVE_HOST_OMP_H__=\"{}\"", it.display())));
         }
         for directory in &host.own_include_directories {
             command = command.joined("-isystem", directory);
@@ -61,6 +87,12 @@ impl Clang<'_> {
     /// Compiles the finished host module, for flags that only clang's own back end carries out.
     pub fn instrument(&self, bitcode: &Path, object: &Path) -> Invocation {
         let command = self.start().args(["-c", &format!("-O{}", self.host_flags.optimization)]);
+        // The module's triple names no vendor, and GCC's library lacks clang's hooks for `memcpy`.
+        let command = command.args([
+            "-Wno-override-module",
+            "-mllvm",
+            "-tsan-instrument-memintrinsics=false",
+        ]);
         self.finish(command.args(&self.host_flags.host)).arg(bitcode).output(object)
     }
 

@@ -42,7 +42,8 @@ const GCC_ONLY: &[&str] = &[
     "--param=",
 ];
 
-/// Prefixes of flags for gcc's counters. clang's would need another library, and another gcov.
+/// Prefixes of flags for gcc's counters. clang's would need another library and another gcov, so
+/// `count-arcs` adds them.
 const GCOV: &[&str] = &["--coverage", "-coverage", "-fprofile-", "-ftest-coverage"];
 
 /// Prefixes of flags that add calls or checks to the code, some of them in LLVM's back end.
@@ -133,6 +134,9 @@ impl HostFlags {
                 sorted.host.extend(words);
             }
         }
+        // GCC's library, which the link brings, lacks this one of clang's checks.
+        let sanitizes = sorted.host.iter().any(|flag| flag.starts_with("-fsanitize="));
+        sorted.host.extend(sanitizes.then(|| "-fno-sanitize=function".into()));
         sorted
     }
 
@@ -153,6 +157,10 @@ pub fn is_question(flag: &str) -> bool {
     const QUESTIONS: &[&str] =
         &["--version", "-dumpversion", "-dumpfullversion", "-dumpmachine", "-print-", "--print-"];
     is_among(flag, QUESTIONS)
+}
+
+pub fn asks_for_coverage(flags: &[String]) -> bool {
+    flags.iter().any(|flag| matches!(&**flag, "--coverage" | "-coverage" | "-fprofile-arcs"))
 }
 
 pub fn is_for_gcov(flag: &str) -> bool {

@@ -66,6 +66,12 @@ impl Invocation {
         Some(text)
     }
 
+    pub fn words(&self) -> Vec<String> {
+        let words =
+            [self.program.as_os_str()].into_iter().chain(self.arguments.iter().map(|it| &**it));
+        words.map(|word| word.to_string_lossy().into_owned()).collect()
+    }
+
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.args(&self.arguments);

@@ -1,5 +1,5 @@
-//! What is costly to make or must exist on disk, kept between runs: the compiler's headers and
-//! runtime files, and the JIT's kernels.
+//! What is costly to make or must exist on disk, kept between runs: the compiler's headers, and
+//! the JIT's kernels.
 //!
 //! An entry is named by a hash of all that went into it, and is checked at each use, so a damaged
 //! one is made again. It is either one checksummed file, or a folder that a shared lock keeps from
@@ -68,6 +68,7 @@ impl Cache {
     }
 
     pub fn write(&self, name: &str, contents: &[u8]) -> io::Result<()> {
+        crate::guest::check_file_size((size_of::<u128>() + contents.len()) as u64)?;
         create_private(&self.root)?;
         self.check_private()?;
         let mut file = tempfile::NamedTempFile::new_in(&self.root)?;

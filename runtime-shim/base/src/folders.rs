@@ -45,5 +45,5 @@ pub fn variable(name: &str) -> Option<PathBuf> {
 pub fn is_of_library(file: &std::path::Path, toolkit: &std::path::Path) -> bool {
     file.starts_with(toolkit.join("include"))
         || file.iter().any(|folder| folder == "c++")
-        || file.parent().is_some_and(|folder| folder.ends_with("cleave"))
+        || file.parent().is_some_and(|it| it.ends_with("cleave") || it.ends_with("cleave/openmp"))
 }

@@ -3,15 +3,18 @@
 //! This crate must not know LLVM, PTX's instructions, or the CUDA API.
 
 pub mod cache;
+pub mod coverage;
 pub mod cubin;
 pub mod cuda13;
 pub mod device_runtime;
 pub mod fatbin;
 pub mod folders;
+pub mod guest;
 pub mod leader;
 pub mod loaded;
 pub mod note;
 pub mod occupancy;
+pub mod sanitizer;
 pub mod services;
 pub mod twin;
 pub mod x86_64;

@@ -18,6 +18,8 @@ pub enum Kind {
     Compiler = 4,
     /// A [twin](crate::twin) of a device function.
     Twin = 5,
+    /// The path of the LLVM that the file was built with, for the JIT.
+    Llvm = 6,
 }
 
 pub fn write(kind: Kind, contents: &[u8]) -> Vec<u8> {

@@ -74,7 +74,12 @@ impl Bounds {
             let (range, region) = self.object_at(block, whole.facts, event.space, address);
             let lanes = range.map_or(0, |range| lanes_within(whole, range)) & unseen;
             if lanes != 0 {
-                pass(&Access { site: Site { lanes, ..site }, layout: whole.layout.within(lanes), region, ..*whole });
+                pass(&Access {
+                    site: Site { lanes, ..site },
+                    layout: whole.layout.within(lanes),
+                    region,
+                    ..*whole
+                });
             }
             unseen &= !(lanes | 1 << first(unseen));
         }
@@ -101,8 +106,17 @@ fn find<'a>(
 fn lanes_within(access: &Access, range: Range<u64>) -> Mask {
     let (addresses, size) = (access.event.addresses, u64::from(access.event.size));
     let Some(last) = (range.end - range.start).checked_sub(wanted_size(access)) else { return 0 };
-    let is_inside = |run: Range<u64>| range.start <= run.start && run.start < run.end && run.end <= range.end && run.start & (size - 1) == 0;
-    if access.layout.runs(access.event, access.site.lanes).is_some_and(|mut runs| runs.all(is_inside)) {
+    let is_inside = |run: Range<u64>| {
+        range.start <= run.start
+            && run.start < run.end
+            && run.end <= range.end
+            && run.start & (size - 1) == 0
+    };
+    if access
+        .layout
+        .runs(access.event, access.site.lanes)
+        .is_some_and(|mut runs| runs.all(is_inside))
+    {
         return Mask::MAX;
     }
     // The top bit says that an address is below the range, above it or misaligned. Unlike a

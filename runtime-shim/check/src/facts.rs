@@ -216,7 +216,8 @@ fn leads_to_retry(ops: &[(Place, &Op)], sources: &Sources) -> bool {
         (Some(load), Some(Op::Atomic { operator, access, .. })) if retried.contains(operator) => {
             let between = later.take_while(|op| !writes(op));
             let changed = Vec::from_iter(between.flat_map(Op::defs));
-            let [(a, a_offset), (b, b_offset)] = [load, access].map(|it| sources.peel(it.base, it.offset, DEEPEST));
+            let [(a, a_offset), (b, b_offset)] =
+                [load, access].map(|it| sources.peel(it.base, it.offset, DEEPEST));
             a_offset == b_offset && sources.are_equal([a, b], &changed, DEEPEST)
         }
         _ => false,
@@ -229,8 +230,12 @@ struct Sources<'a>(HashMap<Reg, &'a Op>);
 impl Sources<'_> {
     /// The registers from which the values of volatile and atomic stores are computed.
     fn of_flags(&self, ops: &[(Place, &Op)]) -> HashSet<Reg> {
-        let flags = ops.iter().filter(|(_, op)| op.access().is_some_and(|it| it.order != Order::Weak));
-        let (mut pending, mut found) = (Vec::from_iter(flags.flat_map(|(_, op)| op.stored()).filter_map(|it| it.reg())), HashSet::new());
+        let flags =
+            ops.iter().filter(|(_, op)| op.access().is_some_and(|it| it.order != Order::Weak));
+        let (mut pending, mut found) = (
+            Vec::from_iter(flags.flat_map(|(_, op)| op.stored()).filter_map(|it| it.reg())),
+            HashSet::new(),
+        );
         while let Some(reg) = pending.pop() {
             let source = self.0.get(&reg).filter(|_| found.insert(reg)).filter(|op| op.is_pure());
             pending.extend(source.into_iter().flat_map(|op| op.uses()));
@@ -242,11 +247,13 @@ impl Sources<'_> {
     /// rounding down to a word does not count.
     fn peel(&self, base: Operand, offset: i64, depth: u32) -> (Operand, i64) {
         match base.reg().and_then(|reg| self.0.get(&reg)).filter(|_| depth > 0) {
-            Some(&&Op::Compute { operator, args: [inner, Operand::Imm(bits), _], .. }) => match operator {
-                Operator::Add => self.peel(inner, offset.wrapping_add(bits as i64), depth - 1),
-                Operator::And if bits as i32 == -4 => self.peel(inner, offset, depth - 1),
-                _ => (base, offset),
-            },
+            Some(&&Op::Compute { operator, args: [inner, Operand::Imm(bits), _], .. }) => {
+                match operator {
+                    Operator::Add => self.peel(inner, offset.wrapping_add(bits as i64), depth - 1),
+                    Operator::And if bits as i32 == -4 => self.peel(inner, offset, depth - 1),
+                    _ => (base, offset),
+                }
+            }
             _ => (base, offset),
         }
     }

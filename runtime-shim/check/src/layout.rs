@@ -20,7 +20,8 @@ impl Layout {
         vectorised(
             #[inline(always)]
             || {
-                let step = |lane: usize| addresses[lane].wrapping_sub(addresses[lane.saturating_sub(1)]);
+                let step =
+                    |lane: usize| addresses[lane].wrapping_sub(addresses[lane.saturating_sub(1)]);
                 let follows = paired & mask_where(|lane| step(lane) == u64::from(event.size));
                 Self { follows, repeats: paired & mask_where(|lane| step(lane) == 0) }
             },
@@ -29,12 +30,19 @@ impl Layout {
 
     /// The same for some of its lanes.
     pub fn within(self, lanes: Mask) -> Self {
-        Self { follows: self.follows & lanes & lanes << 1, repeats: self.repeats & lanes & lanes << 1 }
+        Self {
+            follows: self.follows & lanes & lanes << 1,
+            repeats: self.repeats & lanes & lanes << 1,
+        }
     }
 
     /// The bytes of each run of lanes that follow or repeat one another, if there are few.
     #[inline]
-    pub fn runs(self, event: &MemoryEvent, lanes: Mask) -> Option<impl Iterator<Item = Range<u64>>> {
+    pub fn runs(
+        self,
+        event: &MemoryEvent,
+        lanes: Mask,
+    ) -> Option<impl Iterator<Item = Range<u64>>> {
         let joined = self.follows | self.repeats;
         let (mut starts, size) = (lanes & !joined, u64::from(event.size));
         let next = move || {

@@ -130,7 +130,9 @@ impl BlockObserver for Watch {
             self.bounds.object_at(&block, block.facts.access_at(place).1, space, address);
         // Another thread may free a block of the heap at any time.
         let range = range.filter(|_| region.is_none_or(|it| it.allocation.kind != Kind::Heap));
-        range.filter(|range| space != Space::Shared || self.inits[self.rank].is_written(range.clone()))
+        range.filter(|range| {
+            space != Space::Shared || self.inits[self.rank].is_written(range.clone())
+        })
     }
 
     fn take_culprit(&mut self, warp: usize) -> Option<usize> {
@@ -162,7 +164,14 @@ impl BlockObserver for Watch {
             return 0;
         }
         let (index, facts) = block.facts.access_at(site.place);
-        let whole = Access { site, event, layout: Layout::of(event, site.lanes), index, facts, region: None };
+        let whole = Access {
+            site,
+            event,
+            layout: Layout::of(event, site.lanes),
+            index,
+            facts,
+            region: None,
+        };
         self.barriers[self.rank].iter_mut().for_each(|barriers| barriers.access(&block, site));
         let mut valid = 0;
         self.bounds.split(&block, &whole, |access| {

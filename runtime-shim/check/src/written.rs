@@ -51,7 +51,8 @@ impl Written {
 
     #[inline]
     pub fn mark_all(&self, range: Range<u64>) {
-        pieces(range).for_each(|(offset, length)| self.set(offset / BITS, ones(length) << (offset % BITS)));
+        pieces(range)
+            .for_each(|(offset, length)| self.set(offset / BITS, ones(length) << (offset % BITS)));
     }
 
     #[inline]

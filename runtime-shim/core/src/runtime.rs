@@ -16,7 +16,7 @@ use cleave_vm::jit::Jit;
 use cleave_vm::memory::{Memory, SharedHandle};
 use cleave_vm::observe::{Refused, Tool};
 use cleave_vm::schedule::{Report, Task, Work};
-use cleave_vm::{Console, DeviceResources, Lowering};
+use cleave_vm::{Console, DeviceResources, Lowering, Tally};
 
 use crate::Address;
 use crate::error::Result;
@@ -120,14 +120,23 @@ impl Runtime {
         let marks_instructions = tool.as_ref().is_some_and(|tool| tool.counts_instructions());
         let lowering =
             Lowering { verifies, marks_instructions, marks_lines: debugger.is_some(), gap: 0 };
-        let device =
-            Device::new(device::Options { processors, statistics, report, jit, tool, debugger, seed })?;
+        let device = Device::new(device::Options {
+            processors,
+            statistics,
+            report,
+            jit,
+            tool,
+            debugger,
+            seed,
+        })?;
         Ok(Arc::new_cyclic(|this| Self {
             device,
             resources: Arc::new(DeviceResources {
                 memory,
                 textures: Arc::default(),
-                console }),
+                console,
+                tally: Tally::default(),
+            }),
             lowering,
             stuck_at: AtomicU64::new(u64::MAX),
             this: this.clone(),
@@ -179,6 +188,10 @@ impl Runtime {
     pub fn sticky_error(&self) -> Result {
         let fault = self.has_met_fault.load(Relaxed).then(|| self.device.fault()).flatten();
         fault.map_or(Ok(()), |fault| Err((&*fault).into()))
+    }
+
+    pub fn tally(&self) -> &Tally {
+        &self.resources.tally
     }
 
     pub fn flush_output(&self) {
@@ -272,8 +285,10 @@ impl<'r> Call<'r> {
 
     /// Waits for everything that has been submitted, to any stream.
     pub(crate) fn wait_for_all(&mut self) -> Result {
-        let tails = self.streams.all_tails();
-        self.wait(&tails)
+        let (tails, device) = (self.streams.all_tails(), &self.runtime.device);
+        let outcome = self.wait(&tails);
+        self.streams.forget_finished(device);
+        outcome
     }
 
     /// Also waits for what other threads submit meanwhile, so that nothing runs until the call ends.

@@ -182,10 +182,13 @@ fn a_capture_across_two_streams_becomes_a_graph_that_runs_many_times() {
 fn a_graphs_memory_and_objects_last_as_long_as_anything_holds_them() {
     let runtime = runtime(None);
     let call = &mut runtime.call();
-    let (graph, lease, destructor) =
-        (call.graphs.create(), call.lease_for_graph(16).unwrap(), Arc::new(Counter::default()));
+    let (graph, lease, destructor) = (
+        call.graphs.create(),
+        call.lease_for_graph(16, Default::default(), &[]).unwrap(),
+        Arc::new(Counter::default()),
+    );
     let (address, object) = (lease.address(), call.create_user_object(destructor.clone(), 1));
-    call.graphs.add_node(graph, &[], Operation::Allocate(lease).into()).unwrap();
+    call.graphs.add_node(graph, &[], Operation::Allocate(lease, 16).into()).unwrap();
     call.retain(Some(graph), object, 1, true).unwrap();
     let executable = call.instantiate(graph, false).unwrap();
     call.graphs.destroy(graph).unwrap();

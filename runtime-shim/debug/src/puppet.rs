@@ -61,9 +61,7 @@ impl Default for Puppet {
                 unsafe { device_thread(entry, steer) };
             }
         };
-        thread::Builder::new()
-            .name("cuda thread".into())
-            .spawn(run)
+        cleave_base::guest::spawn(thread::Builder::new().name("cuda thread".into()), run)
             .expect("a thread for the debugger");
         Self { scenes, answers }
     }

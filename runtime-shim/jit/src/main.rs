@@ -67,6 +67,8 @@ fn limit_work(time: Duration) {
     // SAFETY: the timer is valid, and its signal's default action needs no handler.
     unsafe {
         libc::signal(libc::SIGVTALRM, libc::SIG_DFL);
+        // The device's thread that started this program had it blocked.
+        libc::pthread_sigmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut());
         libc::setitimer(libc::ITIMER_VIRTUAL, &timer, std::ptr::null_mut());
     }
 }

@@ -168,7 +168,10 @@ fn instructions_that_a_tool_or_the_jit_must_recognise_stay_whole() {
         ("stmatrix.sync.aligned.m8n8.x1.shared.b16 [r3], {r1}", "StoreTiles.Shared"),
         ("cp.async.ca.shared.global [r1], [d1], 16", "Store.Async.Shared"),
         ("cp.async.commit_group", "Commit { queue: Copies }"),
-        ("cp.async.bulk.wait_group.read 2", "Wait { queue: BulkCopies, pending: 2, only_reads: true }"),
+        (
+            "cp.async.bulk.wait_group.read 2",
+            "Wait { queue: BulkCopies, pending: 2, only_reads: true }",
+        ),
         (
             "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {r1, r2}, {r1, r2}, {r3}, {r1, r2}",
             "elements: [Narrow(Half), Narrow(Half), Narrow(Half), Narrow(Half)]",

@@ -13,7 +13,7 @@ thread_local! {
 
 pub fn call_program(callback: impl FnOnce()) {
     let outer = IN_CALLBACK.replace(true);
-    callback();
+    cleave_base::sanitizer::in_program(callback);
     IN_CALLBACK.set(outer);
 }
 

@@ -5,8 +5,8 @@ use std::mem;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 
-use cleave_base::lock;
 use cleave_base::x86_64::float_mode;
+use cleave_base::{lock, sanitizer};
 use cleave_core::Reason;
 use cleave_vm::observe::Refused;
 
@@ -37,7 +37,7 @@ pub trait Handler<Arguments> {
 /// `code` is the C function, by which a tool's report finds its name.
 fn serve(given: u8, code: Code, handler: &dyn Fn(&mut ApiCall) -> Result) -> Status {
     let has = |rule| given & rule != 0;
-    let result = float_mode::with_default(|| {
+    let work = || {
         if !IS_STARTED.load(Relaxed) {
             require(!has(rules::DRIVER), Error::InitializationError)?;
             IS_STARTED.store(true, Relaxed);
@@ -63,7 +63,8 @@ fn serve(given: u8, code: Code, handler: &dyn Fn(&mut ApiCall) -> Result) -> Sta
             process::return_to_program(runtime);
         }
         result
-    });
+    };
+    let result = sanitizer::in_runtime(|| float_mode::with_default(work));
     if has(rules::DRIVER) { tell_lack(result).for_driver() } else { record(result) }
 }
 

@@ -92,6 +92,7 @@ static AT_EXIT: extern "C" fn() = {
             if settings::wants_statistics() {
                 print_statistics(runtime.device());
             }
+            write_coverage(runtime);
             finish_tool(runtime);
         }
     }
@@ -111,6 +112,17 @@ fn print_statistics(device: &Device) {
         text += &format!("kernel {}: {:.3} ms\n", readable(&kernel), time.as_secs_f64() * 1e3);
     }
     let _ = io::stderr().write_all(text.as_bytes());
+}
+
+fn write_coverage(runtime: &Runtime) {
+    if !runtime.tally().reports().is_empty() && !runtime.drain(PATIENCE) {
+        say("the program ended without waiting for the device, so some lines were not counted");
+    }
+    for (report, lines) in runtime.tally().reports() {
+        if let Err(error) = lines.add_to_file(&report) {
+            say(format_args!("cannot add this run's coverage to {}: {error}", report.display()));
+        }
+    }
 }
 
 /// Closes the tool's report, and overrides the program's status if there was an error.

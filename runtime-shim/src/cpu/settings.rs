@@ -1,5 +1,6 @@
 //! The CPU device's settings, from the environment.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -120,6 +121,15 @@ pub fn jit() -> Setting<Option<Arc<Jit>>> {
     let (cache, dump) = (Cache::of_user(Part::Jit), folders::variable("CLEAVE_JIT_DUMP"));
     let switches = text("CLEAVE_JIT_WITHOUT").unwrap_or_default().parse();
     let switches = switches.map_err(|complaint| format!("in CLEAVE_JIT_WITHOUT, {complaint}"))?;
-    let options = jit::Options { mode, switches, cache, dump, statistics: wants_statistics() };
+    let (statistics, library_path) = (wants_statistics(), llvm_search_path());
+    let options = jit::Options { mode, switches, cache, dump, statistics, library_path };
     Ok(Some(Arc::new(Jit::new(JIT_EXECUTABLE, options))))
+}
+
+/// The LLVM that the user names, the one that the program was built with, and then the system's.
+fn llvm_search_path() -> Option<OsString> {
+    let roots = [folders::variable("CLEAVE_LLVM"), loaded::noted_path(note::Kind::Llvm)];
+    let own = env::var_os("LD_LIBRARY_PATH").filter(|list| !list.is_empty());
+    let folders = roots.into_iter().flatten().map(|root| root.join("lib"));
+    env::join_paths(folders.chain(own.iter().flat_map(env::split_paths))).ok()
 }

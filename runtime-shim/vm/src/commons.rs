@@ -9,7 +9,6 @@ use std::sync::Arc;
 
 use cleave_ptx::ir::{WARP_SIZE, mbarrier};
 
-use crate::{Fault, Grid};
 use crate::copy::Copy;
 use crate::debug::Debugger;
 use crate::jit::frame::SLACK;
@@ -17,6 +16,7 @@ use crate::lanes::{Mask, SLOT_SIZE, Slot};
 use crate::late::LateStores;
 use crate::memory::Window;
 use crate::observe::{BarrierPlace, BlockObserver};
+use crate::{Fault, Grid};
 
 /// Past this many pending copies, the oldest ends.
 const MOST_PENDING: usize = 1024;

@@ -32,6 +32,7 @@ pub struct DeviceResources {
     pub memory: Arc<Memory>,
     pub textures: Arc<Textures>,
     pub console: Box<dyn Console>,
+    pub tally: crate::Tally,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -158,7 +159,13 @@ impl Grid {
         coordinates((warp * WARP_SIZE + lane) as u64, self.launch.block)
     }
 
-    pub(crate) fn fault(&self, kind: FaultKind, block: u64, (warp, lane): (usize, usize), place: Place) -> Box<Fault> {
+    pub(crate) fn fault(
+        &self,
+        kind: FaultKind,
+        block: u64,
+        (warp, lane): (usize, usize),
+        place: Place,
+    ) -> Box<Fault> {
         Box::new(Fault {
             kind,
             kernel: self.kernel.name().into(),

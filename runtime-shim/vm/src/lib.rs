@@ -25,6 +25,7 @@ pub mod schedule;
 mod shuffle;
 pub mod stats;
 mod symbol;
+mod tally;
 pub mod texture;
 
 pub use block::{Cluster, Outcome, QUANTUM, RunnableGrid};
@@ -33,3 +34,4 @@ pub use fault::{Fault, FaultKind, Triple};
 pub use grid::{Console, DeviceResources, Grid, Launch, block_at, coordinates};
 pub use module::{Image, Kernel, LoadError, Module, Variable};
 pub use symbol::readable;
+pub use tally::Tally;

@@ -1,4 +1,5 @@
-//! `make bench-check`: the checker's time and memory against the plain interpreter's.
+//! `make bench-check`: the checker's time and memory against the plain interpreter's, and its time
+//! on the kernels of `make bench-cpu` against the unchecked JIT's.
 
 use std::process::Command;
 
@@ -12,6 +13,35 @@ const WORKLOADS: [&str; 8] =
     ["add", "stencil", "matmul", "tiled-matmul", "reduce", "histogram", "gather", "large-gather"];
 
 fn main() -> Result<()> {
+    against_the_jit()?;
+    against_the_interpreter()
+}
+
+fn against_the_jit() -> Result<()> {
+    let (folder, sources) = (TempDir::new()?, repository().join("tests/bench/cpu"));
+    let program = folder.path().join("kernels");
+    let flags = ["-O3", "-arch=sm_80", "-DVECTOR_BYTES=32", "-o"];
+    succeed(Compiler::locate()?.command().args(flags).arg(&program).arg(sources.join("host.cu")))?;
+    // Each kernel's name, and the time of a warm launch.
+    let measure = |checks| -> Result<Vec<(String, f64)>> {
+        let settings = [("CLEAVE_DEVICE", "cpu"), ("CLEAVE_CHECK", checks)];
+        let lines = succeed(Command::new(&program).arg(sources.join("kernels.h")).envs(settings))?;
+        let timing = |line: &str| match Vec::from_iter(line.split(' '))[..] {
+            [kernel, _, warm, ..] => Ok((kernel.into(), warm.parse()?)),
+            _ => bail!("unexpected output: {line}"),
+        };
+        lines.lines().map(timing).collect()
+    };
+    let (plain, bounds, all) = (measure("")?, measure("memory")?, measure("all,-leak")?);
+    println!("| Kernel | JIT | `memory` | `all` |\n|---|--:|--:|--:|");
+    for (((kernel, plain), (_, bounds)), (_, all)) in plain.iter().zip(bounds).zip(all) {
+        println!("| {kernel} | {plain:.1} ms | {:.1}× | {:.0}× |", bounds / plain, all / plain);
+    }
+    println!();
+    Ok(())
+}
+
+fn against_the_interpreter() -> Result<()> {
     let folder = TempDir::new()?;
     let program = folder.path().join("workloads");
     let source = repository().join("tests/bench/check/workloads.cu");

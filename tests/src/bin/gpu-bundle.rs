@@ -100,9 +100,12 @@ fn expected_lines(fixture: &Fixture) -> Result<String> {
 /// The programs that show where the CPU device differs from a GPU.
 fn add_comparisons(compiler: &Compiler, compare_forms: &Path, folder: &Path) -> Result<()> {
     fs::copy(compare_forms, folder.join("compare-forms"))?;
-    for (place, name) in
-        [("bundle/Inputs", "textures"), ("bundle/Inputs", "libraries"), ("runtime", "mistakes"), ("profiler", "counts")]
-    {
+    for (place, name) in [
+        ("bundle/Inputs", "textures"),
+        ("bundle/Inputs", "libraries"),
+        ("runtime", "mistakes"),
+        ("profiler", "counts"),
+    ] {
         let mut command = compiler.command();
         command.arg(repository().join("tests").join(place).join(name).with_extension("cu"));
         command.args(["-lcublas", "-lcublasLt", "-lcufft", "-lcurand"]);

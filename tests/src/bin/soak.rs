@@ -6,9 +6,8 @@ use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
 use cleave_tests::Compiler;
-use cleave_tests::random::{EAGER, INTERPRETER, PROFILED, Trial, mostly_compiled};
+use cleave_tests::random::{BATCH, EAGER, INTERPRETER, PROFILED, Trial, mostly_compiled};
 
-const BATCH: u64 = 20;
 /// Compiling every path takes longer than compiling those that ran, so one batch in this many does.
 const EAGER_PERIOD: u64 = 20;
 

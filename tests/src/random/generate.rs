@@ -126,11 +126,12 @@ impl Generator {
 
     fn stage(&mut self, index: u32, size: u32) -> Stage {
         self.room = size;
-        Stage::Meeting(match if index.is_multiple_of(2) { 9 } else { self.random.u32(..4) } {
+        Stage::Meeting(match if index.is_multiple_of(2) { 9 } else { self.random.u32(..5) } {
             0 => format!("Shared<{}>", self.random.u32(..40)),
             1 => format!("Shuffle<{}, {}>", self.random.u32(..32), 2 << self.random.u32(..5)),
             2 => format!("Vote<{}>", self.random.u32(..8)),
             3 => format!("Atomics<{}>", self.random.u32(1..9)),
+            4 => format!("Helped<{}, {}>", self.random.u32(1..40), self.random.bool()),
             _ => return Stage::Local(self.statements(DEEPEST)),
         })
     }
@@ -214,8 +215,9 @@ impl Generator {
 
     fn expression(&mut self, kind: Type, depth: u32) -> String {
         let Some(depth) = depth.checked_sub(1) else { return self.leaf(kind) };
-        let text = match self.random.u32(..10) {
+        let text = match self.random.u32(..11) {
             0 => return self.leaf(kind),
+            10 => self.in_library_style(kind, depth),
             1 => format!(
                 "{} ? {} : {}",
                 self.condition(1),
@@ -241,6 +243,21 @@ impl Generator {
             _ => self.integer_operation(kind, depth),
         };
         format!("{}({text})", kind.name)
+    }
+
+    /// By way of a lambda, a template, a vector or a narrow float.
+    fn in_library_style(&mut self, kind: Type, depth: u32) -> String {
+        let (a, b) = (self.expression(kind, depth), self.leaf(kind));
+        match self.random.u32(..if kind.is_float() { 6 } else { 4 }) {
+            0 => format!("[&](auto x) {{ return x < {b} ? x : {}; }}({a})", self.leaf(kind)),
+            1 => format!("invoked([=] {{ return {a}; }})"),
+            2 => format!("Chosen<{}, {}>::of({a}, {b})", kind.name, self.random.u32(..5)),
+            3 => format!(
+                "in_vector<{}>({a}, {b}, s.u8)",
+                self.pick(&["uchar4", "short2", "float2", "int4"])
+            ),
+            _ => format!("narrowly<{}>({a}, {b})", self.pick(&["__half2", "__nv_bfloat162"])),
+        }
     }
 
     fn integer_operation(&mut self, kind: Type, depth: u32) -> String {

@@ -23,6 +23,18 @@ pub const INTERPRETER: &str = "off";
 pub const PROFILED: &str = "relaunch";
 pub const EAGER: &str = "eager";
 
+/// The seeds from each multiple of this share their host flags, and so can share a file.
+pub const BATCH: u64 = 20;
+/// None changes what the host computes, and none may change what the device does.
+const HOST_FLAGS: [&str; 6] = [
+    "-fno-math-errno",
+    "-fPIC",
+    "-fwrapv,-fno-strict-aliasing",
+    "-fno-exceptions,-fstack-protector-all",
+    "-funsigned-char,-g",
+    "-fno-inline,-ffp-contract=off,-march=x86-64-v2",
+];
+
 /// In percent. Under [`PROFILED`] the first of three launches is interpreted, so 66 is the most.
 const LEAST_COMPILED_SHARE: u32 = 45;
 
@@ -78,7 +90,15 @@ impl Trial<'_> {
         fs::write(folder.path().join("random.cu"), source(programs))?;
         // Fusing a product and a sum is the one liberty that would change a result.
         let flags = ["-std=c++20", "-arch=sm_80", "-w", "-fmad=false", "random.cu", "-o", "random"];
-        succeed(self.compiler.command().args(flags).args(self.flags).current_dir(&folder))?;
+        let host = HOST_FLAGS[(programs[0].seed / BATCH) as usize % HOST_FLAGS.len()];
+        succeed(
+            self.compiler
+                .command()
+                .args(flags)
+                .args(["-Xcompiler", host])
+                .args(self.flags)
+                .current_dir(&folder),
+        )?;
         Ok(folder)
     }
 

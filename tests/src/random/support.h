@@ -4,6 +4,9 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
 #include <type_traits>
 
 #define BOTH __host__ __device__
@@ -74,6 +77,34 @@ template <class T, class F> BOTH T truncated(F value) {
     return value < limit && value > (T(-1) < 0 ? -limit : 0) ? T(value) : T(1);
 }
 
+template <class F> BOTH auto invoked(F function) { return function(); }
+
+template <class T, int Depth> struct Chosen {
+    BOTH static T of(T a, T b) {
+        if constexpr (Depth == 0)
+            return a;
+        else
+            return Chosen<T, Depth - 1>::of(a < b ? b : a, a);
+    }
+};
+
+// The two values go through an array of vectors, and one comes back.
+template <class Vector, class T> BOTH T in_vector(T a, T b, int which) {
+    Vector vectors[16 / sizeof(Vector)] = {}, moved[16 / sizeof(Vector)];
+    const T values[] = {a, b};
+    memcpy(vectors, values, sizeof values);
+    for (size_t index = 0; index < 16 / sizeof(Vector); index++) moved[index] = vectors[index];
+    memcpy(&a, reinterpret_cast<char *>(moved) + (which & 1) * sizeof a, sizeof a);
+    return a;
+}
+
+template <class Pair> BOTH float narrowly(float a, float b) {
+    using Half = decltype(Pair::x);
+    const Pair pair{Half(a), Half(b)}, swapped{pair.y, pair.x};
+    const Pair sum = __hadd2_rn(__hmul2_rn(pair, swapped), pair);
+    return float(sum.x) - float(sum.y);
+}
+
 __device__ inline int rank() { return threadIdx.y * blockDim.x + threadIdx.x; }
 __device__ inline int block_size() { return blockDim.x * blockDim.y; }
 
@@ -139,6 +170,36 @@ template <int Cells> struct Atomics {
             if (*value & 64) highest[*value % Cells] = max(highest[*value % Cells], int(*value));
         }
         return sums[before[t] % Cells] ^ highest[t % Cells];
+    }
+};
+
+// Threads meet within a helper, through pointers that it is told do not overlap.
+template <int Stride, bool IsInlined> struct Helped {
+    __device__ static uint32_t exchange(uint32_t *__restrict__ tile, uint32_t *__restrict__ sum,
+                                        uint32_t own) {
+        __syncthreads();
+        tile[rank()] = own;
+        if (rank() == 0) *sum = 0;
+        __syncthreads();
+        const uint32_t other = tile[(rank() + Stride) % block_size()];
+        atomicAdd(sum, own);
+        __syncthreads();
+        tile[(rank() + 1) % block_size()] = other;
+        __syncthreads();
+        return tile[rank()] * 3 + *sum;
+    }
+    __device__ __noinline__ static uint32_t apart(uint32_t *__restrict__ tile,
+                                                  uint32_t *__restrict__ sum, uint32_t own) {
+        return exchange(tile, sum, own);
+    }
+    __device__ static uint32_t on_device(uint32_t own) {
+        __shared__ uint32_t tile[most_threads], sum;
+        return IsInlined ? exchange(tile, &sum, own) : apart(tile, &sum, own);
+    }
+    static uint32_t on_host(const uint32_t *before, int t, int threads) {
+        uint32_t sum = 0;
+        for (int other = 0; other < threads; other++) sum += before[other];
+        return before[(t + threads - 1 + Stride) % threads] * 3 + sum;
     }
 };
 

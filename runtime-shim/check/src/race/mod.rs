@@ -106,7 +106,8 @@ impl Races {
             let (writes, serial) = (event.effect != Effect::Read, self.activity.serials.start);
             let joined = access.layout.follows | access.layout.repeats;
             // A run is shorter than a page, so its ends stand for it.
-            members(site.lanes & !(joined & joined >> 1)).for_each(|lane| uses.note(event.addresses[lane], writes, serial));
+            members(site.lanes & !(joined & joined >> 1))
+                .for_each(|lane| uses.note(event.addresses[lane], writes, serial));
             if event.access.order != Ordering::Weak
                 && (event.effect != Effect::Update || event.access.scope == Scope::System)
             {
@@ -140,7 +141,11 @@ impl Races {
             if (event.effect, event.space, site.lanes.count_ones())
                 == (Effect::Write, Space::Global, 1)
             {
-                order.announce_reads(timeline, (site.warp, first(site.lanes)), event.addresses[first(site.lanes)]);
+                order.announce_reads(
+                    timeline,
+                    (site.warp, first(site.lanes)),
+                    event.addresses[first(site.lanes)],
+                );
             }
             if block.facts.op(site.place).is_some_and(Op::polls) {
                 let look = match event.access.order {

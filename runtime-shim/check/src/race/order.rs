@@ -185,7 +185,13 @@ impl Order {
     }
 
     /// `feeder` is the reading thread, if its flag depends on the read.
-    pub fn knows_of_read(&self, serial: u64, time: u32, feeder: Option<usize>, warp: usize) -> bool {
+    pub fn knows_of_read(
+        &self,
+        serial: u64,
+        time: u32,
+        feeder: Option<usize>,
+        warp: usize,
+    ) -> bool {
         let mut parties = [Party::Block].into_iter().chain(feeder.map(Party::Thread));
         parties.any(|party| time < self.warps[warp].clocks.has_read.time(party.key(serial)))
     }
@@ -256,7 +262,12 @@ impl Order {
     }
 
     /// One lane stores a flag in global memory, with or without a fence.
-    pub fn announce_reads(&mut self, timeline: &Timeline, (warp, lane): (usize, usize), address: u64) {
+    pub fn announce_reads(
+        &mut self,
+        timeline: &Timeline,
+        (warp, lane): (usize, usize),
+        address: u64,
+    ) {
         let mut clock = self.warps[warp].clocks.has_read.clone();
         clock.advance(Party::Block.key(self.serial), self.barrier);
         clock.advance(Party::Thread(warp * WARP_SIZE + lane).key(self.serial), self.tick());

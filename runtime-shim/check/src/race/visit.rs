@@ -33,11 +33,21 @@ impl Visit<'_> {
             if address / PAGE != number {
                 break;
             }
-            let (line, room) = ((address % PAGE / LINE) as usize, (LINE - address % LINE) as u32 >> event.size.ilog2());
+            let (line, room) = (
+                (address % PAGE / LINE) as usize,
+                (LINE - address % LINE) as u32 >> event.size.ilog2(),
+            );
             let count = room.min(1 + (follows >> lane >> 1).trailing_ones());
-            let (run, bytes) = (Mask::MAX >> (Mask::BITS - count) << lane, address..address + u64::from(count * event.size));
+            let (run, bytes) = (
+                Mask::MAX >> (Mask::BITS - count) << lane,
+                address..address + u64::from(count * event.size),
+            );
             lanes &= !run;
-            let meets_transfer = has_transfers && page.rival_transfers(bytes.clone(), self.kind, self.horizon.floor.serial()).next().is_some();
+            let meets_transfer = has_transfers
+                && page
+                    .rival_transfers(bytes.clone(), self.kind, self.horizon.floor.serial())
+                    .next()
+                    .is_some();
             if follows != 0 && !meets_transfer && self.line(page, line, run, bytes) {
                 continue;
             }
@@ -67,7 +77,13 @@ impl Visit<'_> {
         }
         let who = Who::new(self.serial, self.time, site.warp * WARP_SIZE);
         let run = Run {
-            record: Record::new(who, index.try_into().unwrap_or(u16::MAX), self.kind, Record::BYTES, false),
+            record: Record::new(
+                who,
+                index.try_into().unwrap_or(u16::MAX),
+                self.kind,
+                Record::BYTES,
+                false,
+            ),
             power: event.size.ilog2() as u8,
             origin: start as i16 - (first(lanes) as u32 * event.size) as i16,
             words: Mask::MAX >> (u64::from(Mask::BITS) - words) << (start / WORD),
@@ -75,10 +91,12 @@ impl Visit<'_> {
         let is_recorded = page.visit_line(line, run, self.rivals, &self.horizon);
         // Another core must find the value there as soon as it can find the record.
         if is_recorded && !self.values.is_empty() && event.space == Space::Global {
-            let (width, mut early) = (event.size as usize / self.values.len(), [0; LINE as usize + 8]);
+            let (width, mut early) =
+                (event.size as usize / self.values.len(), [0; LINE as usize + 8]);
             for (nth, lane) in members(lanes).enumerate() {
                 for (at, element) in self.values.iter().enumerate() {
-                    early[nth * event.size as usize + at * width..][..8].copy_from_slice(&element[lane].to_le_bytes());
+                    early[nth * event.size as usize + at * width..][..8]
+                        .copy_from_slice(&element[lane].to_le_bytes());
                 }
             }
             event.store_early(bytes.start, &early[..(words * WORD) as usize]);

@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Mutex;
+use std::time::SystemTime;
 
 use cleave_base::lock;
 use cleave_ptx::ir::Place;
@@ -164,6 +165,10 @@ impl Reporter {
     pub fn new(sarif: Option<PathBuf>, alarm: fn()) -> Self {
         // The program may change its directory before the file is written.
         let sarif = sarif.map(|path| std::path::absolute(&path).unwrap_or(path));
+        // The programs of a test suite share a folder. Numbers of processes come round again.
+        let started = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
+        let own = format!("{started}-{}.sarif", std::process::id());
+        let sarif = sarif.map(|path| if path.is_dir() { path.join(own) } else { path });
         Self { sarif, alarm, state: Mutex::default() }
     }
 

@@ -43,7 +43,13 @@ impl Run {
 
     fn record_of(self, word: usize) -> Record {
         let lane = ((word as i16 * WORD as i16 - self.origin) >> self.power) as usize % WARP_SIZE;
-        Record::new(self.who().plus(lane), self.record.access, self.record.kind(), Record::BYTES, 1 << self.power < WORD)
+        Record::new(
+            self.who().plus(lane),
+            self.record.access,
+            self.record.kind(),
+            Record::BYTES,
+            1 << self.power < WORD,
+        )
     }
 }
 
@@ -79,7 +85,8 @@ impl Line {
                 }
             }
         }
-        new.words == 0 || self.0.iter_mut().find(|old| old.words == 0).map(|vacant| *vacant = new).is_some()
+        new.words == 0
+            || self.0.iter_mut().find(|old| old.words == 0).map(|vacant| *vacant = new).is_some()
     }
 
     /// The records of words that it stands for, at or above `floor`, with writes first.

@@ -96,7 +96,8 @@ impl Page {
     /// Records an access to a line, unless its words have to be visited one by one.
     #[inline(always)]
     pub fn visit_line(&mut self, line: usize, new: Run, rivals: u8, horizon: &Horizon) -> bool {
-        self.in_words >> line & 1 == 0 && self.lines.get_or_insert_default()[line].visit(new, rivals, horizon)
+        self.in_words >> line & 1 == 0
+            && self.lines.get_or_insert_default()[line].visit(new, rivals, horizon)
     }
 
     /// Must come before a visit to one of the line's words.
@@ -110,10 +111,14 @@ impl Page {
     fn move_to_words(&mut self, line: usize, dead: Who) {
         self.in_words |= 1 << line;
         self.quiet = Default::default();
-        let Some(old) = self.lines.as_mut().map(|lines| std::mem::take(&mut lines[line])) else { return };
+        let Some(old) = self.lines.as_mut().map(|lines| std::mem::take(&mut lines[line])) else {
+            return;
+        };
         for (word, record) in old.records(dead) {
             let word = line * (LINE / WORD) as usize + word;
-            let is_vacant = |plane: &Option<Box<[Record; WORDS]>>| plane.as_ref().is_none_or(|it| it[word].bytes() == 0 || { it[word].who } < dead);
+            let is_vacant = |plane: &Option<Box<[Record; WORDS]>>| {
+                plane.as_ref().is_none_or(|it| it[word].bytes() == 0 || { it[word].who } < dead)
+            };
             if let Some(plane) = self.planes.iter_mut().find(|plane| is_vacant(plane)) {
                 plane.get_or_insert_with(new_plane)[word] = record;
                 self.newest_word = self.newest_word.max(record.who);
@@ -208,22 +213,35 @@ impl Page {
         floor: Who,
     ) -> impl Iterator<Item = (u64, Record)> {
         let (start, end) = (addresses.start, addresses.end);
-        let lines = self.lines.iter().flat_map(move |lines| (start / LINE..end.div_ceil(LINE)).map(|line| (line, &lines[line as usize % LINES])));
-        let of_lines = lines.filter(move |(_, line)| line.reaches(floor)).flat_map(move |(number, line)| {
-            let records = line.records(floor).map(move |(word, record)| (number * LINE + word as u64 * WORD, record));
-            records.filter(move |&(at, _)| start < at + WORD && at < end).map(move |(at, record)| (at.max(start), record))
+        let lines = self.lines.iter().flat_map(move |lines| {
+            (start / LINE..end.div_ceil(LINE)).map(|line| (line, &lines[line as usize % LINES]))
         });
-        let of_words = self.planes.iter().flatten().filter(move |_| self.newest_word >= floor).flat_map(move |plane| {
-            let addresses = addresses.clone();
-            (addresses.start / WORD..addresses.end.div_ceil(WORD)).filter_map(move |word| {
-                let record = Some(plane[word as usize % WORDS]).filter(|it| { it.who } >= floor)?;
-                let touched = (0..WORD).filter(|byte| record.bytes() >> byte & 1 != 0);
-                Some((
-                    touched.map(|byte| word * WORD + byte).find(|it| addresses.contains(it))?,
-                    record,
-                ))
-            })
-        });
+        let of_lines =
+            lines.filter(move |(_, line)| line.reaches(floor)).flat_map(move |(number, line)| {
+                let records = line
+                    .records(floor)
+                    .map(move |(word, record)| (number * LINE + word as u64 * WORD, record));
+                records
+                    .filter(move |&(at, _)| start < at + WORD && at < end)
+                    .map(move |(at, record)| (at.max(start), record))
+            });
+        let of_words = self
+            .planes
+            .iter()
+            .flatten()
+            .filter(move |_| self.newest_word >= floor)
+            .flat_map(move |plane| {
+                let addresses = addresses.clone();
+                (addresses.start / WORD..addresses.end.div_ceil(WORD)).filter_map(move |word| {
+                    let record =
+                        Some(plane[word as usize % WORDS]).filter(|it| { it.who } >= floor)?;
+                    let touched = (0..WORD).filter(|byte| record.bytes() >> byte & 1 != 0);
+                    Some((
+                        touched.map(|byte| word * WORD + byte).find(|it| addresses.contains(it))?,
+                        record,
+                    ))
+                })
+            });
         of_lines.chain(of_words)
     }
 }

@@ -8,7 +8,8 @@ use crate::runtime::{Call, State};
 impl Call<'_> {
     pub fn synchronize(&mut self) -> Result {
         self.forbid_captures(|_| true)?;
-        self.wait_for_all()
+        self.wait_for_all()?;
+        self.synchronize_with(&[])
     }
 
     /// Destroys every object, frees all memory, and forgets a fault.

@@ -107,13 +107,16 @@ impl Call<'_> {
             require(signal.pending().is_none(), Error::NotReady)?;
             return self.synchronize_event(event);
         }
-        require(self.recorded(event)?.iter().all(Task::is_finished), Error::NotReady)?;
+        let is_finished = self.recorded(event)?.iter().all(Task::is_finished);
+        self.forbid_during_capture()?;
+        require(is_finished, Error::NotReady)?;
         self.synchronize_event(event)
     }
 
     pub fn synchronize_event(&mut self, event: EventId) -> Result {
         let task = self.recorded(event)?;
-        self.wait(task.as_slice())
+        self.forbid_during_capture()?;
+        self.synchronize_with(task.as_slice())
     }
 
     /// Negative if `end` came first.

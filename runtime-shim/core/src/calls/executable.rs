@@ -37,11 +37,7 @@ impl Call<'_> {
     }
 
     pub fn launch_graph(&mut self, executable: ExecutableId, stream: StreamId) -> Result {
-        if self.is_capturing(stream)? {
-            let plan = self.executables.find(executable)?.plan.clone();
-            let child = self.graphs.graph_of(&plan)?;
-            return self.capture(stream, Content::Child(child));
-        }
+        self.forbid_capturing(stream)?;
         let size = self.executables.find(executable)?.plan.nodes.len();
         self.streams.table.find_mut(stream)?.weigh(size as u64);
         let submit = |call: &mut Self, after: &[_], priority| {
@@ -60,7 +56,7 @@ impl Call<'_> {
     /// Finds what would make a launch fail halfway: a destroyed event, memory that is allocated
     /// while the last launch's is still held, or memory that is freed but not held.
     fn check_plan(&self, plan: &Plan, frees_first: bool) -> Result {
-        let is_lent = |address| self.graph_memory.lent.contains_key(&address);
+        let is_lent = |address| self.graph_memory.is_lent(address);
         let mut allocated = BTreeSet::new();
         plan.nodes.iter().try_for_each(|node| match &node.action {
             Action::Child(child) => self.check_plan(child, frees_first),
@@ -70,7 +66,7 @@ impl Call<'_> {
             Action::Operation(Operation::RecordEvent(event) | Operation::WaitEvent(event)) => {
                 self.check_event(*event)
             }
-            Action::Operation(Operation::Allocate(lease)) => {
+            Action::Operation(Operation::Allocate(lease, _)) => {
                 allocated.insert(lease.address());
                 ensure(frees_first || !is_lent(lease.address()))
             }
@@ -207,6 +203,7 @@ impl Call<'_> {
         for (new, old) in new.nodes.iter_mut().zip(&old.nodes) {
             (new.id, new.is_enabled) = (old.id, old.is_enabled);
         }
+        new.index = old.index.clone();
         let old = std::mem::replace(old, new);
         self.when_idle(move || drop(old));
         Ok(None)

@@ -29,14 +29,13 @@ impl Call<'_> {
         allocate().or_else(retry).ok_or(Error::MemoryAllocation)
     }
 
-    /// Frees device, managed or stream-ordered memory.
+    /// Frees device, managed or stream-ordered memory. For the last, it does not wait.
     pub fn free(&mut self, address: Address) -> Result {
-        if !self.pools.owns(address) && !self.graph_memory.lent.contains_key(&address) {
+        if !self.pools.owns(address) && !self.graph_memory.is_lent(address) {
             return self.free_when_idle(address, &[Kind::Device, Kind::Managed]);
         }
         self.forbid_during_capture()?;
-        self.wait_for_all()?;
-        if self.graph_memory.lent.remove(&address).is_none() {
+        if self.graph_memory.take_back(address).is_none() {
             self.pools.forget(address)?;
             self.memory().free(address, &[Kind::Pooled]);
         }

@@ -51,6 +51,7 @@ impl Call<'_> {
 
     /// The cubin is only asked for the kernels' registers.
     fn load(&mut self, text: String, cubin: Option<&[u8]>) -> Loaded<ModuleId> {
+        self.runtime.tally().include(&text);
         let module = Module::load(text, self.memory(), self.runtime.lowering)?;
         let registers = cubin.and_then(registers::by_kernel).unwrap_or_default();
         Ok(self.modules.loaded.add(LoadedModule { module, kernels: HashMap::new(), registers }))

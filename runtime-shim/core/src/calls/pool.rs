@@ -5,14 +5,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use cleave_vm::memory::{ALIGNMENT, Kind, Lease};
 use cleave_vm::observe::Refused;
-use cleave_vm::schedule::Work;
+use cleave_vm::schedule::{Task, Work};
 
 use crate::Address;
 use crate::error::{Error, Result, ensure, require};
-use crate::id::{PoolId, StreamId};
+use crate::id::{GraphId, NodeId, PoolId, StreamId};
 use crate::objects::operation::Operation;
-use crate::objects::pool::PendingFree;
+use crate::objects::pool::{self, Block, PendingFree};
 use crate::runtime::Call;
+
+/// Less keeps its pages, since a loop would fault them in again at each turn.
+const WORTH_DISCARDING: u64 = 32 << 20;
 
 impl Call<'_> {
     /// Allocating nothing gives a null pointer.
@@ -28,26 +31,60 @@ impl Call<'_> {
             return Ok(0);
         }
         if is_capturing {
-            let lease = self.lease_for_graph(size)?;
-            return self
-                .enqueue(stream, Operation::Allocate(lease.clone()))
-                .map(|()| lease.address());
+            let (position, capture) = self.capture_of(stream)?;
+            let (graph, dependencies) = (capture.graph, position.dependencies.clone());
+            let lease = self.lease_for_graph(size, graph, &dependencies)?;
+            let address = lease.address();
+            return self.enqueue(stream, Operation::Allocate(lease, size)).map(|()| address);
         }
         require(has_room, Error::MemoryAllocation)?;
-        let memory = self.memory();
+        let (memory, room) = (self.memory(), self.room_for(size));
         // With gaps, each allocation is to have an address of its own.
-        let address = match (!memory.has_gaps()).then(|| self.pools.reuse(stream, size)).flatten() {
-            Some(reused) => reused,
-            None => self.with_room(|| memory.allocate(size, Kind::Pooled))?,
-        };
-        self.pools.enter(pool, address, size).map(|()| address)
+        let (address, room) =
+            match (!memory.has_gaps()).then(|| self.pools.reuse(stream, size)).flatten() {
+                Some(reused) => reused,
+                None => (self.with_room(|| memory.allocate_with_room(size, room))?, room),
+            };
+        memory.grow(address, size);
+        self.pools.enter(address, Block { pool, size, room }).map(|()| address)
     }
 
-    /// The memory of an allocation node.
-    pub fn lease_for_graph(&mut self, size: u64) -> Result<Arc<Lease>> {
+    fn room_for(&self, size: u64) -> u64 {
+        if self.memory().has_gaps() { size } else { pool::room_for(size) }
+    }
+
+    /// The memory of an allocation node. It may be what a node that this one comes after has freed.
+    pub fn lease_for_graph(
+        &mut self,
+        size: u64,
+        graph: GraphId,
+        dependencies: &[NodeId],
+    ) -> Result<Arc<Lease>> {
         ensure(size > 0)?;
-        let memory = self.memory();
-        self.with_room(|| memory.lease(size, ALIGNMENT, Kind::Pooled)).map(Arc::new)
+        let (memory, room) = (self.memory(), self.room_for(size));
+        let rooms = pool::rooms_that_fit(size);
+        match (!memory.has_gaps())
+            .then(|| self.graphs.take_freed(graph, dependencies, rooms))
+            .flatten()
+        {
+            Some(freed) => Ok(freed),
+            None => self.with_room(|| memory.lease(room, ALIGNMENT, Kind::Pooled)).map(Arc::new),
+        }
+    }
+
+    pub fn trim_pool(&mut self, pool: PoolId, keep: u64) -> Result {
+        self.pools.find(pool)?.trim(keep);
+        self.memory().discard_free();
+        Ok(())
+    }
+
+    /// Waits as the program's own synchronisation does, after which pools give up their surplus.
+    pub(crate) fn synchronize_with(&mut self, tasks: &[Task]) -> Result {
+        let outcome = self.wait(tasks);
+        if self.pools.release() >= WORTH_DISCARDING {
+            self.memory().discard_free();
+        }
+        outcome
     }
 
     /// A graph may free only what an allocation node made.
@@ -60,11 +97,11 @@ impl Call<'_> {
     }
 
     pub fn free_in_order(&mut self, address: Address, stream: StreamId) -> Result {
-        if self.is_capturing(stream)? || self.graph_memory.lent.contains_key(&address) {
+        if self.is_capturing(stream)? || self.graph_memory.is_lent(address) {
             return self.enqueue(stream, self.prepare_free(address)?);
         }
         let memory = self.memory().clone();
-        let size = match memory.find(address) {
+        let room = match memory.find(address) {
             Some(found) if found.address == address && found.kind == Kind::Device => None,
             _ => Some(
                 self.pools.forget(address).map_err(|_| self.refuse(Refused::Free { address }))?,
@@ -78,13 +115,9 @@ impl Call<'_> {
             }
         }));
         let task = self.enqueue_work(stream, work)?;
-        self.pools.note_pending(size.map(|size| PendingFree {
-            stream,
-            address,
-            size,
-            task,
-            settled,
-        }));
+        if let Some(room) = room {
+            self.pools.note_pending((stream, room, address), PendingFree { task, settled });
+        }
         Ok(())
     }
 }

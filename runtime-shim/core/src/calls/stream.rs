@@ -38,7 +38,7 @@ impl Call<'_> {
     pub fn synchronize_stream(&mut self, stream: StreamId) -> Result {
         self.forbid_capturing(stream)?;
         let outstanding = self.streams.outstanding(stream);
-        self.wait(&outstanding)
+        self.synchronize_with(&outstanding)
     }
 
     /// Fails with [`Error::NotReady`] in place of waiting.
@@ -88,7 +88,7 @@ impl Call<'_> {
         self.runtime.device.tool().inspect(|tool| tool.choose_stream(number));
         let after = self.streams.predecessors(stream);
         let task = submit(self, &after, self.stream(stream)?.priority())?;
-        self.streams.table.find_mut(stream)?.push(&task);
+        self.streams.push(stream, &task)?;
         Ok(task)
     }
 

@@ -49,12 +49,12 @@ impl Call<'_> {
                 let after = [after, recorded.as_slice()].concat();
                 return Ok(device.submit(Work::Join, &after, priority));
             }
-            Operation::Allocate(lease) => {
+            Operation::Allocate(lease, _) => {
                 self.graph_memory.lend(lease);
                 Work::Join
             }
             Operation::Free(address) => {
-                let lease = self.graph_memory.lent.remove(&address);
+                let lease = self.graph_memory.take_back(address);
                 Work::Call(Box::new(|_| drop(lease)))
             }
         };

@@ -1,18 +1,21 @@
 //! Advice about managed memory. Host and device share one memory here, so nothing ever moves, and
 //! advice is only kept to be read back.
 
+use std::collections::HashMap;
 use std::ops::Range;
+
+use rangemap::RangeMap;
 
 use crate::Address;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Location {
     Device,
     Host,
 }
 
 /// What a hint is about. Its value is a location, or for a yes or a no, any location or none.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Advice {
     ReadMostly,
     PreferredLocation,
@@ -20,23 +23,23 @@ pub enum Advice {
     LastPrefetch,
 }
 
-/// Those for one allocation, oldest first.
+/// Those for one allocation.
 #[derive(Default)]
-pub struct Hints(Vec<(Range<Address>, Advice, Option<Location>)>);
+pub struct Hints(HashMap<Advice, RangeMap<Address, Location>>);
 
 impl Hints {
     pub fn add(&mut self, range: Range<Address>, advice: Advice, value: Option<Location>) {
-        self.0.retain(|(old, about, _)| {
-            *about != advice || old.start < range.start || old.end > range.end
-        });
-        self.0.push((range, advice, value));
+        let values = self.0.entry(advice).or_default();
+        match value {
+            _ if range.is_empty() => {}
+            Some(value) => values.insert(range, value),
+            None => values.remove(range),
+        }
     }
 
-    /// The latest hint that touches the range decides, if it covers all of it.
+    /// The value that all of the range has, if there is one.
     pub fn value(&self, range: Range<Address>, advice: Advice) -> Option<Location> {
-        let (latest, _, value) = (self.0.iter()).rfind(|(hinted, about, _)| {
-            *about == advice && hinted.start < range.end && range.start < hinted.end
-        })?;
-        value.filter(|_| latest.start <= range.start && range.end <= latest.end)
+        let (hinted, value) = self.0.get(&advice)?.get_key_value(&range.start)?;
+        (range.end <= hinted.end).then_some(*value)
     }
 }

@@ -1,9 +1,13 @@
 //! Graphs: nodes, what each does, and the edges between them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use cleave_vm::memory::Lease;
+
 use super::condition::{Choice, Condition};
+use super::graph_memory::MemoryNodes;
 use super::operation::{NodeKind, Operation};
 use super::user_object::References;
 use crate::Address;
@@ -20,8 +24,12 @@ pub struct Graphs {
 
 #[derive(Default)]
 pub struct Graph {
-    pub(crate) nodes: Vec<NodeId>,
+    /// Ids grow, so these are in the order in which they were made.
+    pub(crate) nodes: BTreeSet<NodeId>,
     pub(crate) user_objects: References,
+    memory: MemoryNodes,
+    /// In a clone, each node by its original.
+    clones: BTreeMap<NodeId, NodeId>,
 }
 
 #[derive(Clone)]
@@ -31,8 +39,7 @@ pub struct Node {
     /// What the API says of the edges from some of those. Every edge here waits for its node's end.
     pub edge_data: BTreeMap<NodeId, u64>,
     pub content: Content,
-    /// The node that this one is a clone of.
-    original: Option<NodeId>,
+    pub dependents: BTreeSet<NodeId>,
     scratch: Vec<u64>,
 }
 
@@ -69,7 +76,7 @@ impl Graphs {
         self.graphs.add(Graph::default())
     }
 
-    pub fn nodes(&self, graph: GraphId) -> Result<&[NodeId]> {
+    pub fn nodes(&self, graph: GraphId) -> Result<&BTreeSet<NodeId>> {
         Ok(&self.graphs.find(graph)?.nodes)
     }
 
@@ -94,17 +101,34 @@ impl Graphs {
         content: Content,
     ) -> Result<NodeId> {
         self.check_dependencies(graph, dependencies)?;
-        let dependencies = dependencies.to_vec();
+        let (edge_data, dependents, scratch) = Default::default();
         let node = self.nodes.add(Node {
             graph,
-            dependencies,
-            edge_data: BTreeMap::new(),
+            dependencies: dependencies.to_vec(),
+            edge_data,
             content,
-            original: None,
-            scratch: Vec::new(),
+            dependents,
+            scratch,
         });
-        self.graphs.find_mut(graph)?.nodes.push(node);
+        for &dependency in dependencies {
+            self.nodes.find_mut(dependency)?.dependents.insert(node);
+        }
+        let graph = self.graphs.find_mut(graph)?;
+        graph.nodes.insert(node);
+        if let Content::Operation(operation) = &self.nodes[&node].content {
+            graph.memory.note(node, operation);
+        }
         Ok(node)
+    }
+
+    pub(crate) fn take_freed(
+        &mut self,
+        graph: GraphId,
+        after: &[NodeId],
+        sizes: RangeInclusive<u64>,
+    ) -> Option<Arc<Lease>> {
+        let dependencies = |node| self.nodes.get(&node).map_or(&[][..], |it| &it.dependencies);
+        self.graphs.get_mut(&graph)?.memory.take_freed(after, dependencies, sizes)
     }
 
     /// They must be distinct nodes of the graph.
@@ -133,18 +157,18 @@ impl Graphs {
 
     /// A node that allocates or frees. A graph with one cannot lose a node or an edge.
     pub(crate) fn memory_node(&self, graph: GraphId) -> Result<Option<NodeId>> {
-        Ok(self.graphs.find(graph)?.nodes.iter().copied().find(|node| {
-            matches!(self.nodes[node].content.kind(), NodeKind::Allocate | NodeKind::Free)
-        }))
+        Ok(self.graphs.find(graph)?.memory.first)
     }
 
     pub fn destroy_node(&mut self, id: NodeId) -> Result {
         ensure(self.memory_node(self.nodes.find(id)?.graph)?.is_none())?;
         let node = self.nodes.take(id)?;
-        let siblings = &mut self.graphs.find_mut(node.graph)?.nodes;
-        siblings.retain(|&other| other != id);
-        for &sibling in &*siblings {
-            self.nodes.find_mut(sibling)?.dependencies.retain(|&other| other != id);
+        self.graphs.find_mut(node.graph)?.nodes.remove(&id);
+        for &later in &node.dependents {
+            self.nodes.find_mut(later)?.dependencies.retain(|&other| other != id);
+        }
+        for &earlier in &node.dependencies {
+            self.nodes.find_mut(earlier)?.dependents.remove(&id);
         }
         self.discard(node.content);
         Ok(())
@@ -203,36 +227,37 @@ impl Graphs {
     }
 
     pub fn duplicate(&mut self, original: GraphId) -> Result<GraphId> {
-        let Graph { nodes, user_objects } = self.graphs.find(original)?;
+        let Graph { nodes, user_objects, .. } = self.graphs.find(original)?;
         let (nodes, user_objects) = (nodes.clone(), user_objects.clone());
         if self.unique_node(original)?.is_some() {
             return Err(Error::NotSupported);
         }
-        let graph = self.graphs.add(Graph { nodes: Vec::new(), user_objects });
+        let graph = self.graphs.add(Graph { user_objects, ..Graph::default() });
         let mut clones = BTreeMap::new();
         for &original in &nodes {
-            let mut node =
-                Node { graph, original: Some(original), ..self.nodes[&original].clone() };
+            let mut node = Node { graph, ..self.nodes[&original].clone() };
             if let Content::Child(child) = &mut node.content {
                 *child = self.duplicate(*child)?;
             }
             clones.insert(original, self.nodes.add(node));
         }
         for &clone in clones.values() {
-            let Node { dependencies, edge_data, .. } = self.nodes.find_mut(clone)?;
+            let Node { dependencies, dependents, edge_data, .. } = self.nodes.find_mut(clone)?;
+            *dependents = dependents.iter().map(|node| clones[node]).collect();
             *edge_data = dependencies
                 .iter()
                 .filter_map(|node| Some((clones[node], *edge_data.get(node)?)))
                 .collect();
             dependencies.iter_mut().for_each(|node| *node = clones[node]);
         }
-        self.graphs.find_mut(graph)?.nodes = clones.into_values().collect();
+        let copy = self.graphs.find_mut(graph)?;
+        (copy.nodes, copy.clones) = (clones.values().copied().collect(), clones);
         Ok(graph)
     }
 
     pub fn find_in_clone(&self, original: NodeId, clone: GraphId) -> Result<NodeId> {
-        let mut nodes = self.nodes(clone)?.iter().copied();
-        nodes.find(|node| self.nodes[node].original == Some(original)).ok_or(Error::InvalidValue)
+        let found = self.graphs.find(clone)?.clones.get(&original).copied();
+        found.filter(|node| self.nodes.contains_key(node)).ok_or(Error::InvalidValue)
     }
 
     pub fn roots(&self, graph: GraphId) -> Result<Vec<NodeId>> {
@@ -240,24 +265,18 @@ impl Graphs {
         Ok(nodes.filter(|node| self.nodes[node].dependencies.is_empty()).collect())
     }
 
-    pub fn dependents(&self, node: NodeId) -> Result<Vec<NodeId>> {
-        let edges = self.edges(self.node(node)?.graph)?.into_iter();
-        Ok(edges.filter_map(|(from, to)| (from == node).then_some(to)).collect())
-    }
-
     pub fn add_edge(&mut self, graph: GraphId, from: NodeId, to: NodeId) -> Result {
         self.check_dependencies(graph, &[from, to])?;
-        let dependencies = &mut self.nodes.find_mut(to)?.dependencies;
-        ensure(!dependencies.contains(&from)).map(|()| dependencies.push(from))
+        ensure(self.nodes.find_mut(from)?.dependents.insert(to))?;
+        self.nodes.find_mut(to).map(|to| to.dependencies.push(from))
     }
 
     pub fn remove_edges(&mut self, graph: GraphId, edges: &[(NodeId, NodeId)]) -> Result {
         ensure(self.memory_node(graph)?.is_none() || edges.is_empty())?;
         edges.iter().try_for_each(|&(from, to)| {
             self.check_dependencies(graph, &[from, to])?;
-            let dependencies = &mut self.nodes.find_mut(to)?.dependencies;
-            ensure(dependencies.contains(&from))
-                .map(|()| dependencies.retain(|&other| other != from))
+            ensure(self.nodes.find_mut(from)?.dependents.remove(&to))?;
+            self.nodes.find_mut(to).map(|to| to.dependencies.retain(|&other| other != from))
         })
     }
 
@@ -292,7 +311,7 @@ impl Graphs {
                 Content::Operation(Operation::Empty) => "empty",
                 Content::Operation(Operation::RecordEvent(_)) => "record event",
                 Content::Operation(Operation::WaitEvent(_)) => "wait for event",
-                Content::Operation(Operation::Allocate(_)) => "allocate",
+                Content::Operation(Operation::Allocate(..)) => "allocate",
                 Content::Operation(Operation::Free(_)) => "free",
                 Content::Child(_) => "child graph",
                 Content::Conditional { .. } => "conditional",

@@ -8,6 +8,7 @@ pub mod condition;
 pub mod event;
 pub mod family;
 pub mod graph;
+mod graph_memory;
 pub mod mapping;
 pub mod module;
 pub mod operation;

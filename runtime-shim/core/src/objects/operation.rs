@@ -31,7 +31,8 @@ pub enum Operation {
     WaitEvent(EventId),
     /// Hands a graph's own memory to the program. Its address is fixed when the node is made, so the
     /// memory lasts until neither a graph nor the program holds it.
-    Allocate(Arc<Lease>),
+    /// With the size that was asked for.
+    Allocate(Arc<Lease>, u64),
     Free(Address),
 }
 
@@ -65,7 +66,7 @@ impl Operation {
             Self::Empty => NodeKind::Empty,
             Self::RecordEvent(_) => NodeKind::RecordEvent,
             Self::WaitEvent(_) => NodeKind::WaitEvent,
-            Self::Allocate(_) => NodeKind::Allocate,
+            Self::Allocate(..) => NodeKind::Allocate,
             Self::Free(_) => NodeKind::Free,
         }
     }

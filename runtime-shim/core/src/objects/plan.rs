@@ -9,7 +9,7 @@ use super::condition::{Choice, Condition};
 use super::graph::{Content, Graph, Graphs, Node};
 use super::operation::{NodeKind, Operation};
 use super::user_object::References;
-use crate::error::{Error, Result, ensure};
+use crate::error::{Result, ensure};
 use crate::id::{GraphId, NodeId};
 
 pub struct Executable {
@@ -25,6 +25,8 @@ pub struct Executable {
 pub struct Plan {
     pub nodes: Vec<PlannedNode>,
     pub user_objects: References,
+    /// The index of each node, or of the conditional node in whose body it is.
+    pub index: Arc<BTreeMap<NodeId, usize>>,
 }
 
 #[derive(Clone)]
@@ -98,13 +100,12 @@ impl Plan {
 
     /// A node, in this plan or in a body of one of its conditional nodes.
     pub fn node(&mut self, id: NodeId) -> Option<&mut PlannedNode> {
-        self.nodes.iter_mut().find_map(|node| {
-            if node.id == id {
-                return Some(node);
-            }
-            let Action::Conditional(inner) = &mut node.action else { return None };
-            Arc::make_mut(inner).bodies.iter_mut().find_map(|body| body.node(id))
-        })
+        let node = &mut self.nodes[*self.index.get(&id)?];
+        if node.id == id {
+            return Some(node);
+        }
+        let Action::Conditional(inner) = &mut node.action else { return None };
+        Arc::make_mut(inner).bodies.iter_mut().find_map(|body| body.node(id))
     }
 
     /// With the node of `new` that is at fault, if one is.
@@ -122,19 +123,15 @@ impl Plan {
 impl Graphs {
     /// Fails if the graph has a cycle, or a condition that no node has.
     pub(crate) fn plan(&self, graph: GraphId) -> Result<Plan> {
-        let Graph { nodes, user_objects } = self.graphs.find(graph)?;
+        let Graph { nodes, user_objects, .. } = self.graphs.find(graph)?;
         ensure(self.conditions.values().all(|(owner, _)| *owner != graph))?;
-        let mut dependents = BTreeMap::<NodeId, Vec<NodeId>>::new();
-        for (from, to) in self.edges(graph)? {
-            dependents.entry(from).or_default().push(to);
-        }
         let mut blockers: BTreeMap<_, _> =
             nodes.iter().map(|&node| (node, self.nodes[&node].dependencies.len())).collect();
         let mut ready: BTreeSet<_> =
             nodes.iter().copied().filter(|node| blockers[node] == 0).collect();
         let (mut planned, mut indices) = (Vec::new(), BTreeMap::new());
         while let Some(node) = ready.pop_first() {
-            let Node { dependencies, content, .. } = &self.nodes[&node];
+            let Node { dependencies, dependents, content, .. } = &self.nodes[&node];
             let after = dependencies.iter().map(|dependency| indices[dependency]).collect();
             indices.insert(node, planned.len());
             planned.push(PlannedNode {
@@ -143,14 +140,21 @@ impl Graphs {
                 action: self.action(content)?,
                 is_enabled: true,
             });
-            for dependent in dependents.remove(&node).unwrap_or_default() {
+            for &dependent in dependents {
                 if *blockers.entry(dependent).and_modify(|count| *count -= 1).or_default() == 0 {
                     ready.insert(dependent);
                 }
             }
         }
         ensure(planned.len() == nodes.len())?;
-        Ok(Plan { nodes: planned, user_objects: user_objects.clone() })
+        for (at, node) in planned.iter().enumerate() {
+            if let Action::Conditional(inner) = &node.action {
+                indices.extend(
+                    inner.bodies.iter().flat_map(|body| body.index.keys()).map(|&id| (id, at)),
+                );
+            }
+        }
+        Ok(Plan { nodes: planned, user_objects: user_objects.clone(), index: Arc::new(indices) })
     }
 
     pub(crate) fn action(&self, content: &Content) -> Result<Action> {
@@ -177,23 +181,5 @@ impl Graphs {
                 })))
             }
         }
-    }
-
-    /// A graph that does what a plan does, for a launch into a capturing stream.
-    pub(crate) fn graph_of(&mut self, plan: &Plan) -> Result<GraphId> {
-        let graph =
-            self.graphs.add(Graph { nodes: Vec::new(), user_objects: plan.user_objects.clone() });
-        let mut nodes = Vec::new();
-        for node in &plan.nodes {
-            let content = match &node.action {
-                _ if !node.is_enabled => Operation::Empty.into(),
-                Action::Operation(operation) => operation.clone().into(),
-                Action::Child(child) => Content::Child(self.graph_of(child)?),
-                Action::Conditional(_) => return Err(Error::NotSupported),
-            };
-            let dependencies: Vec<_> = node.after.iter().map(|&index| nodes[index]).collect();
-            nodes.push(self.add_node(graph, &dependencies, content)?);
-        }
-        Ok(graph)
     }
 }

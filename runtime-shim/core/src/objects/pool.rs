@@ -1,6 +1,7 @@
 //! Stream-ordered memory. Pools all draw on the one arena, and differ only in their accounts.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -15,9 +16,31 @@ pub struct Pools {
     pools: Table<PoolId, Pool>,
     default: PoolId,
     current: PoolId,
-    /// The pool and the size of each allocation.
-    allocations: BTreeMap<Address, (PoolId, u64)>,
-    pending: Vec<PendingFree>,
+    allocations: BTreeMap<Address, Block>,
+    /// By stream, room and address.
+    pending: BTreeMap<(StreamId, u64, Address), PendingFree>,
+    /// How many there may be before those that have had their turn are cleared out.
+    most_pending: usize,
+}
+
+pub struct Block {
+    pub pool: PoolId,
+    pub size: u64,
+    /// The most that a later allocation may have in its place.
+    pub room: u64,
+}
+
+/// The room for an allocation of this size: one of four steps to each power of two, so that a buffer
+/// that grows a little each time can mostly stay where it is.
+pub fn room_for(size: u64) -> u64 {
+    const ROUNDED_FROM: u64 = 64 << 10;
+    let step = if size < ROUNDED_FROM { 1 } else { 1 << (size.ilog2() - 2) };
+    size.checked_next_multiple_of(step).unwrap_or(size)
+}
+
+/// The rooms that an allocation may take over without wasting most of one.
+pub fn rooms_that_fit(size: u64) -> RangeInclusive<u64> {
+    size..=size.saturating_mul(2)
 }
 
 #[derive(Default)]
@@ -35,9 +58,6 @@ pub struct Pool {
 /// A free whose turn has not come. A later allocation in the same stream may take the memory over,
 /// so that a host that runs ahead of the device does not hold memory for every iteration.
 pub struct PendingFree {
-    pub stream: StreamId,
-    pub address: Address,
-    pub size: u64,
     pub task: Task,
     /// Set by whichever comes first, the free or the reuse.
     pub settled: Arc<AtomicBool>,
@@ -47,7 +67,8 @@ impl Default for Pools {
     fn default() -> Self {
         let mut pools = Table::default();
         let default = pools.add(Pool::default());
-        Self { pools, default, current: default, allocations: BTreeMap::new(), pending: Vec::new() }
+        let (allocations, pending, most_pending) = Default::default();
+        Self { pools, default, current: default, allocations, pending, most_pending }
     }
 }
 
@@ -82,19 +103,22 @@ impl Pools {
         Ok(())
     }
 
-    pub(crate) fn enter(&mut self, id: PoolId, address: Address, size: u64) -> Result {
-        self.allocations.insert(address, (id, size));
-        let pool = self.pools.find_mut(id)?;
-        pool.used += size;
+    pub(crate) fn enter(&mut self, address: Address, block: Block) -> Result {
+        let pool = self.pools.find_mut(block.pool)?;
+        pool.used += block.size;
+        self.allocations.insert(address, block);
         pool.reserved = pool.reserved.max(pool.used);
         pool.most_used = pool.most_used.max(pool.used);
         pool.most_reserved = pool.most_reserved.max(pool.reserved);
         Ok(())
     }
 
-    pub(crate) fn note_pending(&mut self, free: Option<PendingFree>) {
-        self.pending.retain(|free| !free.task.is_finished());
-        self.pending.extend(free);
+    pub(crate) fn note_pending(&mut self, key: (StreamId, u64, Address), free: PendingFree) {
+        if self.pending.len() > self.most_pending {
+            self.pending.retain(|_, free| !free.task.is_finished());
+            self.most_pending = 2 * self.pending.len();
+        }
+        self.pending.insert(key, free);
     }
 
     pub(crate) fn owns(&self, address: Address) -> bool {
@@ -102,26 +126,32 @@ impl Pools {
     }
 
     pub(crate) fn pending_frees(&self) -> Vec<Task> {
-        self.pending.iter().map(|free| free.task.clone()).collect()
+        self.pending.values().map(|free| free.task.clone()).collect()
     }
 
-    pub(crate) fn reuse(&mut self, stream: StreamId, size: u64) -> Option<Address> {
-        let fits = |free: &PendingFree| free.stream == stream && free.size == size;
-        let taken = self
-            .pending
-            .iter()
-            .rposition(|free| fits(free) && !free.settled.swap(true, Ordering::AcqRel))?;
-        Some(self.pending.swap_remove(taken).address)
-    }
-
-    /// Takes an allocation off the books, and returns its size.
-    pub(crate) fn forget(&mut self, address: Address) -> Result<u64> {
-        let (pool, size) = self.allocations.remove(&address).ok_or(Error::InvalidValue)?;
-        if let Some(pool) = self.pools.get_mut(&pool) {
-            pool.used -= size;
-            pool.trim(pool.release_threshold);
+    /// Returns the address and its room.
+    pub(crate) fn reuse(&mut self, stream: StreamId, size: u64) -> Option<(Address, u64)> {
+        let (least, most) = rooms_that_fit(size).into_inner();
+        loop {
+            let (&key @ (_, room, address), _) =
+                self.pending.range((stream, least, 0)..=(stream, most, Address::MAX)).next()?;
+            if !self.pending.remove(&key)?.settled.swap(true, Ordering::AcqRel) {
+                return Some((address, room));
+            }
         }
-        Ok(size)
+    }
+
+    /// Takes an allocation off the books, and returns its room.
+    pub(crate) fn forget(&mut self, address: Address) -> Result<u64> {
+        let Block { pool, size, room } =
+            self.allocations.remove(&address).ok_or(Error::InvalidValue)?;
+        self.pools.get_mut(&pool).into_iter().for_each(|pool| pool.used -= size);
+        Ok(room)
+    }
+
+    /// What each does when the host waits. Returns the bytes that they give up.
+    pub(crate) fn release(&mut self) -> u64 {
+        self.pools.values_mut().map(|pool| pool.trim(pool.release_threshold)).sum()
     }
 }
 
@@ -134,8 +164,10 @@ impl Pool {
         self.reserved
     }
 
-    pub fn trim(&mut self, keep: u64) {
-        self.reserved = self.reserved.min(keep).max(self.used);
+    /// Returns the bytes that it gives up.
+    pub(crate) fn trim(&mut self, keep: u64) -> u64 {
+        let kept = self.reserved.min(keep).max(self.used);
+        std::mem::replace(&mut self.reserved, kept).saturating_sub(kept)
     }
 
     pub(crate) fn has_room(&self, size: u64) -> bool {
@@ -147,16 +179,27 @@ impl Pool {
 #[derive(Default)]
 pub struct GraphMemory {
     pub most_lent: u64,
-    pub(crate) lent: BTreeMap<Address, Arc<Lease>>,
+    lent: BTreeMap<Address, Arc<Lease>>,
+    lent_bytes: u64,
 }
 
 impl GraphMemory {
     pub fn lent_bytes(&self) -> u64 {
-        self.lent.values().map(|lease| lease.allocation().size).sum()
+        self.lent_bytes
+    }
+
+    pub(crate) fn is_lent(&self, address: Address) -> bool {
+        self.lent.contains_key(&address)
     }
 
     pub(crate) fn lend(&mut self, lease: Arc<Lease>) {
+        self.take_back(lease.address());
+        self.lent_bytes += lease.allocation().size;
+        self.most_lent = self.most_lent.max(self.lent_bytes);
         self.lent.insert(lease.address(), lease);
-        self.most_lent = self.most_lent.max(self.lent_bytes());
+    }
+
+    pub(crate) fn take_back(&mut self, address: Address) -> Option<Arc<Lease>> {
+        self.lent.remove(&address).inspect(|lease| self.lent_bytes -= lease.allocation().size)
     }
 }

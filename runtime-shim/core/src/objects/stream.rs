@@ -1,6 +1,6 @@
 //! Streams, as order between the device's tasks. A stream is its last task.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use cleave_vm::device::Device;
 use cleave_vm::schedule::Task;
@@ -59,7 +59,7 @@ impl Stream {
         self.since_checkpoint += extra;
     }
 
-    pub(crate) fn push(&mut self, task: &Task) {
+    fn push(&mut self, task: &Task) {
         self.since_checkpoint += 1;
         if self.since_checkpoint >= CHECKPOINT_INTERVAL {
             self.since_checkpoint = 0;
@@ -78,21 +78,52 @@ pub struct Streams {
     pub table: Table<StreamId, Stream>,
     /// Unfinished work of destroyed streams, and whether the stream was blocking.
     orphans: Vec<(Task, bool)>,
+    /// Those that may have work, so that no call has to look at every stream.
+    busy: BTreeSet<StreamId>,
+    /// The blocking ones whose last work the legacy stream does not yet follow.
+    unjoined: BTreeSet<StreamId>,
 }
 
 impl Default for Streams {
     fn default() -> Self {
         let mut table = Table::default();
         table.insert(StreamId::LEGACY, Stream::new(true, 0));
-        Self { table, orphans: Vec::new() }
+        let (orphans, busy, unjoined) = Default::default();
+        Self { table, orphans, busy, unjoined }
     }
 }
 
 impl Streams {
-    pub fn destroy(&mut self, stream: StreamId, device: &Device) -> Result {
-        let stream = self.table.take(stream)?;
-        self.orphans.retain(|(task, _)| !device.is_over(task));
-        self.orphans.extend(stream.tail.clone().map(|tail| (tail, stream.is_blocking())));
+    pub fn push(&mut self, id: StreamId, task: &Task) -> Result {
+        let stream = self.table.find_mut(id)?;
+        stream.push(task);
+        self.busy.insert(id);
+        if id == StreamId::LEGACY {
+            // It stands for them all from now on.
+            std::mem::take(&mut self.unjoined).iter().for_each(|id| _ = self.busy.remove(id));
+            self.orphans.retain(|&(_, blocking)| !blocking);
+        } else if stream.is_blocking() {
+            self.unjoined.insert(id);
+        }
+        Ok(())
+    }
+
+    pub fn forget_finished(&mut self, device: &Device) {
+        let is_busy = |id: &StreamId| self.table[id].tail.iter().any(|it| !device.is_over(it));
+        self.busy.retain(is_busy);
+        self.unjoined.retain(is_busy);
+    }
+
+    pub fn destroy(&mut self, id: StreamId, device: &Device) -> Result {
+        let stream = self.table.take(id)?;
+        let (is_busy, blocks) = (self.busy.remove(&id), self.unjoined.remove(&id));
+        // Clearing out only when the list is full keeps the cost of each call flat.
+        if self.orphans.len() == self.orphans.capacity() {
+            self.orphans.retain(|(task, _)| !device.is_over(task));
+            self.orphans.reserve(self.orphans.len());
+        }
+        let unfinished = stream.tail.filter(|tail| is_busy && !device.is_over(tail));
+        self.orphans.extend(unfinished.map(|tail| (tail, blocks)));
         Ok(())
     }
 
@@ -103,25 +134,20 @@ impl Streams {
     }
 
     pub fn all_tails(&self) -> Vec<Task> {
-        self.tails().map(|(task, _)| task.clone()).collect()
+        let orphans = self.orphans.iter().map(|(task, _)| task);
+        self.tails_of(&self.busy).chain(orphans).cloned().collect()
     }
 
-    fn tails(&self) -> impl Iterator<Item = (&Task, bool)> {
-        let live = self
-            .table
-            .values()
-            .filter_map(|stream| Some((stream.tail.as_ref()?, stream.is_blocking())));
-        live.chain(self.orphans.iter().map(|(task, blocking)| (task, *blocking)))
+    fn tails_of<'a>(&'a self, streams: &'a BTreeSet<StreamId>) -> impl Iterator<Item = &'a Task> {
+        streams.iter().flat_map(|stream| &self.table[stream].tail)
     }
 
     /// The tasks that the next work in `stream` comes after.
     pub fn predecessors(&self, stream: StreamId) -> Vec<Task> {
         if stream == StreamId::LEGACY {
-            return self
-                .tails()
-                .filter(|&(_, blocking)| blocking)
-                .map(|(task, _)| task.clone())
-                .collect();
+            let orphans = self.orphans.iter().filter(|it| it.1).map(|(task, _)| task);
+            let own = &self.table[&stream].tail;
+            return self.tails_of(&self.unjoined).chain(own).chain(orphans).cloned().collect();
         }
         let stream = &self.table[&stream];
         let legacy = self.table[&StreamId::LEGACY].tail.iter().filter(|_| stream.is_blocking());

@@ -1,4 +1,4 @@
-//! Ops that do nothing but tell a profiler or a debugger where the lanes are.
+//! Ops that do nothing but tell a profiler, a debugger or a count of lines where the lanes are.
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +14,8 @@ pub enum Mark {
     /// The argument is the number of a place in the twin.
     Site,
     Leave,
+    /// For coverage. The argument is the key of the source line that starts here.
+    Line,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

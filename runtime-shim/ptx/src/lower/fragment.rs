@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::special::row_and_place;
 use super::matrix::{self, register_type, take_dimensions, take_element};
 use super::memory::{take_access, writable};
+use super::special::row_and_place;
 use super::{Builder, Failure, Instr, Lowered, invalid};
 use crate::ir::Operator::{Add, And, Mul, Permute, Shl, Shr};
 use crate::ir::Type::U32;

@@ -16,6 +16,7 @@ const OF_DEBUGGER: [(&str, Mark); 4] = [
 pub fn before(b: &mut Builder, instr: &Instr, guard: Option<&Syntax>) -> Lowered {
     let options = b.module.options;
     let (mark, argument) = match (instr.opcode(), instr.all_operands()) {
+        ("mov", [Syntax::Name("cleave_line"), value]) => (Mark::Line, b.read(value, Scalar::U64)?),
         ("mov", [Syntax::Name(name), value]) if name.starts_with("cleave_") => {
             match OF_DEBUGGER.iter().find(|it| options.marks_lines && it.0 == *name) {
                 Some(&(_, mark)) => (mark, b.read(value, Scalar::U64)?),

@@ -96,5 +96,8 @@ impl Builder<'_> {
 /// The row of a tile that the lane has a part of, and which part.
 pub fn row_and_place(b: &mut Builder) -> (Operand, Operand) {
     let (lane, lanes) = (b.special(Special::Lane), Fragment::LANES_IN_ROW as u64);
-    (b.op_imm(Operator::Shr, Type::U32, lane, lanes.ilog2().into()), b.op_imm(Operator::And, Type::U32, lane, lanes - 1))
+    (
+        b.op_imm(Operator::Shr, Type::U32, lane, lanes.ilog2().into()),
+        b.op_imm(Operator::And, Type::U32, lane, lanes - 1),
+    )
 }

@@ -158,7 +158,7 @@ pub fn dependents(
     data: Out<EdgeData>,
     count: Out<usize>,
 ) -> Result {
-    let edges = Vec::from_iter(call.graphs.dependents(node)?.into_iter().map(|to| (node, to)));
+    let edges = Vec::from_iter(call.graphs.node(node)?.dependents.iter().map(|&to| (node, to)));
     // SAFETY: `count` states the room in both.
     unsafe { list_edges(call, &edges, [Out::NULL, nodes], data, count) }
 }

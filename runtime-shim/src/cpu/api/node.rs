@@ -32,7 +32,7 @@ macro_rules! node_types {
         ) -> Result {
             // SAFETY: `count` is its length.
             let dependencies = unsafe { dependencies.slice(count) }?;
-            add(call, node, graph, dependencies, |call| $build(call, $($argument),*))
+            add(call, node, graph, dependencies, |call, _| $build(call, $($argument),*))
         }
     };
     (@set $name:ident $build:ident($($argument:ident: $type:ty),*)) => {
@@ -73,12 +73,27 @@ node_types! {
         => add_wait_event, set set_wait_event, replace set_executable_wait_event;
     child(original: GraphId) => add_child, replace set_executable_child;
     empty() => add_empty;
-    allocation(parameters: Out<cudaMemAllocNodeParams>) => add_allocation;
     free(address: Address) => add_free;
 }
 
 node_types!(@set set_any replacement(parameters: Out<cudaGraphNodeParams>));
 node_types!(@replace set_executable_any replacement(parameters: Out<cudaGraphNodeParams>));
+
+/// The graph that a node is to join, and the nodes that it is to follow.
+pub type Place<'a> = (GraphId, &'a [NodeId]);
+
+pub fn add_allocation(
+    call: &mut ApiCall,
+    node: Out<NodeId>,
+    graph: GraphId,
+    dependencies: In<NodeId>,
+    count: usize,
+    parameters: Out<cudaMemAllocNodeParams>,
+) -> Result {
+    // SAFETY: `count` is its length.
+    let dependencies = unsafe { dependencies.slice(count) }?;
+    add(call, node, graph, dependencies, |call, place| allocation(call, place, parameters))
+}
 
 pub fn add_any(
     call: &mut ApiCall,
@@ -91,7 +106,7 @@ pub fn add_any(
 ) -> Result {
     // SAFETY: `count` is the length of both.
     let edges = unsafe { described_edges(dependencies, edges, count) }?;
-    add_after(call, node, graph, &edges, |call| any(call, parameters))
+    add_after(call, node, graph, &edges, |call, place| any(call, place, parameters))
 }
 
 pub fn add_after(
@@ -99,7 +114,7 @@ pub fn add_after(
     node: Out<NodeId>,
     graph: GraphId,
     edges: &[(NodeId, EdgeData)],
-    build: impl FnOnce(&mut ApiCall) -> Result<Content>,
+    build: impl FnOnce(&mut ApiCall, Place) -> Result<Content>,
 ) -> Result {
     add(call, node, graph, &Vec::from_iter(edges.iter().map(|edge| edge.0)), build)?;
     edges.iter().try_for_each(|&(from, data)| call.graphs.describe_edge(from, node.get()?, data))
@@ -110,11 +125,11 @@ pub fn add(
     node: Out<NodeId>,
     graph: GraphId,
     dependencies: &[NodeId],
-    build: impl FnOnce(&mut ApiCall) -> Result<Content>,
+    build: impl FnOnce(&mut ApiCall, Place) -> Result<Content>,
 ) -> Result {
     node.require()?;
     call.graphs.check_dependencies(graph, dependencies)?;
-    let content = build(call)?;
+    let content = build(call, (graph, dependencies))?;
     node.set(call.graphs.add_node(graph, dependencies, content)?)
 }
 
@@ -187,12 +202,16 @@ fn empty(_: &mut ApiCall) -> Result<Content> {
     Ok(Operation::Empty.into())
 }
 
-fn allocation(call: &mut ApiCall, parameters: Out<cudaMemAllocNodeParams>) -> Result<Content> {
+fn allocation(
+    call: &mut ApiCall,
+    (graph, dependencies): Place,
+    parameters: Out<cudaMemAllocNodeParams>,
+) -> Result<Content> {
     let given = parameters.get()?;
     pool::check_properties(given.poolProps)?;
-    let lease = call.lease_for_graph(given.bytesize)?;
+    let lease = call.lease_for_graph(given.bytesize, graph, dependencies)?;
     parameters.set(cudaMemAllocNodeParams { dptr: lease.address(), ..given })?;
-    Ok(Operation::Allocate(lease).into())
+    Ok(Operation::Allocate(lease, given.bytesize).into())
 }
 
 fn free(call: &mut ApiCall, address: Address) -> Result<Content> {
@@ -217,7 +236,11 @@ fn conditional(call: &mut ApiCall, parameters: Out<cudaConditionalNodeParams>) -
 }
 
 /// `cudaGraphNodeParams` holds the parameters of any type of node, in a union.
-pub fn any(call: &mut ApiCall, parameters: Out<cudaGraphNodeParams>) -> Result<Content> {
+pub fn any(
+    call: &mut ApiCall,
+    place: Place,
+    parameters: Out<cudaGraphNodeParams>,
+) -> Result<Content> {
     const UNION: usize = offset_of!(cudaGraphNodeParams, reserved1);
     const COPY: usize = UNION + offset_of!(cudaMemcpyNodeParams, copyParams);
     // SAFETY: each arm reads the member that the type names.
@@ -231,7 +254,7 @@ pub fn any(call: &mut ApiCall, parameters: Out<cudaGraphNodeParams>) -> Result<C
             cudaGraphNodeTypeEmpty => empty(call),
             cudaGraphNodeTypeWaitEvent => wait_event(call, parameters.part(UNION).get()?),
             cudaGraphNodeTypeEventRecord => record_event(call, parameters.part(UNION).get()?),
-            cudaGraphNodeTypeMemAlloc => allocation(call, parameters.part(UNION)),
+            cudaGraphNodeTypeMemAlloc => allocation(call, place, parameters.part(UNION)),
             cudaGraphNodeTypeMemFree => free(call, parameters.part(UNION).get()?),
             cudaGraphNodeTypeConditional => conditional(call, parameters.part(UNION)),
             _ => Err(Error::Lacks("a semaphore graph node")),
@@ -245,7 +268,7 @@ pub fn replacement(call: &mut ApiCall, parameters: Out<cudaGraphNodeParams>) -> 
         parameters.get()?.r#type,
         cudaGraphNodeTypeMemAlloc | cudaGraphNodeTypeMemFree | cudaGraphNodeTypeConditional
     ))?;
-    any(call, parameters)
+    any(call, Place::default(), parameters)
 }
 
 fn launch_in(call: &mut ApiCall, node: NodeId) -> Result<(&mut KernelLaunch, &mut Vec<Address>)> {
@@ -326,8 +349,8 @@ getters! {
         => cudaHostNodeParams = describe_host(&**function)?;
     get_record_event: Content::Operation(Operation::RecordEvent(event)) => EventId = *event;
     get_wait_event: Content::Operation(Operation::WaitEvent(event)) => EventId = *event;
-    get_allocation: Content::Operation(Operation::Allocate(lease))
-        => cudaMemAllocNodeParams = pool::describe(lease.allocation());
+    get_allocation: Content::Operation(Operation::Allocate(lease, size))
+        => cudaMemAllocNodeParams = pool::describe(cleave_vm::memory::Allocation { size: *size, ..lease.allocation() });
     get_free: Content::Operation(Operation::Free(address)) => Address = *address;
     get_child: Content::Child(child) => GraphId = *child;
 }

@@ -116,7 +116,7 @@ pub fn set_current_at(
 }
 
 pub fn trim(call: &mut ApiCall, pool: PoolId, keep: u64) -> Result {
-    call.pools.find(pool).map(|pool| pool.trim(keep))
+    call.trim_pool(pool, keep)
 }
 
 pub fn get_attribute(call: &mut ApiCall, pool: PoolId, attribute: u32, value: Out<u64>) -> Result {

@@ -28,12 +28,10 @@ fn memcpy(call: &mut ApiCall, parameters: In<CUDA_MEMCPY3D>) -> Result<Content> 
     copies::described(call, parameters.get()?).map(copying)
 }
 
-type Builder = fn(&mut ApiCall, Out<cudaGraphNodeParams>) -> Result<Content>;
-
 fn any(
     call: &mut ApiCall,
     parameters: Out<cudaGraphNodeParams>,
-    other: Builder,
+    other: impl FnOnce(&mut ApiCall, Out<cudaGraphNodeParams>) -> Result<Content>,
 ) -> Result<Content> {
     const UNION: usize = offset_of!(cudaGraphNodeParams, reserved1);
     const COPY: usize = UNION + offset_of!(CUDA_MEMCPY_NODE_PARAMS, copyParams);
@@ -62,7 +60,9 @@ pub fn add_any(
 ) -> Result {
     // SAFETY: `count` is the length of both.
     let edges = unsafe { graph::described_edges(dependencies, edges, count) }?;
-    node::add_after(call, node, graph, &edges, |call| any(call, parameters, node::any))
+    node::add_after(call, node, graph, &edges, |call, place| {
+        any(call, parameters, |call, it| node::any(call, place, it))
+    })
 }
 
 pub fn create_condition(

@@ -89,7 +89,9 @@ impl Cluster {
     /// Runs the cluster that was started on `grid`, and subtracts what it uses from `fuel`.
     pub fn run(&mut self, grid: &Grid, fuel: &mut i64) -> Outcome {
         let outcome = self.take_turns(grid, fuel);
-        if let Outcome::Faulted(fault) = &outcome && let Some(debugger) = self.commons.debugger.clone() {
+        if let Outcome::Faulted(fault) = &outcome
+            && let Some(debugger) = self.commons.debugger.clone()
+        {
             for (rank, block) in self.blocks[..grid.cluster_size()].iter_mut().enumerate() {
                 block.halt(grid, &*debugger, fault, self.commons.hosts()(rank));
             }
@@ -125,7 +127,11 @@ impl Cluster {
                 }
             }
             if self.commons.exited.count_ones() as usize == size {
-                return self.commons.deferred_fault.take().map_or(Outcome::Finished, Outcome::Faulted);
+                return self
+                    .commons
+                    .deferred_fault
+                    .take()
+                    .map_or(Outcome::Finished, Outcome::Faulted);
             }
             let may_go_on = self.release_barrier()
                 || (moved && (stalled || size > 1))

@@ -65,7 +65,9 @@ impl Tier {
         self.index = index;
         self.frame.entries.fill(START);
         self.arrivals.clear();
-        if !self.grants.is_empty() && self.meter.specialisation.subject.interest.grants == Grants::QuietLoads {
+        if !self.grants.is_empty()
+            && self.meter.specialisation.subject.interest.grants == Grants::QuietLoads
+        {
             self.grants.fill(Window::default());
         }
         let stored = std::mem::take(&mut self.frame.stored);

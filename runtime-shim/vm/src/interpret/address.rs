@@ -136,7 +136,9 @@ impl Executor<'_> {
                     Err(kind) if has(allowed, lane) => return Err(LaneFault { lane, kind }),
                     Err(kind) => {
                         let Surroundings { grid, block, warp, ref mut commons, .. } = self.around;
-                        commons.deferred_fault.get_or_insert_with(|| grid.fault(kind, block, (warp, lane), self.place));
+                        commons.deferred_fault.get_or_insert_with(|| {
+                            grid.fault(kind, block, (warp, lane), self.place)
+                        });
                     }
                 }
             }

@@ -1,4 +1,4 @@
-//! Passes marks on to the observer or the debugger.
+//! Passes marks on to the observer, the tally or the debugger.
 
 use cleave_ptx::ir::{Mark, Operand, WARP_SIZE};
 
@@ -13,6 +13,10 @@ impl Executor<'_> {
                 observer.instruction(site, work, argument)
             });
             return;
+        }
+        if mark == Mark::Line {
+            let key = self.registers.read_raw(argument)[self.active.trailing_zeros() as usize];
+            return self.around.grid.resources.tally.count(key, self.active.count_ones());
         }
         let Surroundings { grid, block, rank, warp, ref mut local, ref mut commons } = self.around;
         let (arguments, shared) = (self.registers.read_raw(argument), commons.hosts()(rank));

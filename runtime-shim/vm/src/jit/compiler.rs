@@ -3,6 +3,7 @@
 //!
 //! Starting it takes longer than compiling a small kernel, so it stays for the next.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::mem;
@@ -21,6 +22,7 @@ use crate::memory::memory_file;
 pub struct Compiler {
     /// The JIT's executable.
     pub image: &'static [u8],
+    library_path: Option<OsString>,
     idle: Mutex<Vec<Server>>,
 }
 
@@ -30,8 +32,8 @@ struct Server {
 }
 
 impl Compiler {
-    pub fn new(image: &'static [u8]) -> Self {
-        Self { image, idle: Mutex::default() }
+    pub fn new(image: &'static [u8], library_path: Option<OsString>) -> Self {
+        Self { image, library_path, idle: Mutex::default() }
     }
 
     /// Returns an object file.
@@ -64,6 +66,7 @@ impl Compiler {
         let path = |file: &File| format!("/proc/self/fd/{}", file.as_raw_fd());
         // A file that is open for writing cannot be executed. A clone is never a standard stream.
         let program = {
+            cleave_base::guest::check_file_size(self.image.len() as u64)?;
             let mut writable = memory_file(c"cleave-jit")?;
             writable.write_all(self.image)?;
             File::open(path(&writable))?.try_clone()?
@@ -73,6 +76,7 @@ impl Compiler {
         let mut child = Command::new(path(&program))
             // What a user preloads, such as a profiler or a sanitiser, is meant for their own program.
             .env_remove("LD_PRELOAD")
+            .envs(self.library_path.iter().map(|path| ("LD_LIBRARY_PATH", path)))
             .stdin(OwnedFd::from(theirs))
             .stdout(Stdio::null())
             .stderr(Stdio::piped())

@@ -20,6 +20,7 @@ mod statistics;
 pub mod switches;
 
 use std::collections::VecDeque;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -51,6 +52,8 @@ pub struct Options {
     pub dump: Option<PathBuf>,
     /// Whether to count instructions and exits, which costs a little.
     pub statistics: bool,
+    /// The loader's search path for the JIT, if it is not the program's.
+    pub library_path: Option<OsString>,
 }
 
 pub struct Jit {
@@ -67,7 +70,8 @@ impl Jit {
     /// `executable` is the `cleave-jit` program that was built with this crate.
     pub fn new(executable: &'static [u8], options: Options) -> Self {
         let (identity, backlog, statistics) = Default::default();
-        Self { options, compiler: Compiler::new(executable), identity, backlog, statistics }
+        let compiler = Compiler::new(executable, options.library_path.clone());
+        Self { options, compiler, identity, backlog, statistics }
     }
 
     pub(crate) fn counting(&self) -> Option<&Statistics> {

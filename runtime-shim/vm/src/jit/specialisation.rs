@@ -176,7 +176,8 @@ impl Specialisation {
                 next = backlog.front().cloned();
             }
         };
-        if let Err(error) = std::thread::Builder::new().name("cleave-jit".into()).spawn(work) {
+        let builder = std::thread::Builder::new().name("cleave-jit".into());
+        if let Err(error) = cleave_base::guest::spawn(builder, work) {
             backlog.clear();
             self.give_up(error.into());
         }
@@ -192,7 +193,11 @@ impl Specialisation {
 
     fn give_up(&self, failure: Failure) {
         self.budget.store(NEVER, Relaxed);
-        self.jit.statistics.failure.get_or_init(|| failure.to_string());
+        self.jit.statistics.failure.get_or_init(|| {
+            let name = crate::readable(&self.subject.name);
+            cleave_base::say(format_args!("{name} is interpreted, which is far slower: {failure}"));
+            failure.to_string()
+        });
     }
 
     /// Compiles those that are wanted, and any other with code whose part of the plan that changes.

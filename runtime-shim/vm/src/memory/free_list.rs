@@ -23,6 +23,14 @@ impl FreeList {
         self.untouched.start
     }
 
+    /// The free ranges below `end`.
+    pub fn holes(&self, end: u64) -> impl Iterator<Item = Range<u64>> {
+        self.by_start
+            .iter()
+            .map(|(&start, &end)| start..end)
+            .chain(std::iter::once(self.high_water()..end))
+    }
+
     pub fn take(&mut self, length: u64, alignment: u64) -> Option<u64> {
         // The best fit may be misaligned; a hole that is longer by the alignment always serves.
         let hole = [length, length.checked_add(alignment)?].into_iter().find_map(|least| {

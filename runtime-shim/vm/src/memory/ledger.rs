@@ -89,6 +89,11 @@ impl Ledger {
         self.free.high_water()
     }
 
+    /// What has been opened and is free.
+    pub fn holes(&self) -> impl Iterator<Item = Range<u64>> {
+        self.free.holes(self.opened)
+    }
+
     /// The entry that holds the byte at `address`.
     pub fn find(&self, address: u64) -> Option<&Entry> {
         let (_, entry) = self.entries.range(..=address).next_back()?;

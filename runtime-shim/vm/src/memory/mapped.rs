@@ -22,6 +22,7 @@ impl PhysicalMemory {
     pub fn new(size: u64) -> io::Result<Self> {
         check(size > 0 && size.is_multiple_of(GRANULARITY))?;
         let file = memory_file(FILE_NAME)?;
+        cleave_base::guest::check_file_size(size)?;
         file.set_len(size)?;
         Ok(Self(file))
     }

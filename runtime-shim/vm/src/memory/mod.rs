@@ -144,7 +144,31 @@ impl Memory {
         self.place(size, alignment, kind, false).map(|allocation| allocation.address)
     }
 
-    /// The same for the runtime's own use, at a multiple of `alignment`, a power of two.
+    /// Pooled memory that can [grow](Self::grow) to `room` bytes where it is.
+    pub fn allocate_with_room(&self, size: u64, room: u64) -> Option<u64> {
+        let address = self.allocate(room, Kind::Pooled)?;
+        self.write().entries.get_mut(&address)?.allocation.size = size;
+        Some(address)
+    }
+
+    pub fn grow(&self, address: u64, size: u64) {
+        if let Some(Entry { allocation, home: Home::Arena { span, .. } }) =
+            self.write().entries.get_mut(&address)
+        {
+            allocation.size = allocation.size.max(size.min(span.length()));
+        }
+    }
+
+    /// Gives the system back the pages of what is free.
+    pub fn discard_free(&self) {
+        // The lock keeps them free meanwhile.
+        let ledger = self.read();
+        for pages in ledger.holes().filter_map(|hole| system::inner(&hole, HUGE_PAGE)) {
+            self.arena.reservation.discard(pages);
+        }
+    }
+
+    /// An allocation for the runtime's own use, at a multiple of `alignment`, a power of two.
     pub fn lease(self: &Arc<Self>, size: u64, alignment: u64, kind: Kind) -> Option<Lease> {
         let allocation = self.place(size, alignment.max(ALIGNMENT), kind, true)?;
         Some(Lease { memory: self.clone(), allocation })
@@ -227,6 +251,8 @@ impl Memory {
         }
         ledger.reserved.clear();
         ledger.heap_limit = DEFAULT_HEAP_LIMIT;
+        drop(ledger);
+        self.discard_free();
     }
 
     fn enter(&self, ledger: &mut Ledger, allocation: Allocation, home: Home) {

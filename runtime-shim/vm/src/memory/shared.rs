@@ -91,6 +91,7 @@ impl Memory {
                     (pages.end - pages.start) as usize,
                 )
             };
+            cleave_base::guest::check_file_size(self.offset_in_file(pages.end))?;
             file.write_all_at(bytes, self.offset_in_file(pages.start))?;
             self.arena.reservation.map_file(
                 pages.clone(),

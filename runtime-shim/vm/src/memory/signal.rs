@@ -37,6 +37,7 @@ pub struct Signal {
 impl Signal {
     pub fn new() -> io::Result<Self> {
         let file = memory_file(FILE_NAME)?;
+        cleave_base::guest::check_file_size(PAGE)?;
         file.set_len(PAGE)?;
         Self::map(file)
     }

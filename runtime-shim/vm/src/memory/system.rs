@@ -136,12 +136,15 @@ pub fn outer_pages(range: &Range<u64>) -> Range<u64> {
 }
 
 /// An empty file that lives in memory.
+/// It is a clone, which never takes the place of a standard stream that the program has closed.
 pub fn memory_file(name: &CStr) -> io::Result<File> {
     // SAFETY: the name ends in a zero byte.
     match unsafe { libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC) } {
         -1 => Err(io::Error::last_os_error()),
-        // SAFETY: the descriptor is new, and nothing else owns it.
-        descriptor => Ok(unsafe { std::os::fd::FromRawFd::from_raw_fd(descriptor) }),
+        descriptor => {
+            // SAFETY: the descriptor is new, and nothing else owns it.
+            unsafe { <File as std::os::fd::FromRawFd>::from_raw_fd(descriptor) }.try_clone()
+        }
     }
 }
 

@@ -86,6 +86,9 @@ struct Queues {
     /// Processors on their way to a thread.
     offered: Vec<Processor>,
     spare_threads: usize,
+    /// Those that are running, and those that are one too many.
+    host_calls: usize,
+    waiting_calls: VecDeque<(Task, Callback)>,
     stopped: bool,
 }
 

@@ -40,7 +40,7 @@ impl Scheduler {
         if !sleepers.has_manager {
             let scheduler = self.clone();
             let builder = thread::Builder::new().name("cleave-timers".into());
-            if builder.spawn(move || scheduler.manage_timers()).is_err() {
+            if cleave_base::guest::spawn(builder, move || scheduler.manage_timers()).is_err() {
                 return Err(resident);
             }
             sleepers.has_manager = true;

@@ -5,10 +5,12 @@ use std::sync::{Arc, MutexGuard, PoisonError};
 use std::thread;
 
 use super::processor::{Pause, Processor};
-use super::{Queues, Scheduler, lock};
+use super::{Callback, Queues, Scheduler, Task, lock};
 
 /// Host callbacks run on these stacks, so they are as large as a C thread's.
 const STACK_SIZE: usize = 8 << 20;
+/// Host functions that may run at once, each on a thread of its own. CUDA promises only one.
+const MOST_HOST_CALLS: usize = 32;
 
 impl Scheduler {
     /// Makes sure that some processor comes to the jobs that were just pushed.
@@ -57,7 +59,7 @@ impl Scheduler {
     pub fn spawn_worker(self: &Arc<Self>) -> std::io::Result<()> {
         let scheduler = self.clone();
         let builder = thread::Builder::new().name("cleave-worker".into()).stack_size(STACK_SIZE);
-        builder.spawn(move || scheduler.work()).map(drop)
+        cleave_base::guest::spawn(builder, move || scheduler.work())
     }
 
     fn work(self: &Arc<Self>) {
@@ -73,19 +75,42 @@ impl Scheduler {
                     self.rest(&mut queues, processor);
                     self.wait_for_offer(queues)
                 }
+                Pause::HostCall(task, call) if queues.host_calls == MOST_HOST_CALLS => {
+                    queues.waiting_calls.push_back((task, call));
+                    Some(processor)
+                }
                 Pause::HostCall(task, call) => {
+                    queues.host_calls += 1;
                     if processor.has_work() || self.has_shared_work() {
                         self.hand_over(queues, processor);
                     } else {
                         self.rest(&mut queues, processor);
                         drop(queues);
                     }
-                    call(self.fault().as_deref());
-                    self.finish(&task);
-                    let mut queues = lock(&self.queues);
+                    let mut queues = self.make_host_calls(task, call);
                     self.take_idle(&mut queues).or_else(|| self.wait_for_offer(queues))
                 }
             };
+        }
+    }
+
+    /// Goes on with those that wait for a thread.
+    fn make_host_calls(
+        self: &Arc<Self>,
+        mut task: Task,
+        mut call: Callback,
+    ) -> MutexGuard<'_, Queues> {
+        loop {
+            call(self.fault().as_deref());
+            self.finish(&task);
+            let mut queues = lock(&self.queues);
+            let Some(next) = queues.waiting_calls.pop_front() else {
+                queues.host_calls -= 1;
+                return queues;
+            };
+            drop(queues);
+            self.wake_for_fresh_job();
+            (task, call) = next;
         }
     }
 

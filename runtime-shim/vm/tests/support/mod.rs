@@ -36,7 +36,7 @@ pub fn module_text(declarations: &str, body: &str) -> String {
 pub fn options(mode: Mode) -> Options {
     let dump = std::env::var_os("CLEAVE_JIT_DUMP").map(Into::into);
     let switches = std::env::var("CLEAVE_JIT_WITHOUT").unwrap_or_default().parse().unwrap();
-    Options { mode, switches, cache: None, dump, statistics: true }
+    Options { mode, switches, cache: None, dump, statistics: true, library_path: None }
 }
 
 /// There is one only in the tests of the JIT's own package, which runs some of these files again.
@@ -75,8 +75,12 @@ impl Rig {
         let lowering = cleave_vm::Lowering { verifies: true, ..Default::default() };
         let module = Module::load(module_text(declarations, body), &memory, lowering).unwrap();
         let console = Box::new(Captured(Arc::clone(&output)));
-        let resources =
-            Arc::new(DeviceResources { memory, textures: Arc::default(), console });
+        let resources = Arc::new(DeviceResources {
+            memory,
+            textures: Arc::default(),
+            console,
+            tally: Default::default(),
+        });
         Self {
             module,
             resources,

@@ -60,17 +60,22 @@ impl<'a> Context<'a> {
 }
 
 fn number_grants(program: &Program, profile: &Profile, grants: Grants) -> HashMap<Place, u32> {
-    let accesses = BlockId::all(if grants == Grants::None { 0 } else { program.blocks.len() }).flat_map(|block| {
-        let ops = program[block].instructions.iter().enumerate();
-        ops.filter_map(move |(index, it)| it.op.access().map(|_| Place { block, index }))
-    });
+    let accesses = BlockId::all(if grants == Grants::None { 0 } else { program.blocks.len() })
+        .flat_map(|block| {
+            let ops = program[block].instructions.iter().enumerate();
+            ops.filter_map(move |(index, it)| it.op.access().map(|_| Place { block, index }))
+        });
     let mut numbers: HashMap<Place, u32> = accesses.zip(0..).collect();
     if grants == Grants::QuietLoads {
         let mut is_quiet = quiet_blocks(program);
-        let is_shared = |place| program.op_at(place).and_then(Op::access).is_some_and(|it| it.space == Space::Shared);
+        let is_shared = |place| {
+            program.op_at(place).and_then(Op::access).is_some_and(|it| it.space == Space::Shared)
+        };
         numbers.retain(|&place, _| is_shared(place));
         // Where one was refused, so would its neighbours be.
-        numbers.keys().for_each(|&place| is_quiet[place.block] &= !profile.op(place).has(Seen::FAILED));
+        numbers
+            .keys()
+            .for_each(|&place| is_quiet[place.block] &= !profile.op(place).has(Seen::FAILED));
         numbers.retain(|place, _| is_quiet[place.block]);
     }
     numbers
@@ -250,7 +255,12 @@ impl<'a> OpPlanner<'a> {
         let plain = |shape| Some((Method::OnLanes, Representation::exact(shape)));
         let needs_own_mode = setting.flushes && instruction.needs_subnormals();
         match *op {
-            _ if interest.accesses && op.access().is_some() && !self.context.grants.contains_key(&place) => None,
+            _ if interest.accesses
+                && op.access().is_some()
+                && !self.context.grants.contains_key(&place) =>
+            {
+                None
+            }
             Op::CopyGroup(group) if group.queue() == Queue::BulkCopies => None,
             Op::Fence(_)
             | Op::CopyGroup(_)
@@ -305,6 +315,7 @@ impl<'a> OpPlanner<'a> {
                 let result = Representation { shape: Shape::Varying, raw_nans, stored: true };
                 (self.assumptions.full && !is_directed).then_some((Method::Product, result))
             }
+            Op::Intrinsic { intrinsic: Intrinsic::Mark(cleave_ptx::ir::Mark::Line), .. } => None,
             Op::Fence(_)
             | Op::CopyGroup(_)
             | Op::Intrinsic {
@@ -456,7 +467,9 @@ impl<'a> OpPlanner<'a> {
         let grant = self.context.grants.get(&place).copied().filter(|_| space != Space::Param);
         let ends = ends.filter(|ends| {
             grant.is_none()
-                || (self.context.interest.grants == Grants::All && space == Space::Shared && self.are_in_one_variable(ends, size as u32))
+                || (self.context.interest.grants == Grants::All
+                    && space == Space::Shared
+                    && self.are_in_one_variable(ends, size as u32))
         });
         let assured = assured_size(self.program, space);
         // Lanes that are never active here may point past the end.
@@ -487,7 +500,8 @@ impl<'a> OpPlanner<'a> {
     /// Whether accesses of this size that end there lie in one part of shared memory.
     fn are_in_one_variable(&self, ends: &[u32], size: u32) -> bool {
         let variables = self.program.shared_variables.iter().map(|it| it.bytes.clone());
-        let mut parts = variables.chain(std::iter::once(self.program.dynamic_shared_offset..u32::MAX));
+        let mut parts =
+            variables.chain(std::iter::once(self.program.dynamic_shared_offset..u32::MAX));
         parts.any(|part| ends.iter().all(|&end| part.start + size <= end && end <= part.end))
     }
 }

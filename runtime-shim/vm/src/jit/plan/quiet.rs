@@ -6,11 +6,15 @@ use cleave_ptx::ir::{Block, BlockId, Intrinsic, Op, Program, Space, Terminator};
 pub fn quiet_blocks(program: &Program) -> Vec<bool> {
     let ops = || program.blocks.iter().flat_map(|block| &block.instructions).map(|it| &it.op);
     let is_plain = |block: &Block| match block.terminator {
-        Terminator::Barrier { barrier, .. } => barrier.threads.is_none() && barrier.waits && barrier.aligned,
+        Terminator::Barrier { barrier, .. } => {
+            barrier.threads.is_none() && barrier.waits && barrier.aligned
+        }
         _ => true,
     };
     let outlasts_barriers = |op: &Op| match op {
-        Op::Intrinsic { intrinsic, .. } => matches!(intrinsic, Intrinsic::CopyInBulk(_) | Intrinsic::ArriveInCluster { .. }),
+        Op::Intrinsic { intrinsic, .. } => {
+            matches!(intrinsic, Intrinsic::CopyInBulk(_) | Intrinsic::ArriveInCluster { .. })
+        }
         _ => op.access().is_some_and(|access| access.is_async),
     };
     if !program.blocks.iter().all(is_plain) || ops().any(outlasts_barriers) {
@@ -25,7 +29,8 @@ pub fn quiet_blocks(program: &Program) -> Vec<bool> {
     };
     for id in BlockId::all(program.blocks.len()) {
         onward(id).for_each(|next| predecessors[next].push(id));
-        before_store.extend(program[id].instructions.iter().any(|it| may_store(&it.op)).then_some(id));
+        before_store
+            .extend(program[id].instructions.iter().any(|it| may_store(&it.op)).then_some(id));
     }
     let reached = |mut pending: Vec<BlockId>, next: &dyn Fn(BlockId) -> Vec<BlockId>| {
         let mut seen = vec![false; program.blocks.len()];
@@ -44,7 +49,11 @@ pub fn quiet_blocks(program: &Program) -> Vec<bool> {
 fn may_store(op: &Op) -> bool {
     match op {
         Op::Load { .. } | Op::LoadTiles { .. } => false,
-        Op::Intrinsic { intrinsic, .. } => matches!(intrinsic, Intrinsic::ExchangeWide { .. } | Intrinsic::CallRuntime(_)),
-        _ => op.access().is_some_and(|access| matches!(access.space, Space::Shared | Space::Generic)),
+        Op::Intrinsic { intrinsic, .. } => {
+            matches!(intrinsic, Intrinsic::ExchangeWide { .. } | Intrinsic::CallRuntime(_))
+        }
+        _ => {
+            op.access().is_some_and(|access| matches!(access.space, Space::Shared | Space::Generic))
+        }
     }
 }

@@ -1,0 +1,1 @@
+"""What `make dist` and `make wheel` run. It is not installed."""

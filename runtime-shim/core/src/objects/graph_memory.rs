@@ -1,0 +1,57 @@
+//! What a graph's nodes allocate and free, so that a later node can have the same memory.
+
+use std::collections::{BTreeMap, BinaryHeap};
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use cleave_vm::memory::Lease;
+
+use super::operation::Operation;
+use crate::Address;
+use crate::id::NodeId;
+
+/// How many of its nearest ancestors an allocation node looks among.
+const MOST_VISITED: usize = 1024;
+
+#[derive(Default)]
+pub struct MemoryNodes {
+    pub first: Option<NodeId>,
+    live: BTreeMap<Address, Arc<Lease>>,
+    /// By the node that frees each.
+    freed: BTreeMap<NodeId, Arc<Lease>>,
+}
+
+impl MemoryNodes {
+    pub fn note(&mut self, node: NodeId, operation: &Operation) {
+        match operation {
+            Operation::Allocate(lease, _) => _ = self.live.insert(lease.address(), lease.clone()),
+            Operation::Free(address) => {
+                self.freed.extend(self.live.remove(address).map(|it| (node, it)))
+            }
+            _ => return,
+        }
+        self.first.get_or_insert(node);
+    }
+
+    /// Memory of one of these sizes, that one of the nodes or their ancestors frees.
+    pub fn take_freed<'a>(
+        &mut self,
+        nodes: &[NodeId],
+        dependencies: impl Fn(NodeId) -> &'a [NodeId],
+        sizes: RangeInclusive<u64>,
+    ) -> Option<Arc<Lease>> {
+        let (&oldest, _) = self.freed.first_key_value()?;
+        let mut newest_first = BinaryHeap::from(nodes.to_vec());
+        for _ in 0..MOST_VISITED {
+            let node = newest_first.pop().filter(|&node| node >= oldest)?;
+            while newest_first.peek() == Some(&node) {
+                newest_first.pop();
+            }
+            if self.freed.get(&node).is_some_and(|lease| sizes.contains(&lease.allocation().size)) {
+                return self.freed.remove(&node);
+            }
+            newest_first.extend(dependencies(node));
+        }
+        None
+    }
+}
