@@ -22,7 +22,9 @@ __global__ void rotate(int *out) {
 }
 
 int main(int count, char **) {
-    if (count == 1) leave_early<<<1, 64>>>(zeroed(64));
-    else rotate<<<1, 32>>>(zeroed(64));
+    if (count == 1)
+        leave_early<<<1, 64>>>(zeroed(64));
+    else
+        rotate<<<1, 32>>>(zeroed(64));
     return cudaDeviceSynchronize();
 }

@@ -62,14 +62,15 @@ pub fn can_fail(sandbox: &Sandbox) -> Result<()> {
                   int main() { k<<<1, 1>>>(); return cudaDeviceSynchronize(); }";
     fs::write(sandbox.folder().join("program.cu"), source)?;
     succeed(sandbox.command("cleavecc").args(["program.cu", "-o", "program"]))?;
+    fs::create_dir(sandbox.folder().join("lib"))?;
     for library in fs::read_dir(sandbox.compiler.llvm.join("lib"))? {
         let name = library?.file_name();
         if name.as_encoded_bytes().starts_with(b"libLLVM.so") {
-            fs::write(sandbox.folder().join(name), "")?;
+            fs::write(sandbox.folder().join("lib").join(name), "")?;
         }
     }
     let with = |mode: &str| {
-        run_in(sandbox, &["LD_LIBRARY_PATH=.", "CLEAVE_CACHE_MIB=0", mode].map(String::from))
+        run_in(sandbox, &["CLEAVE_LLVM=.", "CLEAVE_CACHE_MIB=0", mode].map(String::from))
     };
     with("CLEAVE_JIT=on")?;
     let complaint = with("CLEAVE_JIT=eager").err().context("it passed without a JIT")?;

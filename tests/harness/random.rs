@@ -21,7 +21,7 @@ pub fn can_fail(sandbox: &Sandbox) -> Result<()> {
     let header = sandbox.folder().join("fault.h");
     fs::write(&header, FAULT)?;
     let flags = &["-include", &header.to_string_lossy()];
-    let outcome = Trial { compiler: sandbox.compiler, flags, tiers: &[INTERPRETER] }.check(8..12);
+    let outcome = Trial { compiler: sandbox.compiler, flags, tiers: &[INTERPRETER] }.check(0..20);
     let report = format!("{:#}", outcome.err().context("the fault went unnoticed")?);
     let statements = report.lines().filter(|line| line.starts_with("    ") && line.trim() != "}");
     ensure!(report.starts_with("seed ") && report.contains("ctzll"), "it was not found:\n{report}");

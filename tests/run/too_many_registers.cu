@@ -12,7 +12,9 @@ __device__ void keep_many_values(volatile float *data) {
 }
 
 __global__ void hungry(float *data) { keep_many_values(data + threadIdx.x); }
-__global__ void __launch_bounds__(1024) frugal(float *data) { keep_many_values(data + threadIdx.x); }
+__global__ void __launch_bounds__(1024) frugal(float *data) {
+    keep_many_values(data + threadIdx.x);
+}
 
 int main() {
     float *data = managed<float>(1024);

@@ -95,7 +95,8 @@ impl Compiler<'_> {
         {
             file.as_ref().zip(contents).map_or(Ok(()), |(file, it)| files::write(file, it))?;
         }
-        self.compilation.remove_old_counts();
+        // Any counts are of the code that this replaces.
+        self.compilation.codegen.gcov.iter().for_each(|it| _ = std::fs::remove_file(&it.counts));
         files::write(file, code.object)
     }
 

@@ -1,7 +1,6 @@
 //! The files that `--coverage` leaves beside a CUDA source's object.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use cleave_codegen::Gcov;
@@ -9,13 +8,6 @@ use cleave_codegen::Gcov;
 use super::{CudaCompilation, Planner};
 use crate::cli::Mode;
 use crate::tools::host_flags;
-
-/// Where a compilation writes each.
-#[derive(Default)]
-pub struct CoverageFiles {
-    pub notes: Option<PathBuf>,
-    pub lines: Option<PathBuf>,
-}
 
 impl Planner<'_> {
     /// The files are named after `object`, as GCC's are.
@@ -51,12 +43,5 @@ impl Planner<'_> {
             }
         }
         Ok(())
-    }
-}
-
-impl CudaCompilation {
-    /// They are of the code that has just been replaced.
-    pub fn remove_old_counts(&self) {
-        self.codegen.gcov.iter().for_each(|gcov| _ = fs::remove_file(&gcov.counts));
     }
 }

@@ -7,7 +7,6 @@ use anyhow::{Result, ensure};
 use cleave_codegen::{Architecture, DeviceDebug, FloatingPoint, frontend};
 
 use super::Planner;
-use super::coverage::CoverageFiles;
 use super::targets::Targets;
 use crate::assets;
 use crate::cli::{Mode, Options, Runtime};
@@ -32,6 +31,13 @@ pub struct CudaCompilation {
     pub rule: Option<Rule>,
     pub coverage: CoverageFiles,
     pub product: Product,
+}
+
+/// Where a compilation writes each of the files of `--coverage`.
+#[derive(Default)]
+pub struct CoverageFiles {
+    pub notes: Option<PathBuf>,
+    pub lines: Option<PathBuf>,
 }
 
 /// How one side comes by its bitcode. Sides that turn out to see the same text share the work.

@@ -42,6 +42,8 @@ declare! {
         cudaGraphExecUpdateSuccess: u32 = 0;
         cudaGraphExecUpdateErrorTopologyChanged: u32 = 2;
         cudaGraphExecUpdateErrorNodeTypeChanged: u32 = 3;
+        cudaGraphExecUpdateErrorUnsupportedFunctionChange: u32 = 7;
+        cudaGraphExecUpdateErrorAttributesChanged: u32 = 8;
 
         cudaGraphInstantiateFlagAutoFreeOnLaunch: u64 = 1;
         cudaGraphInstantiateFlagUpload: u64 = 2;

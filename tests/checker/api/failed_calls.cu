@@ -8,5 +8,6 @@ int main() {
     cudaMemcpy(host, device, sizeof host, cudaMemcpyDeviceToHost);
     cudaMalloc(&device, 1ull << 50); // FAULT: cudaMalloc fails with cudaErrorMemoryAllocation
     cudaSetDevice(7);                // FAULT: cudaSetDevice fails
-    while (cudaStreamQuery(0) == cudaErrorNotReady) {}
+    while (cudaStreamQuery(0) == cudaErrorNotReady) {
+    }
 }

@@ -3,7 +3,8 @@
 #include <cstdio>
 
 __global__ void publish(int *data, volatile int *flag, volatile int *go) {
-    while (!*go) {}
+    while (!*go) {
+    }
     *data = 5;
     __threadfence_system();
     *flag = 1;
@@ -22,7 +23,8 @@ int main() {
     volatile int *flags = pinned + 1500;
     publish<<<1, 1>>>(pinned, flags, flags + 1);
     flags[1] = 1;
-    while (!flags[0]) {}
+    while (!flags[0]) {
+    }
     cudaGetDevice(pinned + 1);
     return *pinned == 5 ? 0 : 2;
 }

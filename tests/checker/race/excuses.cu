@@ -22,7 +22,8 @@ template <bool tells_first> __global__ void in_place(int *data, volatile int *fl
         __syncthreads();
         if (!tells_first && threadIdx.x == 0) *flag = 1;
     } else {
-        while (!*flag) {}
+        while (!*flag) {
+        }
         data[threadIdx.x] = 1;
     }
 }

@@ -8,14 +8,16 @@ template <bool fences> __global__ void pass(int *data, volatile int *flag) {
         *flag = 1;
         return;
     }
-    while (!*flag) {}
+    while (!*flag) {
+    }
     if (fences) __threadfence();
     if (fences) data[1] = data[0];
     if (!fences) data[1] = data[0]; // FAULT: the reader lacks __threadfence()
 }
 
 __global__ void count(int *counter, int *lock) {
-    while (atomicCAS(lock, 0, 1) != 0) {}
+    while (atomicCAS(lock, 0, 1) != 0) {
+    }
     ++*counter; // FAULT: the reader lacks
     __threadfence();
     atomicExch(lock, 0);

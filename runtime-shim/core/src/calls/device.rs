@@ -32,6 +32,7 @@ impl Call<'_> {
     }
 
     pub fn set_heap_limit(&mut self, size: u64) -> Result {
+        ensure(!self.is_heap_fixed)?;
         require(size <= self.memory().capacity(), Error::MemoryAllocation)?;
         self.memory().set_heap_limit(size);
         Ok(())

@@ -173,10 +173,10 @@ impl Call<'_> {
         let action = self.graphs.action(&content);
         self.graphs.discard(content);
         let (mut action, node) = (action?, self.planned(executable, node)?);
-        ensure(node.action.mismatch(&action).is_none())?;
         if let (Action::Operation(new), Action::Operation(old)) = (&mut action, &node.action) {
             new.keep_attributes_of(old);
         }
+        ensure(node.action.mismatch(&action).is_none())?;
         node.action = action;
         Ok(())
     }

@@ -100,6 +100,8 @@ impl Call<'_> {
         };
         let grid = Grid::new(kernel.kernel, launch, self.runtime.resources.clone());
         let grid = grid.expect("a kernel is lowered when it is found");
+        self.is_print_buffer_fixed |= grid.program().prints;
+        self.is_heap_fixed |= grid.program().uses_heap;
         let task = match kernel.serve.filter(|_| grid.program().calls_runtime) {
             Some(serve) => self.launch_parent(
                 grid,

@@ -28,6 +28,8 @@ pub struct Graph {
     pub(crate) nodes: BTreeSet<NodeId>,
     pub(crate) user_objects: References,
     memory: MemoryNodes,
+    /// Whether it is a child node's.
+    is_owned: bool,
     /// In a clone, each node by its original.
     clones: BTreeMap<NodeId, NodeId>,
 }
@@ -101,6 +103,11 @@ impl Graphs {
         content: Content,
     ) -> Result<NodeId> {
         self.check_dependencies(graph, dependencies)?;
+        let is_of_memory = matches!(content.kind(), NodeKind::Allocate | NodeKind::Free);
+        ensure(!is_of_memory || !self.graphs.find(graph)?.is_owned)?;
+        if let Content::Child(child) = content {
+            self.graphs.find_mut(child)?.is_owned = true;
+        }
         let (edge_data, dependents, scratch) = Default::default();
         let node = self.nodes.add(Node {
             graph,

@@ -161,6 +161,10 @@ impl KernelLaunch {
         Ok(())
     }
 
+    pub(crate) fn calls_runtime(&self) -> bool {
+        self.kernel.program().is_ok_and(|program| program.calls_runtime)
+    }
+
     pub fn is_cooperative(&self) -> bool {
         self.is_cooperative
     }
@@ -169,6 +173,7 @@ impl KernelLaunch {
         let blocks: u64 = self.grid.map(u64::from).iter().product();
         let room = u64::from(self.occupancy) * u64::from(multiprocessors);
         require(!is_cooperative || blocks <= room, Error::CooperativeLaunchTooLarge)?;
+        require(!is_cooperative || !self.calls_runtime(), Error::NotSupported)?;
         self.is_cooperative = is_cooperative;
         Ok(())
     }

@@ -57,6 +57,10 @@ pub struct Conditional {
 pub enum Mismatch {
     Topology,
     NodeKind,
+    /// A kernel that launches others, in the place of one that does not.
+    Function,
+    /// A cooperative launch in the place of a plain one, or the reverse.
+    Attributes,
 }
 
 impl Action {
@@ -77,6 +81,12 @@ impl Action {
                 differs
                     .then_some(Mismatch::Topology)
                     .or_else(|| Some(bodies.find_map(|(old, new)| old.mismatch(new))?.0))
+            }
+            (Self::Operation(Operation::Kernel(old)), Self::Operation(Operation::Kernel(new))) => {
+                let function =
+                    (new.calls_runtime() && !old.calls_runtime()).then_some(Mismatch::Function);
+                function
+                    .or((old.is_cooperative != new.is_cooperative).then_some(Mismatch::Attributes))
             }
             _ => (self.kind() != new.kind()).then_some(Mismatch::NodeKind),
         }

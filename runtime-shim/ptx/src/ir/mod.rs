@@ -98,6 +98,8 @@ pub struct Program {
     /// Whether a thread's stack can outgrow `local_size`.
     pub stack_grows: bool,
     pub calls_runtime: bool,
+    pub prints: bool,
+    pub uses_heap: bool,
     /// Whether it has a debugger's marks.
     pub is_debugged: bool,
     #[serde(skip)]

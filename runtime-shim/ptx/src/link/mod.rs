@@ -48,6 +48,8 @@ pub fn link(mut unit: Unit, parameter_size: u32, verifies: bool) -> Result<Progr
     for instruction in program.blocks.iter().flat_map(|block| &block.instructions) {
         if let Op::Intrinsic { intrinsic, .. } = instruction.op {
             program.calls_runtime |= matches!(intrinsic, Intrinsic::CallRuntime(_));
+            program.prints |= intrinsic == Intrinsic::Print;
+            program.uses_heap |= matches!(intrinsic, Intrinsic::Allocate | Intrinsic::Free);
             program.is_debugged |= intrinsic == Intrinsic::Mark(Mark::Enter);
         }
     }

@@ -108,7 +108,13 @@ impl<'a> Builder<'a> {
         let mut instr = Instr::new(syntax);
         let lower = lowering(&instr).ok_or(Failure::Unsupported)?;
         self.temporaries.clear();
-        mark::before(self, &instr, syntax.guard.as_ref())?;
+        if let Some((mark, argument)) =
+            mark::before(self.module.options, &instr, syntax.guard.as_ref())
+        {
+            let argument =
+                argument.map_or(Ok(Operand::Imm(1)), |(it, kind)| self.read(it, kind))?;
+            self.intrinsic(crate::ir::Intrinsic::Mark(mark), &[], vec![argument]);
+        }
         self.tolerates_flushing = instr.tolerates_flushing();
         let Some(guard) = &syntax.guard else {
             lower(self, &mut instr)?;

@@ -1,7 +1,8 @@
-//! Emits the marks that the module's options ask for.
+//! Chooses the marks that the module's options ask for.
 
-use super::{Builder, Instr, Lowered};
-use crate::ir::{Intrinsic, Mark, Operand, Pipeline, WARP_SIZE, Work};
+use super::Instr;
+use crate::Options;
+use crate::ir::{Mark, Pipeline, WARP_SIZE, Work};
 use crate::scalar::Scalar;
 use crate::syntax::Operand as Syntax;
 
@@ -13,27 +14,26 @@ const OF_DEBUGGER: [(&str, Mark); 4] = [
     ("cleave_leave", Mark::Leave),
 ];
 
-pub fn before(b: &mut Builder, instr: &Instr, guard: Option<&Syntax>) -> Lowered {
-    let options = b.module.options;
-    let (mark, argument) = match (instr.opcode(), instr.all_operands()) {
-        ("mov", [Syntax::Name("cleave_line"), value]) => (Mark::Line, b.read(value, Scalar::U64)?),
+/// A mark, and its argument with its type. Without one, the argument is 1.
+type Marked<'a> = (Mark, Option<(&'a Syntax<'a>, Scalar)>);
+
+pub fn before<'a>(
+    options: Options,
+    instr: &Instr<'a>,
+    guard: Option<&'a Syntax<'a>>,
+) -> Option<Marked<'a>> {
+    Some(match (instr.opcode(), instr.all_operands()) {
+        ("mov", [Syntax::Name("cleave_line"), value]) => (Mark::Line, Some((value, Scalar::U64))),
         ("mov", [Syntax::Name(name), value]) if name.starts_with("cleave_") => {
-            match OF_DEBUGGER.iter().find(|it| options.marks_lines && it.0 == *name) {
-                Some(&(_, mark)) => (mark, b.read(value, Scalar::U64)?),
-                None => return Ok(()),
-            }
+            let &(_, mark) = OF_DEBUGGER.iter().find(|it| options.marks_lines && it.0 == *name)?;
+            (mark, Some((value, Scalar::U64)))
         }
         // A GPU reads parameters where they are used, and has no instruction for it.
-        _ if !options.marks_instructions || instr.has("param") => return Ok(()),
-        ("brx", [index, ..]) => (Mark::Instruction(Work::Branch), b.read(index, Scalar::U32)?),
-        ("bra", _) if guard.is_none() => return Ok(()),
-        _ => {
-            let guard = guard.map_or(Ok(Operand::Imm(1)), |it| b.read(it, Scalar::PRED))?;
-            (Mark::Instruction(work_of(instr)), guard)
-        }
-    };
-    b.intrinsic(Intrinsic::Mark(mark), &[], vec![argument]);
-    Ok(())
+        _ if !options.marks_instructions || instr.has("param") => return None,
+        ("brx", [index, ..]) => (Mark::Instruction(Work::Branch), Some((index, Scalar::U32))),
+        ("bra", _) if guard.is_none() => return None,
+        _ => (Mark::Instruction(work_of(instr)), guard.map(|guard| (guard, Scalar::PRED))),
+    })
 }
 
 fn work_of(instr: &Instr) -> Work {

@@ -97,6 +97,7 @@ pub fn set_limit(call: &mut ApiCall, limit: u32, value: u64) -> Result {
         }
         _ => {
             let (.., most) = idle_limit(limit)?;
+            ensure(limit != cudaLimitPrintfFifoSize || !call.is_print_buffer_fixed)?;
             // The cache that is set aside is a hint, which is clamped.
             ensure(value <= most || limit == cudaLimitPersistingL2CacheSize)?;
             books().limits.insert(limit, value.min(most));

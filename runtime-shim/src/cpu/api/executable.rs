@@ -90,6 +90,10 @@ pub fn update(
         None => (cudaGraphExecUpdateSuccess, None),
         Some((Mismatch::Topology, node)) => (cudaGraphExecUpdateErrorTopologyChanged, node),
         Some((Mismatch::NodeKind, node)) => (cudaGraphExecUpdateErrorNodeTypeChanged, node),
+        Some((Mismatch::Function, node)) => {
+            (cudaGraphExecUpdateErrorUnsupportedFunctionChange, node)
+        }
+        Some((Mismatch::Attributes, node)) => (cudaGraphExecUpdateErrorAttributesChanged, node),
     };
     info.set(cudaGraphExecUpdateResultInfo {
         result,
