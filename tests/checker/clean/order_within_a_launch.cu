@@ -12,6 +12,7 @@ __global__ void last_block_sums(int *partial, unsigned *done, int *out) {
     if (threadIdx.x == 0) is_last = atomicInc(done, gridDim.x) == gridDim.x - 1;
     __syncthreads();
     for (int i = threadIdx.x; is_last && i < gridDim.x * 64; i += 64) atomicAdd(out, partial[i]);
+    if (is_last && threadIdx.x == 0) *done = 0;
 }
 
 __global__ void chain(int *values, int *turn) {

@@ -20,7 +20,7 @@ fn main() -> Result<()> {
 fn against_the_jit() -> Result<()> {
     let (folder, sources) = (TempDir::new()?, repository().join("tests/bench/cpu"));
     let program = folder.path().join("kernels");
-    let flags = ["-O3", "-arch=sm_80", "-DVECTOR_BYTES=32", "-o"];
+    let flags = ["-O3", "-arch=sm_80", "-Xcompiler=-march=native", "-DVECTOR_BYTES=32", "-o"];
     succeed(Compiler::locate()?.command().args(flags).arg(&program).arg(sources.join("host.cu")))?;
     // Each kernel's name, and the time of a warm launch.
     let measure = |checks| -> Result<Vec<(String, f64)>> {

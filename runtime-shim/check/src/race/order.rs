@@ -21,6 +21,8 @@ pub struct Order {
     pub barrier: u32,
     /// Whether the block has read a flag.
     pub has_looked: bool,
+    /// The word from which an atomic last gave it a count.
+    pub counter: Option<(Space, u64)>,
     /// Whether it has waited for the grid that its own depends on.
     pub has_awaited_grid: bool,
     /// Whether anything has been done at the present time.
@@ -131,7 +133,7 @@ impl Party {
 impl Order {
     pub fn start(&mut self, grid: &Grid, serial: u64) {
         (self.serial, self.now, self.barrier, self.is_busy) = (serial, 0, 0, false);
-        (self.has_looked, self.has_awaited_grid) = (false, false);
+        (self.has_looked, self.has_awaited_grid, self.counter) = (false, false, None);
         self.warps.clear();
         let warps = (0..grid.warp_count())
             .map(|warp| Warp { live: grid.lanes_of(warp), ..Warp::default() });
@@ -278,6 +280,9 @@ impl Order {
     pub fn poll(&mut self, warp: usize, (space, rank, address): Flag, look: Look) {
         let poll = (warp, (space, rank, address / WORD), look);
         self.has_looked = true;
+        if look == Look::Counting {
+            self.counter = Some((space, address / WORD));
+        }
         if self.polled.last() != Some(&poll) {
             self.polled.push(poll);
         }

@@ -134,6 +134,16 @@ pub fn judge(
         return;
     }
 
+    // An atomic that reads a counter follows those that it has counted, so the last block may reset it.
+    let has_counted = order.counter == Some((event.space, address / WORD));
+    if has_counted
+        && relation == Relation::Blocks
+        && kind.is_plain()
+        && old.kind() == Kind::AtomicWrite
+    {
+        return;
+    }
+
     // Atomics and volatile accesses do not race with each other, but for two cases.
     let is_out_of_scope = serial != order.serial
         && event.space == Space::Global
