@@ -127,6 +127,10 @@ fn merge(library: &Path, prefixes: &[&str], out: &Path) -> Result<Vec<String>> {
     run(tool("objcopy", out)
         .args(["--keep-global-symbols=exports.txt", "--strip-unneeded-symbols=undefined.txt"])
         .args(["--discard-locals", "visible.o"]))?;
+    // glibc takes the loader's lock to note a thread's destructors, and a library's constructor may hold
+    // it while waiting for that thread. Without this weak symbol, Rust keeps a list of its own.
+    let no_hook = "--redefine-sym=__cxa_thread_atexit_impl=__cleave_absent";
+    run(tool("objcopy", out).args([no_hook, "visible.o"]))?;
     Ok(exports)
 }
 

@@ -29,7 +29,11 @@ pub fn in_program<T>(work: impl FnOnce() -> T) -> T {
 
 #[inline]
 fn between<T>(first: usize, work: impl FnOnce() -> T) -> T {
-    let hooks = HOOKS.get_or_init(|| Some([find(ENTERING)?, find(LEAVING)?]));
+    let hooks = HOOKS.get().unwrap_or_else(|| {
+        // Outside the cell's lock, for which a thread that holds the loader's may wait.
+        let found = find(ENTERING).zip(find(LEAVING)).map(Into::into);
+        HOOKS.get_or_init(|| found)
+    });
     let call = |which: usize| {
         for hook in hooks.iter().flat_map(|hooks| &hooks[which]) {
             // SAFETY: the address is only a name to the one, and an empty text to the others.

@@ -56,36 +56,41 @@ pub fn chosen_driver() -> Option<Opened> {
 impl Backend {
     pub fn get() -> &'static Self {
         static CHOSEN: OnceLock<Backend> = OnceLock::new();
-        CHOSEN.get_or_init(|| {
+        CHOSEN.get().unwrap_or_else(|| {
+            // Outside the cell's lock, for which a thread that holds the loader's may wait.
+            let mut notices = Vec::new();
             IS_CHOOSING.set(true);
-            let chosen = Self::choose();
+            let chosen = Self::choose(&mut notices);
             IS_CHOOSING.set(false);
-            chosen
+            CHOSEN.get_or_init(|| {
+                notices.into_iter().for_each(say);
+                chosen
+            })
         })
     }
 
-    fn choose() -> Self {
+    fn choose(notices: &mut Vec<String>) -> Self {
         match Request::read() {
             Request::Cpu => Self::Cpu,
             Request::Gpu => {
                 if let Some(name) = crate::cpu::tool_variable() {
-                    say(format_args!("CLEAVE_DEVICE is gpu, so {name} has no effect"));
+                    notices.push(format!("CLEAVE_DEVICE is gpu, so {name} has no effect"));
                 }
                 Library::load().map(Self::Nvidia).unwrap_or_else(|reason| {
-                    say(format_args!("CLEAVE_DEVICE is gpu, but {reason}"));
+                    notices.push(format!("CLEAVE_DEVICE is gpu, but {reason}"));
                     Self::Unavailable(ErrorCode::SharedObjectInitFailed)
                 })
             }
-            Request::Either => Self::gpu_if_installed(),
+            Request::Either => Self::gpu_if_installed(notices),
             Request::Unknown(word) => {
-                say(format_args!("CLEAVE_DEVICE is '{word}'; it must be auto, gpu or cpu"));
+                notices.push(format!("CLEAVE_DEVICE is '{word}'; it must be auto, gpu or cpu"));
                 Self::Unavailable(ErrorCode::InitializationError)
             }
         }
     }
 
     /// A card that cannot be used is a fault of the machine, which the CPU device would hide.
-    fn gpu_if_installed() -> Self {
+    fn gpu_if_installed(notices: &mut Vec<String>) -> Self {
         let (backend, reason, driver_sees_gpu) = match Library::load() {
             Ok(library) => match library.probe() {
                 Ok(()) => return Self::Nvidia(library),
@@ -98,14 +103,15 @@ impl Backend {
             ),
         };
         if driver_sees_gpu || (!gpus_are_hidden() && gpu_is_installed()) {
-            say(format_args!(
+            notices.push(format!(
                 "the NVIDIA GPU cannot be used: {reason}; CLEAVE_DEVICE=cpu runs without it"
             ));
             return backend;
         }
-        say(format_args!(
+        notices.push(
             "no NVIDIA GPU found; running on the CPU device (CLEAVE_DEVICE=cpu hides this notice)"
-        ));
+                .into(),
+        );
         Self::Cpu
     }
 
