@@ -188,7 +188,7 @@ impl<'c, 'p> Emitter<'c, 'p> {
                 self.suspend(state, *id);
                 self.warps.leave(llvm, ARRIVED);
             }
-            Flow::Leave(exit) | Flow::Detour(exit, _) => self.leave(&state, exit),
+            Flow::Leave(exit) => self.leave(&state, exit),
             Flow::Finish => self.pass_on(Some(offset_of!(Frame, live))),
         }
     }
@@ -210,6 +210,7 @@ impl<'c, 'p> Emitter<'c, 'p> {
             in_first_lane(barrier.name),
             in_first_lane(barrier.threads.unwrap_or(Operand::ZERO)),
             llvm.call("ctpop", &[llvm.and(self.mask(&vote), active)]),
+            active,
         ];
         for (index, word) in words.into_iter().enumerate() {
             llvm.store(llvm.offset(self.warps.frame, offset_of!(Frame, arrival) + 4 * index), word);

@@ -21,6 +21,7 @@ use crate::jit::frame::{ARRIVED, ELSEWHERE, Frame, IDLE, START, Scalars};
 use crate::jit::plan::{Assumptions, Exit, Reason, VersionId};
 use crate::lanes::{Mask, Registers, SLOT_SIZE, has, members};
 use crate::memory::Window;
+use crate::observe::Site;
 use crate::{Fault, FaultKind, Grid};
 
 /// How many compiled micro-ops one unit of fuel buys.
@@ -42,7 +43,7 @@ pub struct Tier {
     windows: Vec<(Window, bool)>,
     /// For each access, the last range that the observer has granted it.
     grants: Vec<Window>,
-    /// The compiled warps that wait at a barrier other than the plain one.
+    /// The compiled warps that wait at a barrier that is named or observed.
     arrivals: Vec<(usize, Place, Arrival)>,
 }
 
@@ -305,7 +306,7 @@ impl Block {
         let number = frame.warp as usize;
         match (ending, fault) {
             (_, Some((place, fault))) => return Err(self.fault(grid, number, place, fault)),
-            (ARRIVED, _) => self.arrive(grid, number)?,
+            (ARRIVED, _) => self.arrive(grid, commons, number)?,
             (ELSEWHERE, _) => {
                 meter.note_cold(number);
                 self.take_back_at_entry(grid, number);
@@ -323,9 +324,14 @@ impl Block {
     }
 
     /// The warp stays in compiled form, with its entry after the barrier.
-    fn arrive(&mut self, grid: &Grid, number: usize) -> Result<(), Box<Fault>> {
+    fn arrive(
+        &mut self,
+        grid: &Grid,
+        commons: &mut Commons,
+        number: usize,
+    ) -> Result<(), Box<Fault>> {
         let Some(tier) = &mut self.tier else { return Ok(()) };
-        let [block, name, threads, votes] = tier.frame.arrival;
+        let [block, name, threads, votes, lanes] = tier.frame.arrival;
         let (block, ended) = (BlockId(block), &grid.program[BlockId(block)]);
         let place = Place { block, index: ended.instructions.len() };
         let Terminator::Barrier { barrier, .. } = ended.terminator else {
@@ -341,6 +347,12 @@ impl Block {
                 LaneFault { lane: 0, kind: FaultKind::InvalidBarrier },
             ));
         };
+        if let Some(observer) = &mut commons.observer {
+            let (program, slots) = (&*grid.program, grid.program.slots as usize);
+            let registers =
+                &Registers { program, slots: &mut self.registers[number * slots..][..slots] };
+            observer.reach_barrier(grid, Site { warp: number, lanes, place, registers }, name);
+        }
         self.barriers.arrive(number, arrival);
         if arrival.waits {
             tier.arrivals.push((number, place, arrival));

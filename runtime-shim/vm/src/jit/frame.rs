@@ -20,7 +20,7 @@ pub const FUNCTION_NAME: &str = "run";
 pub const IDLE: u32 = u32::MAX;
 /// The warp's entry is in another region's function.
 pub const ELSEWHERE: u32 = IDLE - 1;
-/// It came to a barrier other than the plain one, as [`Frame::arrival`] says.
+/// It came to a barrier that is named or observed, as [`Frame::arrival`] says.
 pub const ARRIVED: u32 = IDLE - 2;
 
 /// The entry of a warp that has not started. Any other entry is a version's index plus one.
@@ -89,8 +89,8 @@ pub struct Frame {
     /// Whether stores that can bypass the caches are to, and how many bytes the block has given them.
     pub streams: u32,
     pub stored: u32,
-    /// The block that the barrier ends, its name, its count of threads, and the warp's true votes.
-    pub arrival: [u32; 4],
+    /// The block that the barrier ends, its name, its count of threads, the true votes, and the lanes.
+    pub arrival: [u32; 5],
     /// For each warp, the true votes at the last barrier that it passed.
     pub votes: [u32; Mask::BITS as usize],
 

@@ -240,10 +240,9 @@ pub enum Flow {
     /// Waits at the block's plain barrier, and then enters this version.
     Barrier(VersionId),
     Leave(Exit),
-    /// Tells the block of an arrival at any other barrier, which ends this block of the program.
+    /// Tells the block of an arrival at a barrier that is named or observed, and ends this block of
+    /// the program.
     Arrive(BlockId, Barrier, VersionId),
-    /// Leaves a barrier to the interpreter, which can then enter this version.
-    Detour(Exit, VersionId),
     /// The warp has no lanes left.
     Finish,
 }
@@ -296,7 +295,6 @@ impl Flow {
             if let Self::Goto(version)
             | Self::Yield(version)
             | Self::Barrier(version)
-            | Self::Detour(_, version)
             | Self::Arrive(.., version) = node
             {
                 targets.push(*version);
@@ -347,7 +345,7 @@ impl Part {
         let mut exits = Vec::new();
         for flow in self.flows() {
             flow.walk(&mut |node| {
-                if let Flow::Leave(exit) | Flow::Detour(exit, _) = node {
+                if let Flow::Leave(exit) = node {
                     exits.push(exit);
                 }
             });

@@ -169,10 +169,9 @@ impl Planner<'_> {
                 assumptions.store_all();
                 let after = self.version_for(&assumptions, next).expect("no lanes wait");
                 let flow = match barrier {
-                    _ if self.interest.synchronisation => return Flow::Detour(exit, after),
                     Barrier {
                         name: Operand::ZERO, threads: None, vote: None, waits: true, ..
-                    } => Flow::Barrier(after),
+                    } if !self.interest.synchronisation => Flow::Barrier(after),
                     _ => Flow::Arrive(block, barrier, after),
                 };
                 if is_alone { flow } else { test(Test::Alone, flow, Flow::Leave(exit)) }
