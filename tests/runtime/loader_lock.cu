@@ -3,7 +3,8 @@
 // RUN: cleavecc -shared -Xcompiler -fPIC %S/Inputs/works_while_loading.cu -o library.so
 // RUN: cleavecc %s -o program
 // RUN: timeout 60 ./program | FileCheck %s
-// RUN: for delay in $(seq 0 100 1500); do CLEAVE_DEVICE=auto timeout 60 ./program $delay | FileCheck %s || exit; done
+// RUN: for delay in $(seq 0 2 100); do timeout 60 ./program $delay | FileCheck %s || exit; done
+// RUN: for delay in $(seq 0 10 100); do CLEAVE_DEVICE=auto timeout 60 ./program $delay | FileCheck %s || exit; done
 // CHECK: loading: 4194305
 // CHECK-NEXT: unloading: 4194305
 #include <cstdlib>

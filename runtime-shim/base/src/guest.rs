@@ -29,6 +29,11 @@ pub fn spawn(builder: thread::Builder, work: impl FnOnce() + Send + 'static) -> 
     }
 }
 
+/// Rust's first new thread takes the loader's lock. Call this before there are any locks to hold.
+pub fn prepare_for_threads() {
+    let _ = spawn(thread::Builder::new(), || {});
+}
+
 /// Past `ulimit -f`, even a file in memory would kill the program with SIGXFSZ.
 pub fn check_file_size(bytes: u64) -> io::Result<()> {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };

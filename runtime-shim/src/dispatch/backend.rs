@@ -62,6 +62,9 @@ impl Backend {
             IS_CHOOSING.set(true);
             let chosen = Self::choose(&mut notices);
             IS_CHOOSING.set(false);
+            if let Self::Cpu = chosen {
+                cleave_base::guest::prepare_for_threads();
+            }
             CHOSEN.get_or_init(|| {
                 notices.into_iter().for_each(say);
                 chosen

@@ -135,7 +135,12 @@ fn link(object: &[u8]) -> Result<(Mmap, usize), Failure> {
 fn library_function(name: &str) -> Result<usize, Failure> {
     let missing = || Failure::Link(name.into());
     let symbol = CString::new(name).map_err(|_| missing())?;
-    // SAFETY: the name ends in a zero byte.
-    let address = unsafe { libc::dlsym(libc::RTLD_DEFAULT, symbol.as_ptr()) };
+    let address = match name {
+        // A search takes the loader's lock, which a constructor that waits for this kernel holds.
+        "memcpy" | "memmove" => libc::memmove as *mut _,
+        "memset" => libc::memset as *mut _,
+        // SAFETY: the name ends in a zero byte.
+        _ => unsafe { libc::dlsym(libc::RTLD_DEFAULT, symbol.as_ptr()) },
+    };
     if address.is_null() { Err(missing()) } else { Ok(address as usize) }
 }
