@@ -229,10 +229,9 @@ test("200 kernels with long names and spills are laid out only as they are seen"
   const [added, removed] = (await texts(page, "#steps .chosen td:last-child"))
     .match(/\d+/g)
     .map(Number);
-  assert.ok(
-    added + removed > 1500 &&
-      Number((await selected(page, "#difference")).split("-")[1]) >= added + removed,
-  );
+  // The phase changes every kernel.
+  assert.ok(added >= 201 && removed >= 201);
+  assert.ok(Number((await selected(page, "#difference")).split("-")[1]) >= added + removed);
 });
 
 test("the search goes from match to match, and a chosen instruction stays in view", async (context) => {
