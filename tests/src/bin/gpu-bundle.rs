@@ -62,8 +62,8 @@ fn main() -> Result<()> {
 }
 
 fn add_program(fixture: &Fixture, compiler: &Compiler, bundle: &Path, data: &Path) -> Result<()> {
-    // The samples are linked as users link. The tests share one runtime, which keeps the bundle small.
-    let cudart = if fixture.name.starts_with("samples") { "static" } else { "shared" };
+    // One sample is linked as users link. The rest share one runtime, which keeps the bundle small.
+    let cudart = if fixture.name == "samples/axpy" { "static" } else { "shared" };
     let name = fixture.name.replace('/', "-");
     let mut flags = fixture.flags()?;
     if flags.iter().any(|flag| flag == "-arch=sm_80") {
@@ -108,7 +108,7 @@ fn add_comparisons(compiler: &Compiler, compare_forms: &Path, folder: &Path) -> 
     ] {
         let mut command = compiler.command();
         command.arg(repository().join("tests").join(place).join(name).with_extension("cu"));
-        command.args(["-lcublas", "-lcublasLt", "-lcufft", "-lcurand"]);
+        command.args(["-lcublas", "-lcublasLt", "-lcufft", "-lcurand", "-cudart=shared"]);
         command.args(["-std=c++17", "-arch=sm_90", "-Xlinker", "--strip-all", "-o"]);
         succeed(command.arg(folder.join(name)))?;
     }
@@ -130,5 +130,5 @@ fn add_timed_kernels(compiler: &Compiler, source: &str, stem: &Path) -> Result<(
     let toolkit = &compiler.toolkit;
     build("nvcc", Command::new(toolkit.join("bin/nvcc")).arg("-L").arg(toolkit.join("lib")))?;
     build("nvidia", compiler.command().arg("--runtime=nvidia"))?;
-    build("cleave", &mut compiler.command())
+    build("cleave", compiler.command().arg("-cudart=shared"))
 }
