@@ -60,7 +60,7 @@ exports! {
     cudaLibraryGetKernelCount => cpu(library::kernel_count);
     cudaLibraryEnumerateKernels => cpu(library::kernels);
     cudaLibraryGetGlobal => cpu(library::variable);
-    cudaLibraryGetManaged => cpu(library::variable);
+    cudaLibraryGetManaged => cpu(library::managed_variable);
     cudaGetDriverEntryPoint => raw(driver::entry_point::<false>);
     cudaGetDriverEntryPoint_ptsz => raw(driver::entry_point::<true>);
     cudaGetDriverEntryPointByVersion => raw(driver::entry_point_by_version::<false>);
@@ -84,7 +84,7 @@ exports! {
     cudaGetDeviceProperties => query(device::properties);
     cudaDeviceGetAttribute => query(device::attribute);
     cudaGetDeviceFlags => query(device::get_flags);
-    cudaSetDeviceFlags => query(device::set_flags);
+    cudaSetDeviceFlags => query(device::init_with_flags);
     cudaDeviceGetPCIBusId => query(device::pci_bus_id);
     cudaDeviceGetByPCIBusId => query(device::by_pci_bus_id);
     cudaDeviceCanAccessPeer => query(device::can_access_peer);
@@ -184,7 +184,6 @@ exports! {
     cudaMemcpy3DPeerAsync | cudaMemcpy3DPeerAsync_ptsz => cpu(copy::memcpy_3d_peer_async);
     cudaMemcpyArrayToArray | cudaMemcpyArrayToArray_ptds => cpu(copy::memcpy_array_to_array);
     cudaMemcpyAsync | cudaMemcpyAsync_ptsz => cpu(copy::memcpy_async);
-    cudaMemcpyBatchAsync | cudaMemcpyBatchAsync_ptsz => cpu(copy::memcpy_batch_async);
     cudaMemcpyFromArray | cudaMemcpyFromArray_ptds => cpu(copy::memcpy_from_array);
     cudaMemcpyFromArrayAsync | cudaMemcpyFromArrayAsync_ptsz => cpu(copy::memcpy_from_array_async);
     cudaMemcpyFromSymbol | cudaMemcpyFromSymbol_ptds => cpu(copy::memcpy_from_symbol);
@@ -202,6 +201,14 @@ exports! {
     cudaMemset3D | cudaMemset3D_ptds => cpu(copy::memset_3d);
     cudaMemset3DAsync | cudaMemset3DAsync_ptsz => cpu(copy::memset_3d_async);
     cudaMemsetAsync | cudaMemsetAsync_ptsz => cpu(copy::memset_async);
+
+    // Batches
+    cudaMemcpyBatchAsync | cudaMemcpyBatchAsync_ptsz => cpu(batch::copy);
+    cudaMemcpy3DBatchAsync | cudaMemcpy3DBatchAsync_ptsz => cpu(batch::copy_3d);
+    cudaMemPrefetchBatchAsync | cudaMemPrefetchBatchAsync_ptsz => cpu(batch::prefetch);
+    cudaMemDiscardBatchAsync | cudaMemDiscardBatchAsync_ptsz => cpu(batch::discard);
+    cudaMemDiscardAndPrefetchBatchAsync | cudaMemDiscardAndPrefetchBatchAsync_ptsz
+        => cpu(batch::prefetch);
 
     // Stream-ordered memory
     cudaMallocAsync | cudaMallocAsync_ptsz => cpu(pool::malloc);
@@ -399,14 +406,10 @@ exports! {
     cudaLogsDumpToMemory;
     cudaLogsRegisterCallback;
     cudaLogsUnregisterCallback;
-    cudaMemDiscardAndPrefetchBatchAsync | cudaMemDiscardAndPrefetchBatchAsync_ptsz;
-    cudaMemDiscardBatchAsync | cudaMemDiscardBatchAsync_ptsz;
     cudaMemPoolExportPointer;
     cudaMemPoolExportToShareableHandle;
     cudaMemPoolImportFromShareableHandle;
     cudaMemPoolImportPointer;
-    cudaMemPrefetchBatchAsync | cudaMemPrefetchBatchAsync_ptsz;
-    cudaMemcpy3DBatchAsync | cudaMemcpy3DBatchAsync_ptsz;
     cudaMipmappedArrayGetMemoryRequirements;
     cudaMipmappedArrayGetSparseProperties;
     cudaSignalExternalSemaphoresAsync | cudaSignalExternalSemaphoresAsync_ptsz;

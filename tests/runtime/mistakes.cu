@@ -518,7 +518,18 @@ static void graphs() {
     VALUE(info.result);
     SHOW(cudaGraphAddDependencies(graph, &b, &a, nullptr, 1));
     SHOW(cudaGraphInstantiate(&executable, graph));
+    SHOW(cudaGraphInstantiate(&executable, child));
+    cudaGraphNode_t from[] = {b, a}, to[] = {a, a};
+    SHOW(cudaGraphRemoveDependencies(graph, from, to, nullptr, 2));
+    SHOW(cudaGraphGetEdges(graph, nullptr, nullptr, nullptr, &size));
+    VALUE(size);
+    kernel.gridDim = 1;
+    SHOW(cudaGraphCreate(&graph, 0));
+    SHOW(cudaGraphAddKernelNode(&a, graph, nullptr, 0, &kernel));
+    SHOW(cudaGraphInstantiate(&executable, graph));
     SHOW(cudaGraphDestroy(child));
+    SHOW(cudaGraphDestroyNode(a));
+    SHOW(cudaGraphExecKernelNodeSetParams(executable, a, &kernel));
 }
 
 static void graph_memory() {
@@ -550,7 +561,9 @@ static void capture() {
     SHOW(cudaStreamUpdateCaptureDependencies(stream, nullptr, nullptr, 0));
     SHOW(cudaStreamCreate(&side));
     SHOW(cudaEventCreate(&mark));
+    SHOW(cudaEventRecordWithFlags(mark, side, cudaEventRecordExternal));
     SHOW(cudaEventRecord(mark, side));
+    SHOW(cudaStreamWaitEvent(stream, mark, cudaEventWaitExternal));
     CAPTURING(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
     CAPTURING(cudaStreamSynchronize(stream));
     CAPTURING(cudaStreamQuery(stream));
@@ -577,6 +590,9 @@ static void capture() {
     CAPTURING(cudaStreamAttachMemAsync(stream, managed));
     CAPTURING(cudaStreamAddCallback(stream, [](cudaStream_t, cudaError_t, void *) {}, nullptr, 0));
     CAPTURING(cudaFreeAsync(device, stream));
+    CAPTURING(cudaMallocAsync(&memory, 4, 0));
+    CAPTURING(cudaMallocAsync(&memory, 4, side));
+    CAPTURING(cudaStreamGetCaptureInfo(stream, &status, nullptr, &graph), cudaGraphDestroy(graph));
     CAPTURING(cudaStreamGetFlags(stream, &flags));
     CAPTURING(cudaDeviceSetLimit(cudaLimitStackSize, 2048));
     CAPTURING(launch(empty, 1, 1));
@@ -646,6 +662,11 @@ static void arrays() {
     sampling.readMode = cudaReadModeNormalizedFloat;
     SHOW(cudaCreateTextureObject(&texture, &resource, &sampling, nullptr));
     sampling = {};
+    view = {cudaResViewFormatSignedInt1};
+    SHOW(cudaCreateTextureObject(&texture, &resource, &sampling, &view));
+    resource.resType = cudaResourceTypeMipmappedArray;
+    resource.res.mipmap.mipmap = mipmap;
+    SHOW(cudaCreateTextureObject(&texture, &resource, &sampling, nullptr));
     resource.resType = cudaResourceTypeLinear;
     resource.res.linear = {device + 4, word, 64};
     SHOW(cudaCreateTextureObject(&texture, &resource, &sampling, nullptr));

@@ -24,6 +24,9 @@ pub const SHARED_PER_BLOCK_OPT_IN: u64 = 227 << 10;
 pub const SHARED_PER_MULTIPROCESSOR: u64 = 228 << 10;
 pub const SHARED_RESERVED_PER_BLOCK: u64 = 1024;
 
+/// The most bytes from one row of a copy to the next.
+pub const PITCH: u64 = 0x7fff_ffff;
+
 pub const TEXTURE_ALIGNMENT: u64 = cleave_vm::memory::ALIGNMENT;
 pub const TEXTURE_PITCH_ALIGNMENT: u64 = 32;
 pub const LINEAR_TEXTURE_WIDTH: u32 = 1 << 28;
@@ -32,6 +35,11 @@ pub const PITCHED_TEXTURE: [u32; 3] = [131072, 65000, 2097120];
 pub const TEXTURE_2D: [u32; 2] = [131072, 65536];
 pub const GATHER_TEXTURE: [u32; 2] = [32768; 2];
 pub const TEXTURE_3D: [u32; 3] = [16384; 3];
+/// A volume may fit this instead, unless it is for surfaces.
+pub const DEEP_TEXTURE_3D: [u32; 3] = [8192, 8192, 32768];
+/// The sides of a mipmap that has one or two.
+pub const MIPMAP: u32 = 32768;
+pub const SURFACE_1D: u32 = 32768;
 pub const LAYERED_TEXTURE: [u32; 3] = [32768, 32768, 2048];
 pub const CUBEMAP: u32 = 32768;
 /// The side, and the faces of all layers.

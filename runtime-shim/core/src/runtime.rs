@@ -91,6 +91,8 @@ pub struct State {
     /// Where each is mapped, and how often it has been opened.
     pub(crate) imports: BTreeMap<SharedHandle, (Address, u64)>,
     pub(crate) stack_size: Option<u32>,
+    /// Whether the host waits for every plain copy and fill.
+    pub waits_for_transfers: bool,
     /// Whether a kernel that uses each has been launched, which fixes its size.
     pub is_print_buffer_fixed: bool,
     pub(crate) is_heap_fixed: bool,

@@ -170,12 +170,13 @@ fn a_capture_across_two_streams_becomes_a_graph_that_runs_many_times() {
         (3, 1)
     );
 
-    let executable = call.instantiate(graph, false).unwrap();
+    let executable = call.instantiate(graph, Default::default()).unwrap();
     (0..3).for_each(|_| call.launch_graph(executable, main).unwrap());
     call.synchronize_stream(main).unwrap();
     assert_eq!((read(call, words), counter.0.load(SeqCst)), (Ok([30; 4]), 3));
     let empty = call.graphs.create();
-    assert_eq!(call.update_executable(executable, empty), Ok(Some((Mismatch::Topology, None))));
+    let failure = call.update_executable(executable, empty).unwrap().unwrap();
+    assert_eq!((failure.mismatch, failure.node), (Mismatch::Topology, None));
 }
 
 #[test]
@@ -188,10 +189,10 @@ fn a_graphs_memory_and_objects_last_as_long_as_anything_holds_them() {
         Arc::new(Counter::default()),
     );
     let (address, object) = (lease.address(), call.create_user_object(destructor.clone(), 1));
-    call.graphs.add_node(graph, &[], Operation::Allocate(lease, 16).into()).unwrap();
+    call.graphs.add_node(graph, Default::default(), Operation::Allocate(lease, 16).into()).unwrap();
     call.retain(Some(graph), object, 1, true).unwrap();
-    let executable = call.instantiate(graph, false).unwrap();
-    call.graphs.destroy(graph).unwrap();
+    let executable = call.instantiate(graph, Default::default()).unwrap();
+    call.destroy_graph(graph).unwrap();
     call.launch_graph(executable, StreamId::LEGACY).unwrap();
     call.synchronize().unwrap();
     assert_eq!(destructor.0.load(SeqCst), 0);

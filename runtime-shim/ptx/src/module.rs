@@ -113,10 +113,16 @@ pub struct Parameter {
 }
 
 impl Module {
-    pub fn parse(text: String, options: Options) -> Result<Self> {
+    /// Lets a caller refuse a text before it makes a copy.
+    pub fn check_size(text: &[u8]) -> Result<()> {
         if text.len() > MAX_TEXT_MIB << 20 {
             return Err(Error::unsupported(1, format!("modules of more than {MAX_TEXT_MIB} MiB")));
         }
+        Ok(())
+    }
+
+    pub fn parse(text: String, options: Options) -> Result<Self> {
+        Self::check_size(text.as_bytes())?;
         let mut module = Self {
             text: String::new(),
             architecture: 0,

@@ -13,6 +13,7 @@ declare! {
         cudaDeviceScheduleMask: u32 = 7;
         cudaDeviceMapHost: u32 = 8;
 
+        cudaDeviceSyncMemops: u32 = 0x80;
         cudaInitDeviceFlagsAreValid: u32 = 1;
 
         cudaLimitStackSize: u32 = 0;
@@ -40,22 +41,27 @@ declare! {
         cudaFuncAttributeNonPortableClusterSizeAllowed: u32 = 14;
         cudaFuncAttributeClusterSchedulingPolicyPreference: u32 = 15;
 
+        cudaClusterSchedulingPolicyLoadBalancing: u32 = 2;
         cudaFuncCachePreferEqual: u32 = 3;
         cudaSharedMemBankSizeFourByte: u32 = 1;
         cudaSharedMemBankSizeEightByte: u32 = 2;
         cudaOccupancyDisableCachingOverride: u32 = 1;
 
+        cudaLaunchAttributeIgnore: u32 = 0;
         cudaLaunchAttributeAccessPolicyWindow: u32 = 1;
         cudaLaunchAttributeCooperative: u32 = 2;
         cudaLaunchAttributeSynchronizationPolicy: u32 = 3;
         cudaLaunchAttributeClusterDimension: u32 = 4;
+        cudaLaunchAttributeClusterSchedulingPolicyPreference: u32 = 5;
         cudaLaunchAttributeProgrammaticStreamSerialization: u32 = 6;
         cudaLaunchAttributeProgrammaticEvent: u32 = 7;
         cudaLaunchAttributePriority: u32 = 8;
         cudaLaunchAttributeMemSyncDomainMap: u32 = 9;
         cudaLaunchAttributeMemSyncDomain: u32 = 10;
+        cudaLaunchAttributePreferredClusterDimension: u32 = 11;
         cudaLaunchAttributeLaunchCompletionEvent: u32 = 12;
         cudaLaunchAttributeDeviceUpdatableKernelNode: u32 = 13;
+        cudaLaunchAttributePreferredSharedMemoryCarveout: u32 = 14;
         cudaLaunchAttributeNvlinkUtilCentricScheduling: u32 = 16;
     }
 

@@ -1,11 +1,13 @@
 //! Graphs and stream capture.
 
 use super::{
-    Address, Arguments, Handle, In, cudaHostFn_t, cudaMemPoolProps, cudaMemcpy3DParms, dim3,
+    Address, Arguments, Handle, In, cudaHostFn_t, cudaMemAccessDesc, cudaMemPoolProps,
+    cudaMemcpy3DParms, dim3,
 };
 
-/// `cudaGraphEdgeData`: all zero for an ordinary edge.
-pub type EdgeData = u64;
+/// `cudaGraphEdgeData`: a byte each for the two ports and the type.
+pub type EdgeData = [u8; 8];
+pub const ORDINARY_EDGE: EdgeData = [0; 8];
 
 declare! {
     constants {
@@ -27,21 +29,28 @@ declare! {
         cudaGraphNodeTypeEmpty: u32 = 5;
         cudaGraphNodeTypeWaitEvent: u32 = 6;
         cudaGraphNodeTypeEventRecord: u32 = 7;
+        cudaGraphNodeTypeExtSemaphoreSignal: u32 = 8;
+        cudaGraphNodeTypeExtSemaphoreWait: u32 = 9;
         cudaGraphNodeTypeMemAlloc: u32 = 10;
         cudaGraphNodeTypeMemFree: u32 = 11;
         cudaGraphNodeTypeConditional: u32 = 13;
 
+        cudaGraphChildGraphOwnershipClone: u32 = 0;
+        cudaGraphChildGraphOwnershipMove: u32 = 1;
         cudaGraphCondTypeIf: u32 = 0;
         cudaGraphCondTypeWhile: u32 = 1;
         cudaGraphCondTypeSwitch: u32 = 2;
         cudaGraphCondAssignDefault: u32 = 1;
 
         cudaGraphDependencyTypeProgrammatic: u8 = 1;
+        cudaGraphKernelNodePortProgrammatic: u8 = 1;
         cudaGraphKernelNodePortLaunchCompletion: u8 = 2;
 
         cudaGraphExecUpdateSuccess: u32 = 0;
+        cudaGraphExecUpdateError: u32 = 1;
         cudaGraphExecUpdateErrorTopologyChanged: u32 = 2;
         cudaGraphExecUpdateErrorNodeTypeChanged: u32 = 3;
+        cudaGraphExecUpdateErrorParametersChanged: u32 = 5;
         cudaGraphExecUpdateErrorUnsupportedFunctionChange: u32 = 7;
         cudaGraphExecUpdateErrorAttributesChanged: u32 = 8;
 
@@ -52,6 +61,8 @@ declare! {
 
         cudaGraphInstantiateSuccess: u32 = 0;
         cudaGraphInstantiateError: u32 = 1;
+        cudaGraphInstantiateInvalidStructure: u32 = 2;
+        cudaGraphInstantiateConditionalHandleUnused: u32 = 5;
 
         cudaGraphMemAttrUsedMemCurrent: u32 = 0;
         cudaGraphMemAttrUsedMemHigh: u32 = 1;
@@ -84,10 +95,15 @@ declare! {
 
     struct cudaMemAllocNodeParams {
         poolProps: cudaMemPoolProps,
-        accessDescs: Address,
+        accessDescs: In<cudaMemAccessDesc>,
         accessDescCount: usize,
         bytesize: u64,
         dptr: Address,
+    }
+
+    struct cudaChildGraphNodeParams {
+        graph: Handle,
+        ownership: u32,
     }
 
     struct cudaConditionalNodeParams {

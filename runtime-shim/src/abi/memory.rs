@@ -10,6 +10,12 @@ declare! {
         cudaMemcpyDeviceToDevice: u32 = 3;
         cudaMemcpyDefault: u32 = 4;
 
+        cudaMemcpySrcAccessOrderStream: u32 = 1;
+        cudaMemcpySrcAccessOrderDuringApiCall: u32 = 2;
+        cudaMemcpySrcAccessOrderAny: u32 = 3;
+        cudaMemcpyFlagPreferOverlapWithCompute: u32 = 1;
+        cudaMemcpyOperandTypePointer: u32 = 1;
+        cudaMemcpyOperandTypeArray: u32 = 2;
         cudaMemoryTypeUnregistered: u32 = 0;
         cudaMemoryTypeHost: u32 = 1;
         cudaMemoryTypeDevice: u32 = 2;
@@ -48,9 +54,12 @@ declare! {
         cudaMemLocationTypeInvalid: u32 = 0;
         cudaMemLocationTypeDevice: u32 = 1;
         cudaMemLocationTypeHost: u32 = 2;
+        cudaMemLocationTypeHostNuma: u32 = 3;
         cudaMemLocationTypeHostNumaCurrent: u32 = 4;
 
         cudaMemAllocationTypePinned: u32 = 1;
+        cudaMemAllocationTypeManaged: u32 = 2;
+        cudaMemAccessFlagsProtNone: u32 = 0;
         cudaMemAccessFlagsProtReadWrite: u32 = 3;
 
         cudaMemPoolReuseFollowEventDependencies: u32 = 1;
@@ -102,6 +111,26 @@ declare! {
         dstPtr: cudaPitchedPtr,
         dstDevice: i32,
         extent: cudaExtent,
+    }
+
+    struct cudaMemcpyAttributes {
+        srcAccessOrder: u32,
+        srcLocHint: cudaMemLocation,
+        dstLocHint: cudaMemLocation,
+        flags: u32,
+    }
+
+    struct cudaMemcpy3DOperand {
+        r#type: u32,
+        op: [u64; 4],
+    }
+
+    struct cudaMemcpy3DBatchOp {
+        src: cudaMemcpy3DOperand,
+        dst: cudaMemcpy3DOperand,
+        extent: cudaExtent,
+        srcAccessOrder: u32,
+        flags: u32,
     }
 
     struct cudaMemsetParams {

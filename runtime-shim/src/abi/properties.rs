@@ -82,7 +82,7 @@ properties! {
     sharedMemPerBlock: u64 = limits::SHARED_PER_BLOCK, MaxSharedMemoryPerBlock 8;
     regsPerBlock: u32 = limits::REGISTERS_PER_MULTIPROCESSOR, MaxRegistersPerBlock 12;
     warpSize: u32 = 32, WarpSize 10;
-    memPitch: u64 = 0x7fff_ffff, MaxPitch 11;
+    memPitch: u64 = limits::PITCH, MaxPitch 11;
     maxThreadsPerBlock: u32 = limits::THREADS_PER_BLOCK, MaxThreadsPerBlock 1;
     maxThreadsDim: [u32; 3] = limits::BLOCK, MaxBlockDimX 2, MaxBlockDimY 3, MaxBlockDimZ 4;
     maxGridSize: [u32; 3] = limits::GRID,
@@ -96,9 +96,9 @@ properties! {
     integrated: u32 = 0, Integrated 18;
     canMapHostMemory: u32 = 1, CanMapHostMemory 19;
     maxTexture1D: u32 = 131072, MaxTexture1DWidth 21;
-    maxTexture1DMipmap: u32 = 32768, MaxTexture1DMipmappedWidth 77;
+    maxTexture1DMipmap: u32 = limits::MIPMAP, MaxTexture1DMipmappedWidth 77;
     maxTexture2D: [u32; 2] = limits::TEXTURE_2D, MaxTexture2DWidth 22, MaxTexture2DHeight 23;
-    maxTexture2DMipmap: [u32; 2] = [32768; 2],
+    maxTexture2DMipmap: [u32; 2] = [limits::MIPMAP; 2],
         MaxTexture2DMipmappedWidth 73, MaxTexture2DMipmappedHeight 74;
     maxTexture2DLinear: [u32; 3] = limits::PITCHED_TEXTURE,
         MaxTexture2DLinearWidth 70, MaxTexture2DLinearHeight 71, MaxTexture2DLinearPitch 72;
@@ -106,7 +106,7 @@ properties! {
         MaxTexture2DGatherWidth 45, MaxTexture2DGatherHeight 46;
     maxTexture3D: [u32; 3] = limits::TEXTURE_3D,
         MaxTexture3DWidth 24, MaxTexture3DHeight 25, MaxTexture3DDepth 26;
-    maxTexture3DAlt: [u32; 3] = [8192, 8192, 32768],
+    maxTexture3DAlt: [u32; 3] = limits::DEEP_TEXTURE_3D,
         MaxTexture3DWidthAlt 47, MaxTexture3DHeightAlt 48, MaxTexture3DDepthAlt 49;
     maxTextureCubemap: u32 = limits::CUBEMAP, MaxTextureCubemapWidth 52;
     maxTexture1DLayered: [u32; 2] = [32768, 2048],
@@ -115,7 +115,7 @@ properties! {
         MaxTexture2DLayeredWidth 27, MaxTexture2DLayeredHeight 28, MaxTexture2DLayeredLayers 29;
     maxTextureCubemapLayered: [u32; 2] = limits::LAYERED_CUBEMAP,
         MaxTextureCubemapLayeredWidth 53, MaxTextureCubemapLayeredLayers 54;
-    maxSurface1D: u32 = 32768, MaxSurface1DWidth 55;
+    maxSurface1D: u32 = limits::SURFACE_1D, MaxSurface1DWidth 55;
     maxSurface2D: [u32; 2] = [131072, 65536], MaxSurface2DWidth 56, MaxSurface2DHeight 57;
     maxSurface3D: [u32; 3] = [16384; 3],
         MaxSurface3DWidth 58, MaxSurface3DHeight 59, MaxSurface3DDepth 60;
@@ -192,7 +192,7 @@ properties! {
     MemSyncDomainCount 126 = 1;
     D3D12CigSupported 135 = 0;
     VulkanCigSupported 138 = 0;
-    HostNumaMemoryPoolsSupported 142 = 0;
-    HostMemoryPoolsSupported 144 = 0;
+    HostNumaMemoryPoolsSupported 142 = 1;
+    HostMemoryPoolsSupported 144 = 1;
     OnlyPartialHostNativeAtomicSupported 147 = 0;
 }

@@ -14,6 +14,8 @@ declare! {
         cudaArraySurfaceLoadStore: u32 = 2;
         cudaArrayCubemap: u32 = 4;
         cudaArrayTextureGather: u32 = 8;
+        cudaArraySparse: u32 = 0x40;
+        cudaArrayDeferredMapping: u32 = 0x80;
 
         cudaResourceTypeArray: u32 = 0;
         cudaResourceTypeMipmappedArray: u32 = 1;

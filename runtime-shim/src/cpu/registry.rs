@@ -66,10 +66,10 @@ impl Registry {
     pub fn add_image(
         &mut self,
         call: &mut Call,
-        image: Vec<u8>,
+        image: &[u8],
     ) -> std::result::Result<Handle, LoadError> {
-        let module = call.load_image(&image)?;
-        Ok(self.add(Source::Loaded(image), Some(Ok(module))))
+        let module = call.load_image(image)?;
+        Ok(self.add(Source::Loaded(image.into()), Some(Ok(module))))
     }
 
     fn add(&mut self, source: Source, module: Option<Result<ModuleId>>) -> Handle {

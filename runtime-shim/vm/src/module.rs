@@ -61,6 +61,10 @@ pub struct Kernel {
 type Use = ([u32; 3], Interest);
 
 impl Module {
+    pub fn check_size(text: &[u8]) -> Result<(), LoadError> {
+        Ok(cleave_ptx::Module::check_size(text)?)
+    }
+
     /// The memory chooses the options' gap.
     pub fn load(text: String, memory: &Arc<Memory>, options: Options) -> Result<Self, LoadError> {
         let gap = if memory.has_gaps() { GAP } else { 0 };

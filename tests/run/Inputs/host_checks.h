@@ -26,6 +26,8 @@
     } while (0)
 
 #define OK(call) RETURNS(call, cudaSuccess)
+// Where NVIDIA names no error, any will do.
+#define FAILS(call) REQUIRE((call) != cudaSuccess && cudaGetLastError() != cudaSuccess)
 
 // Zeroed memory that the host and running kernels can both use.
 template <class T> T *mapped(size_t count = 1) {

@@ -3,8 +3,6 @@
 // PROBES: calls that the reference forbids
 #include "../Inputs/host_checks.h"
 
-#define FAILS(call) REQUIRE((call) != cudaSuccess && cudaGetLastError() != cudaSuccess)
-
 __global__ void plain() {}
 __global__ void parent() { plain<<<1, 1>>>(); }
 __global__ void print(bool is_wanted) {

@@ -47,7 +47,7 @@ impl Call<'_> {
         is_level: bool,
     ) -> Result<ArrayId> {
         self.forbid_during_capture()?;
-        kind.check(extent)?;
+        kind.check(extent, is_level)?;
         let (size, memory) = (extent.map(|size| size.max(1)), self.memory());
         let pitch = size[0] * format.texel_bytes();
         let address = self.with_room(|| memory.allocate(pitch * size[1] * size[2], Kind::Array))?;

@@ -1,9 +1,10 @@
 //! Beginning and ending captures, and the calls that they forbid.
 
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result, ensure, require};
 use crate::id::{CaptureId, GraphId, NodeId, StreamId};
 use crate::objects::capture::{Capture, CaptureMode, Position};
-use crate::objects::graph::Content;
+use crate::objects::edge::{Dependencies, Edge};
+use crate::objects::operation::{NodeKind, Operation};
 use crate::runtime::Call;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,16 +19,19 @@ impl Call<'_> {
     pub fn begin_capture(
         &mut self,
         origin: StreamId,
-        into: Option<(GraphId, &[NodeId])>,
+        into: Option<(GraphId, Dependencies)>,
         mode: CaptureMode,
     ) -> Result {
-        into.map_or(Ok(()), |(graph, nodes)| self.graphs.check_dependencies(graph, nodes))?;
+        if let Some((graph, after)) = &into {
+            self.graphs.check_dependencies(*graph, after.nodes())?;
+        }
         require(origin != StreamId::LEGACY, Error::StreamCaptureUnsupported)?;
         require(!self.is_capturing(origin)?, Error::IllegalState)?;
-        let (graph, nodes) = into.unwrap_or_else(|| (self.graphs.create(), &[]));
-        let capture = self.captures.add(Capture::new(graph, into.is_none(), origin, mode));
-        self.streams.table.find_mut(origin)?.capture =
-            Some(Position { capture, dependencies: nodes.to_vec() });
+        let owns_graph = into.is_none();
+        let (graph, dependencies) =
+            into.unwrap_or_else(|| (self.graphs.create(), Dependencies::default()));
+        let capture = self.captures.add(Capture::new(graph, owns_graph, origin, mode));
+        self.streams.table.find_mut(origin)?.capture = Some(Position { capture, dependencies });
         Ok(())
     }
 
@@ -39,12 +43,8 @@ impl Call<'_> {
         }
         require(capture.may_end_here(), Error::StreamCaptureWrongThread)?;
 
-        let joined = self.graphs.ancestors(&position.dependencies);
-        let positions = self.streams.table.values().filter_map(|stream| stream.capture.as_ref());
-        let all_joined = positions
-            .filter(|other| other.capture == position.capture)
-            .flat_map(|other| &other.dependencies)
-            .all(|node| joined.contains(node));
+        let all_joined =
+            capture.loose_ends.is_subset(&self.graphs.ancestors(position.dependencies.nodes()));
         let outcome = require(!capture.is_invalidated, Error::StreamCaptureInvalidated)
             .and(require(all_joined, Error::StreamCaptureUnjoined));
         let graph = self.close_capture(position.capture, outcome.is_err())?;
@@ -86,16 +86,41 @@ impl Call<'_> {
     pub fn update_capture(
         &mut self,
         stream: StreamId,
-        nodes: Vec<NodeId>,
+        after: Dependencies,
         replaces: bool,
     ) -> Result {
         let graph = self.capture_of(stream)?.1.graph;
-        self.graphs.check_dependencies(graph, &nodes)?;
+        self.graphs.check_dependencies(graph, after.nodes())?;
+        let (position, capture) = self.capture_of(stream)?;
+        if replaces {
+            position
+                .dependencies
+                .nodes()
+                .iter()
+                .for_each(|node| _ = capture.loose_ends.remove(node));
+        }
+        capture.loose_ends.extend(after.nodes());
         match self.position(stream)? {
-            position if replaces => position.dependencies = nodes,
-            position => position.depend_on(&nodes),
+            position if replaces => position.dependencies = after,
+            position => position.dependencies.include(&after),
         }
         Ok(())
+    }
+
+    /// A graph that a node owns goes with that node.
+    pub fn destroy_graph(&mut self, graph: GraphId) -> Result {
+        self.forbid_shrinking(graph)?;
+        ensure(!self.graphs.is_owned(graph)?)?;
+        self.graphs.destroy(graph)
+    }
+
+    pub fn destroy_node(&mut self, node: NodeId) -> Result {
+        self.forbid_shrinking(self.graphs.node(node)?.graph)?;
+        self.graphs.destroy_node(node)
+    }
+
+    fn forbid_shrinking(&self, graph: GraphId) -> Result {
+        require(self.captures.values().all(|capture| capture.graph != graph), Error::IllegalState)
     }
 
     pub(crate) fn is_capturing(&self, stream: StreamId) -> Result<bool> {
@@ -114,12 +139,22 @@ impl Call<'_> {
         Ok(position)
     }
 
-    pub(crate) fn capture(&mut self, stream: StreamId, content: Content) -> Result {
-        let Position { capture, dependencies } = self.position(stream)?.clone();
+    pub(crate) fn capture(&mut self, stream: StreamId, mut operation: Operation) -> Result {
+        let Position { capture, mut dependencies } = self.position(stream)?.clone();
+        if let Operation::Kernel(launch) = &mut operation {
+            launch.priority.get_or_insert(self.stream(stream)?.priority());
+            let early = |from| {
+                launch.is_dependent
+                    && self.graphs.node(from).is_ok_and(|it| it.content.kind() == NodeKind::Kernel)
+            };
+            let weaken = |(from, edge)| {
+                (from, if edge == Edge::Finished && early(from) { Edge::Triggered } else { edge })
+            };
+            dependencies = dependencies.iter().map(weaken).collect();
+        }
         let graph = self.captures.find(capture)?.graph;
-        let node = self.graphs.add_node(graph, &dependencies, content)?;
-        self.position(stream)?.dependencies = vec![node];
-        Ok(())
+        let node = self.graphs.add_node(graph, dependencies, operation.into())?;
+        self.update_capture(stream, [node].as_slice().into(), true)
     }
 
     /// Spoils a capture, and fails with `error`.

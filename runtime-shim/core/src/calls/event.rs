@@ -39,6 +39,10 @@ impl Call<'_> {
         self.events.take(event).map(drop)
     }
 
+    pub fn event_kind(&self, event: EventId) -> Result<EventKind> {
+        Ok(self.events.find(event)?.kind)
+    }
+
     pub fn check_event(&self, event: EventId) -> Result {
         self.events.find(event).map(drop)
     }
@@ -46,6 +50,7 @@ impl Call<'_> {
     /// In a capture, only an external record becomes a node. Another marks a place in the graph.
     pub fn record_event(&mut self, event: EventId, stream: StreamId, is_external: bool) -> Result {
         self.check_event(event)?;
+        require(!is_external || self.is_capturing(stream)?, Error::IllegalState)?;
         if !is_external && self.is_capturing(stream)? {
             self.events.find_mut(event)?.record = Record::Captured(self.position(stream)?.clone());
             return Ok(());
@@ -62,6 +67,7 @@ impl Call<'_> {
     ) -> Result {
         let record = self.events.find(event)?.record.clone();
         let capture = self.stream(stream)?.capture.as_ref().map(|position| position.capture);
+        require(!is_external || capture.is_some(), Error::IllegalState)?;
         match (record, capture) {
             (_, Some(_)) if is_external => self.enqueue(stream, Operation::WaitEvent(event)),
             (Record::Never, Some(_)) => Ok(()),
@@ -82,7 +88,7 @@ impl Call<'_> {
                 Ok(())
             }
             (Record::Captured(recorded), Some(capture)) if recorded.capture == capture => {
-                self.position(stream)?.depend_on(&recorded.dependencies);
+                self.position(stream)?.dependencies.include(&recorded.dependencies);
                 Ok(())
             }
             (Record::Captured(_), Some(capture)) => {

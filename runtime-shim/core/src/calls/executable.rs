@@ -12,21 +12,28 @@ use crate::id::{ExecutableId, GraphId, NodeId, StreamId};
 use crate::objects::condition::{Choice, Condition};
 use crate::objects::graph::Content;
 use crate::objects::operation::{NodeKind, Operation};
-use crate::objects::plan::{Action, Conditional, Executable, Mismatch, Plan, PlannedNode};
+use crate::objects::plan::{
+    Action, Conditional, Executable, Flaw, Instantiation, Plan, PlannedNode,
+};
+use crate::objects::plan_update::UpdateFailure;
 use crate::runtime::Call;
 
-/// Why an executable was not updated, and the node at fault, if one is.
-pub type UpdateFailure = (Mismatch, Option<NodeId>);
-
 impl Call<'_> {
-    /// With `frees_on_launch`, a launch first frees what the last one allocated.
-    pub fn instantiate(&mut self, graph: GraphId, frees_on_launch: bool) -> Result<ExecutableId> {
+    pub fn instantiate(
+        &mut self,
+        graph: GraphId,
+        options: Instantiation,
+    ) -> std::result::Result<ExecutableId, Flaw> {
         if let Some(id) = self.graphs.unique_node(graph)? {
-            let mut planned = self.executables.values().flat_map(|other| &other.plan.nodes);
-            ensure(planned.all(|node| node.id != id))?;
+            ensure(self.executables.values().all(|other| !other.plan.index.contains_key(&id)))?;
         }
-        let plan = self.graphs.plan(graph)?;
-        Ok(self.executables.add(Executable { plan, frees_on_launch, last_launch: None }))
+        let plan = self.plan(graph, options)?;
+        Ok(self.executables.add(Executable { plan, options, last_launch: None }))
+    }
+
+    fn plan(&self, graph: GraphId, options: Instantiation) -> std::result::Result<Plan, Flaw> {
+        ensure(!self.graphs.graphs.find(graph)?.is_moved)?;
+        self.graphs.plan(graph, options)
     }
 
     /// A launch in flight still needs the graph's memory.
@@ -41,9 +48,8 @@ impl Call<'_> {
         let size = self.executables.find(executable)?.plan.nodes.len();
         self.streams.table.find_mut(stream)?.weigh(size as u64);
         let submit = |call: &mut Self, after: &[_], priority| {
-            let Executable { plan, frees_on_launch, last_launch } =
-                call.executables.find(executable)?;
-            call.check_plan(plan, *frees_on_launch)?;
+            let Executable { plan, options, last_launch } = call.executables.find(executable)?;
+            call.check_plan(plan, options.frees_on_launch, &mut BTreeSet::new())?;
             let (plan, after) = (plan.clone(), [after, last_launch.as_slice()].concat());
             let after = call.reset_conditions(&plan, after, priority);
             let task = call.submit_plan(plan, &after, priority)?;
@@ -55,14 +61,19 @@ impl Call<'_> {
 
     /// Finds what would make a launch fail halfway: a destroyed event, memory that is allocated
     /// while the last launch's is still held, or memory that is freed but not held.
-    fn check_plan(&self, plan: &Plan, frees_first: bool) -> Result {
+    fn check_plan(
+        &self,
+        plan: &Plan,
+        frees_first: bool,
+        allocated: &mut BTreeSet<Address>,
+    ) -> Result {
         let is_lent = |address| self.graph_memory.is_lent(address);
-        let mut allocated = BTreeSet::new();
         plan.nodes.iter().try_for_each(|node| match &node.action {
-            Action::Child(child) => self.check_plan(child, frees_first),
-            Action::Conditional(node) => {
-                node.bodies.iter().try_for_each(|body| self.check_plan(body, frees_first))
-            }
+            Action::Child(child) => self.check_plan(child, frees_first, allocated),
+            Action::Conditional(node) => node
+                .bodies
+                .iter()
+                .try_for_each(|body| self.check_plan(body, frees_first, allocated)),
             Action::Operation(Operation::RecordEvent(event) | Operation::WaitEvent(event)) => {
                 self.check_event(*event)
             }
@@ -159,7 +170,9 @@ impl Call<'_> {
         }
     }
 
+    /// The node must still be in the graph that was instantiated.
     fn planned(&mut self, executable: ExecutableId, id: NodeId) -> Result<&mut PlannedNode> {
+        self.graphs.node(id)?;
         self.executables.find_mut(executable)?.plan.node(id).ok_or(Error::InvalidValue)
     }
 
@@ -170,13 +183,14 @@ impl Call<'_> {
         node: NodeId,
         content: Content,
     ) -> Result {
-        let action = self.graphs.action(&content);
+        let options = self.executables.find(executable).map(|it| it.options);
+        let action = self.graphs.action(&content, options.unwrap_or_default());
         self.graphs.discard(content);
         let (mut action, node) = (action?, self.planned(executable, node)?);
         if let (Action::Operation(new), Action::Operation(old)) = (&mut action, &node.action) {
             new.keep_attributes_of(old);
         }
-        ensure(node.action.mismatch(&action).is_none())?;
+        ensure(action.may_replace_alone(&node.action) && action.succeed(&node.action).is_ok())?;
         node.action = action;
         Ok(())
     }
@@ -194,16 +208,11 @@ impl Call<'_> {
         executable: ExecutableId,
         graph: GraphId,
     ) -> Result<Option<UpdateFailure>> {
-        let mut new = self.graphs.plan(graph)?;
+        let mut new = self.plan(graph, self.executables.find(executable)?.options)?;
         let old = &mut self.executables.find_mut(executable)?.plan;
-        if let Some(failure) = old.mismatch(&new) {
+        if let Err(failure) = new.succeed(old) {
             return Ok(Some(failure));
         }
-        // The program goes on naming the nodes by those of the graph that it instantiated.
-        for (new, old) in new.nodes.iter_mut().zip(&old.nodes) {
-            (new.id, new.is_enabled) = (old.id, old.is_enabled);
-        }
-        new.index = old.index.clone();
         let old = std::mem::replace(old, new);
         self.when_idle(move || drop(old));
         Ok(None)

@@ -11,6 +11,8 @@ use crate::error::{Error, Result, ensure, require};
 use crate::objects::advice::{Advice, Location};
 use crate::runtime::Call;
 
+const PAGE: u64 = 4096;
+
 impl Call<'_> {
     /// Device, managed or pinned memory. Allocating nothing gives a null pointer.
     pub fn allocate(&mut self, size: u64, kind: Kind) -> Result<Address> {
@@ -36,13 +38,14 @@ impl Call<'_> {
         }
         self.forbid_during_capture()?;
         if self.graph_memory.take_back(address).is_none() {
-            self.pools.forget(address)?;
-            self.memory().free(address, &[Kind::Pooled]);
+            let block = self.forget_pooled(address)?;
+            self.memory().free(address, &[block.kind]);
         }
         Ok(())
     }
 
     pub fn free_pinned(&mut self, address: Address) -> Result {
+        ensure(!self.pools.owns(address))?;
         self.free_when_idle(address, &[Kind::Pinned])
     }
 
@@ -111,8 +114,12 @@ impl Call<'_> {
         Ok(self.hints.get(&allocation).and_then(|hints| hints.value(range, advice)))
     }
 
-    fn hinted(&self, address: Address, length: u64) -> Result<(Address, Range<Address>)> {
-        Ok((self.managed(address, length)?.address, address..address + length))
+    /// Hints are about whole pages.
+    fn hinted(&self, address: Address, length: u64) -> Result<(Address, Range<u64>)> {
+        let start = self.managed(address, length)?.address;
+        let (first, end) = (address - start, address - start + length);
+        ensure(length > 0)?;
+        Ok((start, first / PAGE * PAGE..end.next_multiple_of(PAGE)))
     }
 
     /// Lets other processes map the allocation around `address`. Its pages move, so this waits for

@@ -16,5 +16,4 @@ mod transfer;
 mod user_object;
 
 pub use capture::CaptureStatus;
-pub use executable::UpdateFailure;
 pub use transfer::Timing;

@@ -26,10 +26,7 @@ impl Call<'_> {
     /// The module keeps nothing that points into `image`.
     pub fn load_fatbin(&mut self, image: &[u8]) -> Loaded<ModuleId> {
         let text = fatbin::select_ptx(image, limits::ARCHITECTURE)?;
-        self.load(
-            String::from_utf8_lossy(text).into_owned(),
-            fatbin::select_cubin(image, limits::ARCHITECTURE),
-        )
+        self.load(text, fatbin::select_cubin(image, limits::ARCHITECTURE))
     }
 
     /// A fatbin, a cubin from our NVRTC, or PTX that NVIDIA's compiler did not write.
@@ -41,16 +38,20 @@ impl Call<'_> {
             }
             _ => image.split(|&byte| byte == 0).next().unwrap_or_default(),
         };
-        let text = String::from_utf8_lossy(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text));
-        let mut preamble = text.lines().take_while(|line| !line.starts_with(".version"));
-        match preamble.any(|line| line.contains(NVIDIAS_MARK)) {
+        let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
+        let mut preamble =
+            text.split(|&byte| byte == b'\n').take_while(|line| !line.starts_with(b".version"));
+        match preamble.any(|line| String::from_utf8_lossy(line).contains(NVIDIAS_MARK)) {
             true => Err(Refusal::Foreign.into()),
-            false => self.load(text.into_owned(), Some(image)),
+            false if text.trim_ascii().is_empty() => Err(Refusal::Damaged.into()),
+            false => self.load(text, Some(image)),
         }
     }
 
     /// The cubin is only asked for the kernels' registers.
-    fn load(&mut self, text: String, cubin: Option<&[u8]>) -> Loaded<ModuleId> {
+    fn load(&mut self, text: &[u8], cubin: Option<&[u8]>) -> Loaded<ModuleId> {
+        Module::check_size(text)?;
+        let text = String::from_utf8_lossy(text).into_owned();
         self.runtime.tally().include(&text);
         let module = Module::load(text, self.memory(), self.runtime.lowering)?;
         let registers = cubin.and_then(registers::by_kernel).unwrap_or_default();

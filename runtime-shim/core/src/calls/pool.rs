@@ -10,8 +10,9 @@ use cleave_vm::schedule::{Task, Work};
 use crate::Address;
 use crate::error::{Error, Result, ensure, require};
 use crate::id::{GraphId, NodeId, PoolId, StreamId};
+use crate::objects::advice::Advice;
 use crate::objects::operation::Operation;
-use crate::objects::pool::{self, Block, PendingFree};
+use crate::objects::pool::{self, Block, Home, PendingFree};
 use crate::runtime::Call;
 
 /// Less keeps its pages, since a loop would fault them in again at each turn.
@@ -25,28 +26,41 @@ impl Call<'_> {
         pool: PoolId,
         stream: StreamId,
     ) -> Result<Address> {
-        let (is_capturing, has_room) =
-            (self.is_capturing(stream)?, self.pools.find(pool)?.has_room(size));
+        let (is_capturing, found) = (self.is_capturing(stream)?, self.pools.find(pool)?);
+        let (home, has_room) = (found.home, found.has_room(size));
         if size == 0 {
             return Ok(0);
         }
         if is_capturing {
+            require(
+                home == Home::DEVICE,
+                Error::Lacks("a graph's allocation outside device memory"),
+            )?;
             let (position, capture) = self.capture_of(stream)?;
             let (graph, dependencies) = (capture.graph, position.dependencies.clone());
-            let lease = self.lease_for_graph(size, graph, &dependencies)?;
+            let lease = self.lease_for_graph(size, graph, dependencies.nodes())?;
             let address = lease.address();
             return self.enqueue(stream, Operation::Allocate(lease, size)).map(|()| address);
         }
+        self.forbid_capturing(stream)?;
         require(has_room, Error::MemoryAllocation)?;
-        let (memory, room) = (self.memory(), self.room_for(size));
+        let (memory, kind, room) = (self.memory(), home.kind(), self.room_for(size));
         // With gaps, each allocation is to have an address of its own.
         let (address, room) =
-            match (!memory.has_gaps()).then(|| self.pools.reuse(stream, size)).flatten() {
+            match (!memory.has_gaps()).then(|| self.pools.reuse(stream, kind, size)).flatten() {
                 Some(reused) => reused,
-                None => (self.with_room(|| memory.allocate_with_room(size, room))?, room),
+                None => (self.with_room(|| memory.allocate_with_room(size, room, kind))?, room),
             };
         memory.grow(address, size);
-        self.pools.enter(address, Block { pool, size, room }).map(|()| address)
+        self.pools.enter(address, Block { pool, kind, size, room })?;
+        if let Home::Managed(preferred) = home {
+            self.advise(address, size, Advice::PreferredLocation, preferred)?;
+        }
+        Ok(address)
+    }
+
+    pub(crate) fn forget_pooled(&mut self, address: Address) -> Result<Block> {
+        self.pools.forget(address).inspect(|_| _ = self.hints.remove(&address))
     }
 
     fn room_for(&self, size: u64) -> u64 {
@@ -101,22 +115,24 @@ impl Call<'_> {
             return self.enqueue(stream, self.prepare_free(address)?);
         }
         let memory = self.memory().clone();
-        let room = match memory.find(address) {
+        self.forbid_capturing(stream)?;
+        let block = match memory.find(address) {
             Some(found) if found.address == address && found.kind == Kind::Device => None,
             _ => Some(
-                self.pools.forget(address).map_err(|_| self.refuse(Refused::Free { address }))?,
+                self.forget_pooled(address).map_err(|_| self.refuse(Refused::Free { address }))?,
             ),
         };
+        let kind = block.as_ref().map_or(Kind::Device, |block| block.kind);
         let settled = Arc::new(AtomicBool::new(false));
         let rival = settled.clone();
         let work = Work::Call(Box::new(move |_| {
             if !rival.swap(true, Ordering::AcqRel) {
-                memory.free(address, &[Kind::Pooled, Kind::Device]);
+                memory.free(address, &[kind]);
             }
         }));
         let task = self.enqueue_work(stream, work)?;
-        if let Some(room) = room {
-            self.pools.note_pending((stream, room, address), PendingFree { task, settled });
+        if let Some(Block { room, .. }) = block {
+            self.pools.note_pending((stream, kind, room, address), PendingFree { task, settled });
         }
         Ok(())
     }

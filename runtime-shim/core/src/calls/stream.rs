@@ -51,7 +51,7 @@ impl Call<'_> {
     /// Adds an operation to a stream, or to the graph that the stream is being captured into.
     pub fn enqueue(&mut self, stream: StreamId, operation: Operation) -> Result {
         if self.is_capturing(stream)? {
-            return self.capture(stream, operation.into());
+            return self.capture(stream, operation);
         }
         self.append(stream, |call, after, priority| call.submit(operation, after, priority))
             .map(drop)

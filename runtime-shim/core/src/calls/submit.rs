@@ -9,6 +9,7 @@ use cleave_vm::{Grid, Launch};
 use crate::error::{Error, Result};
 use crate::objects::operation::{KernelLaunch, Operation};
 use crate::objects::routine;
+use crate::objects::stream::clamp_priority;
 use crate::runtime::Call;
 
 /// The bytes in which cooperative groups keep a grid's barrier.
@@ -81,7 +82,8 @@ impl Call<'_> {
         after: &[Task],
         priority: i32,
     ) -> Result<Task> {
-        let (device, priority) = (&self.runtime.device, kernel.priority.unwrap_or(priority));
+        let (device, priority) =
+            (&self.runtime.device, kernel.priority.map_or(priority, clamp_priority));
         let cluster = kernel.check_cluster().map(|()| kernel.cluster())?;
         let workspace = kernel.is_cooperative.then(|| self.workspace()).transpose()?;
         let launch = Launch {

@@ -4,6 +4,7 @@
 
 use cleave_vm::memory::{Kind, Memory};
 use cleave_vm::observe::{Refused, Transfer};
+use cleave_vm::schedule::Work;
 
 use crate::Address;
 use crate::error::{Error, Result, ensure};
@@ -24,6 +25,8 @@ pub enum Timing {
     /// The plain call, which cannot be captured.
     Synchronous,
     Asynchronous,
+    /// Asynchronous, but the source is read before the call returns.
+    Ephemeral,
 }
 
 impl Call<'_> {
@@ -84,7 +87,7 @@ impl Call<'_> {
 
     fn region(&self, side: Side, extent: Extent) -> Result<Region> {
         let (array, position) = match side {
-            Side::Memory { region, position, .. } => return region.offset(position),
+            Side::Memory { region, position, .. } => return region.part(position, extent),
             Side::Array { array, position } => (array, position),
         };
         let image = self.array(array)?.image;
@@ -122,19 +125,23 @@ impl Call<'_> {
             return self.enqueue(stream, Operation::Copy(copy.into()));
         }
         let (Copy { to, from, .. }, size) = (&copy, volume(copy.extent));
-        let is_pageable = from.kind.is_none();
+        let is_staged = from.kind.is_none() || timing == Timing::Ephemeral;
         let waits = match timing {
-            Timing::Asynchronous if to.is_host_memory() && from.is_host_memory() => true,
-            Timing::Asynchronous => to.kind.is_none() || (is_pageable && size > STAGING_LIMIT),
-            Timing::Synchronous => to.is_host_visible() || from.is_host_visible(),
+            Timing::Synchronous => {
+                self.waits_for_transfers || to.is_host_visible() || from.is_host_visible()
+            }
+            // A tool takes the source to be read in the copy's turn.
+            Timing::Ephemeral if self.runtime.device.tool().is_some() => true,
+            _ if to.is_host_memory() && from.is_host_memory() => true,
+            _ => to.kind.is_none() || (is_staged && size > STAGING_LIMIT),
         };
         let memory = self.memory();
         if waits {
             self.finish_now(stream, || copy.transfer(), |memory| copy.run(memory))
-        } else if (size <= SMALL || is_pageable) && self.is_idle(stream) {
+        } else if (size <= SMALL || is_staged) && self.is_idle(stream) {
             self.run_in_place(stream, || copy.run(memory))
-        } else if is_pageable {
-            // The caller may change pageable memory as soon as the call returns.
+        } else if is_staged {
+            // The caller may change the source as soon as the call returns.
             self.announce(stream, || copy.transfer())?;
             self.streams.table.find_mut(stream)?.weigh(size / STAGED_PER_TASK);
             self.enqueue_work(stream, self.unless_faulted(copy.stage(memory))).map(drop)
@@ -143,9 +150,20 @@ impl Call<'_> {
         }
     }
 
+    /// A plain copy that follows the work of every stream, and that all later work follows.
+    pub fn issue_copy_alone(&mut self, copy: Copy, stream: StreamId) -> Result {
+        self.append(stream, |call, _, priority| {
+            Ok(call.runtime.device.submit(Work::Join, &call.streams.all_tails(), priority))
+        })?;
+        self.issue_copy(copy, stream, Timing::Synchronous)?;
+        self.streams.fence = Some(self.enqueue_work(stream, Work::Join)?);
+        Ok(())
+    }
+
     pub fn issue_fill(&mut self, fill: Fill, stream: StreamId, timing: Timing) -> Result {
         let (is_captured, memory) = (self.is_captured(stream, timing)?, self.memory());
-        if timing == Timing::Synchronous && fill.to.is_host_visible() {
+        if timing == Timing::Synchronous && (self.waits_for_transfers || fill.to.is_host_visible())
+        {
             self.finish_now(stream, || fill.transfer(), |memory| fill.run(memory))
         } else if volume(fill.extent) <= SMALL && !is_captured && self.is_idle(stream) {
             self.run_in_place(stream, || fill.run(memory))
@@ -157,7 +175,7 @@ impl Call<'_> {
     fn is_captured(&mut self, stream: StreamId, timing: Timing) -> Result<bool> {
         match timing {
             Timing::Synchronous => self.forbid_capturing(stream).map(|()| false),
-            Timing::Asynchronous => self.is_capturing(stream),
+            Timing::Asynchronous | Timing::Ephemeral => self.is_capturing(stream),
         }
     }
 

@@ -6,12 +6,12 @@ use std::ops::Range;
 
 use rangemap::RangeMap;
 
-use crate::Address;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Location {
     Device,
     Host,
+    /// One NUMA node of the host.
+    Node(u32),
 }
 
 /// What a hint is about. Its value is a location, or for a yes or a no, any location or none.
@@ -23,22 +23,21 @@ pub enum Advice {
     LastPrefetch,
 }
 
-/// Those for one allocation.
+/// Those for one allocation, by offset.
 #[derive(Default)]
-pub struct Hints(HashMap<Advice, RangeMap<Address, Location>>);
+pub struct Hints(HashMap<Advice, RangeMap<u64, Location>>);
 
 impl Hints {
-    pub fn add(&mut self, range: Range<Address>, advice: Advice, value: Option<Location>) {
+    pub fn add(&mut self, range: Range<u64>, advice: Advice, value: Option<Location>) {
         let values = self.0.entry(advice).or_default();
         match value {
-            _ if range.is_empty() => {}
             Some(value) => values.insert(range, value),
             None => values.remove(range),
         }
     }
 
     /// The value that all of the range has, if there is one.
-    pub fn value(&self, range: Range<Address>, advice: Advice) -> Option<Location> {
+    pub fn value(&self, range: Range<u64>, advice: Advice) -> Option<Location> {
         let (hinted, value) = self.0.get(&advice)?.get_key_value(&range.start)?;
         (range.end <= hinted.end).then_some(*value)
     }

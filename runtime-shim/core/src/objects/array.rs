@@ -25,7 +25,7 @@ pub struct ArrayKind {
 }
 
 impl ArrayKind {
-    pub(crate) fn check(self, extent @ [width, height, depth]: [u64; 3]) -> Result {
+    pub(crate) fn check(self, extent @ [width, height, depth]: [u64; 3], is_level: bool) -> Result {
         ensure(!self.is_cubemap || (width == height && depth > 0 && depth.is_multiple_of(6)))?;
         let flat = |[width, height]: [u32; 2]| [width, height, 0];
         let largest = match (self.is_cubemap, self.is_layered, height, depth) {
@@ -34,7 +34,14 @@ impl ArrayKind {
             (true, false, ..) => [limits::CUBEMAP, limits::CUBEMAP, 6],
             (true, true, ..) => [0, 0, 1].map(|index| limits::LAYERED_CUBEMAP[index]),
             (false, true, _, 1..) => limits::LAYERED_TEXTURE,
+            (false, false, _, 0) if is_level => flat([limits::MIPMAP; 2]),
+            (false, false, 0, 0) if self.is_for_surfaces => flat([limits::SURFACE_1D, 0]),
             (false, false, _, 0) => flat(limits::TEXTURE_2D),
+            (false, false, 1.., _)
+                if depth > limits::TEXTURE_3D[2].into() && !self.is_for_surfaces =>
+            {
+                limits::DEEP_TEXTURE_3D
+            }
             (false, false, 1.., _) => limits::TEXTURE_3D,
             _ => return Err(Error::InvalidValue),
         };

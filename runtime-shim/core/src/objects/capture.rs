@@ -1,7 +1,9 @@
 //! Stream capture: work goes into a graph instead of running.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 
+use super::edge::Dependencies;
 use crate::id::{CaptureId, GraphId, NodeId, StreamId};
 
 /// Whose calls a capture forbids, among those whose effect a graph would not replay.
@@ -31,11 +33,13 @@ fn this_thread() -> usize {
 pub struct Capture {
     pub graph: GraphId,
     /// Room for what an API points the program to.
-    pub scratch: Vec<u64>,
+    pub scratch: Vec<[u8; 8]>,
     /// False if the program supplied the graph.
     pub(crate) owns_graph: bool,
     pub(crate) origin: StreamId,
     pub(crate) is_invalidated: bool,
+    /// The nodes that no later one has been captured after. They must lead to the origin in the end.
+    pub(crate) loose_ends: BTreeSet<NodeId>,
     mode: CaptureMode,
     thread: usize,
 }
@@ -53,6 +57,7 @@ impl Capture {
             owns_graph,
             origin,
             is_invalidated: false,
+            loose_ends: BTreeSet::new(),
             mode,
             thread: this_thread(),
         }
@@ -76,15 +81,5 @@ impl Capture {
 pub struct Position {
     pub capture: CaptureId,
     /// The nodes that the next one comes after.
-    pub dependencies: Vec<NodeId>,
-}
-
-impl Position {
-    pub(crate) fn depend_on(&mut self, nodes: &[NodeId]) {
-        for node in nodes {
-            if !self.dependencies.contains(node) {
-                self.dependencies.push(*node);
-            }
-        }
-    }
+    pub dependencies: Dependencies,
 }

@@ -1,14 +1,16 @@
 //! What a graph's nodes allocate and free, so that a later node can have the same memory.
 
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use cleave_vm::memory::Lease;
 
+use super::graph::Content;
 use super::operation::Operation;
 use crate::Address;
-use crate::id::NodeId;
+use crate::error::{Result, ensure};
+use crate::id::{GraphId, NodeId};
 
 /// How many of its nearest ancestors an allocation node looks among.
 const MOST_VISITED: usize = 1024;
@@ -22,13 +24,16 @@ pub struct MemoryNodes {
 }
 
 impl MemoryNodes {
-    pub fn note(&mut self, node: NodeId, operation: &Operation) {
-        match operation {
-            Operation::Allocate(lease, _) => _ = self.live.insert(lease.address(), lease.clone()),
-            Operation::Free(address) => {
+    /// For a node that allocates or frees, or whose child does.
+    pub fn note(&mut self, node: NodeId, content: &Content) {
+        match content {
+            Content::Operation(Operation::Allocate(lease, _)) => {
+                _ = self.live.insert(lease.address(), lease.clone())
+            }
+            Content::Operation(Operation::Free(address)) => {
                 self.freed.extend(self.live.remove(address).map(|it| (node, it)))
             }
-            _ => return,
+            _ => {}
         }
         self.first.get_or_insert(node);
     }
@@ -53,5 +58,47 @@ impl MemoryNodes {
             newest_first.extend(dependencies(node));
         }
         None
+    }
+}
+
+/// Which graphs free each allocation of a node. That is its own graph or others, and each only once.
+#[derive(Default)]
+pub struct Fates(BTreeMap<Address, Fate>);
+
+#[derive(Default)]
+struct Fate {
+    owner: Option<GraphId>,
+    freed_in: BTreeSet<GraphId>,
+}
+
+impl Fates {
+    pub fn note(&mut self, graph: GraphId, operation: &Operation) -> Result {
+        match operation {
+            Operation::Allocate(lease, _) => {
+                self.0.insert(lease.address(), Fate { owner: Some(graph), ..Fate::default() });
+                Ok(())
+            }
+            Operation::Free(address) => {
+                let Fate { owner, freed_in } = self.0.entry(*address).or_default();
+                let involves_owner = owner.is_some_and(|it| it == graph || freed_in.contains(&it));
+                ensure((freed_in.is_empty() || !involves_owner) && freed_in.insert(graph))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// For each node of a graph that is destroyed.
+    pub fn forget(&mut self, graph: GraphId, operation: &Operation) {
+        let address = match operation {
+            Operation::Allocate(lease, _) => lease.address(),
+            Operation::Free(address) => *address,
+            _ => return,
+        };
+        let Some(Fate { owner, freed_in }) = self.0.get_mut(&address) else { return };
+        owner.take_if(|it| *it == graph);
+        freed_in.remove(&graph);
+        if owner.is_none() && freed_in.is_empty() {
+            self.0.remove(&address);
+        }
     }
 }

@@ -65,6 +65,10 @@ pub struct Function {
     pub constant_size: u64,
     pub architecture: u32,
     pub clusters: ClusterRules,
+    /// A hint, kept to be read back.
+    pub cluster_policy: u32,
+    /// A bit for each attribute that was set on the function, which outranks a setting for its device.
+    pub own_attributes: u32,
     pub(crate) assigned_registers: Option<u32>,
     max_dynamic_shared: u32,
     carveout: Option<u32>,
@@ -87,6 +91,8 @@ impl Function {
             max_dynamic_shared: (limits::SHARED_PER_BLOCK as u32)
                 .saturating_sub(program.shared_size),
             carveout: None,
+            cluster_policy: 0,
+            own_attributes: 0,
             assigned_registers: registers.get(name).copied(),
             clusters: ClusterRules::new(kernel.signature()),
             kernel,

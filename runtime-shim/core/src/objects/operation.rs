@@ -1,6 +1,7 @@
 //! What a stream or a graph node can do, checked and ready to submit any number of times.
 
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cleave_vm::Kernel;
@@ -9,7 +10,6 @@ use cleave_vm::memory::Lease;
 use super::cluster::ClusterRules;
 use super::module::Function;
 use super::routine::Routine;
-use super::stream::clamp_priority;
 use super::transfer::{Copy, Fill};
 use crate::Address;
 use crate::error::{Error, Result, require};
@@ -75,6 +75,7 @@ impl Operation {
     pub fn keep_attributes_of(&mut self, old: &Self) {
         if let (Self::Kernel(new), Self::Kernel(old)) = (self, old) {
             (new.is_cooperative, new.priority) = (old.is_cooperative, old.priority);
+            (new.is_dependent, new.hints) = (old.is_dependent, old.hints.clone());
             new.cluster = new.cluster.or(old.cluster);
         }
     }
@@ -97,8 +98,12 @@ pub struct KernelLaunch {
     pub(crate) occupancy: u32,
     pub(crate) registers: Option<u32>,
     pub(crate) is_cooperative: bool,
-    /// Overrides the stream's.
-    pub(crate) priority: Option<i32>,
+    /// Overrides the stream's. It is as the program gave it, and may be out of range.
+    pub priority: Option<i32>,
+    /// The attributes that change nothing here, kept for an API to read back.
+    pub hints: BTreeMap<u32, [u32; 16]>,
+    /// Whether the arguments came in one buffer.
+    is_packed: bool,
     /// Whether a GPU may start it before the kernel that it follows has finished.
     pub is_dependent: bool,
     /// Without one, a call of the device runtime faults.
@@ -131,6 +136,8 @@ impl KernelLaunch {
             registers: function.assigned_registers,
             is_cooperative: false,
             priority: None,
+            hints: BTreeMap::new(),
+            is_packed: false,
             is_dependent: false,
             serve: None,
             slot: None,
@@ -158,7 +165,13 @@ impl KernelLaunch {
         let last = self.kernel.signature().parameters.last();
         let end = last.map_or(0, |last| (last.offset + last.size) as usize);
         self.parameters[..end].copy_from_slice(buffer.get(..end).ok_or(Error::InvalidValue)?);
+        self.is_packed = true;
         Ok(())
+    }
+
+    /// The arguments, if they came in one buffer.
+    pub fn packed_arguments(&mut self) -> Option<&mut [u8]> {
+        self.is_packed.then_some(&mut self.parameters)
     }
 
     pub(crate) fn calls_runtime(&self) -> bool {
@@ -176,14 +189,6 @@ impl KernelLaunch {
         require(!is_cooperative || !self.calls_runtime(), Error::NotSupported)?;
         self.is_cooperative = is_cooperative;
         Ok(())
-    }
-
-    pub fn priority(&self) -> Option<i32> {
-        self.priority
-    }
-
-    pub fn set_priority(&mut self, priority: i32) {
-        self.priority = Some(clamp_priority(priority));
     }
 
     pub fn cluster(&self) -> Option<[u32; 3]> {

@@ -7,15 +7,22 @@ use cleave_vm::schedule::Task;
 
 use super::condition::{Choice, Condition};
 use super::graph::{Content, Graph, Graphs, Node};
-use super::operation::{NodeKind, Operation};
+use super::operation::{KernelLaunch, NodeKind, Operation};
 use super::user_object::References;
-use crate::error::{Result, ensure};
+use crate::error::{Error, ensure};
 use crate::id::{GraphId, NodeId};
+
+#[derive(Clone, Copy, Default)]
+pub struct Instantiation {
+    /// Whether a launch first frees what the last one allocated.
+    pub frees_on_launch: bool,
+    /// Whether kernels have their own priorities, and not that of the launch's stream.
+    pub uses_node_priorities: bool,
+}
 
 pub struct Executable {
     pub plan: Plan,
-    /// Whether a launch first frees what the last one allocated.
-    pub frees_on_launch: bool,
+    pub options: Instantiation,
     /// A launch starts when the one before it has finished.
     pub last_launch: Option<Task>,
 }
@@ -52,15 +59,28 @@ pub struct Conditional {
     pub bodies: Vec<Plan>,
 }
 
-/// Why one plan cannot replace another.
+/// Why a graph cannot be instantiated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mismatch {
-    Topology,
-    NodeKind,
-    /// A kernel that launches others, in the place of one that does not.
-    Function,
-    /// A cooperative launch in the place of a plain one, or the reverse.
-    Attributes,
+pub enum Flaw {
+    /// With one of its nodes.
+    Cycle(NodeId),
+    UnusedCondition,
+    Other(Error),
+}
+
+impl From<Error> for Flaw {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
+}
+
+impl From<Flaw> for Error {
+    fn from(flaw: Flaw) -> Self {
+        match flaw {
+            Flaw::Other(error) => error,
+            Flaw::Cycle(_) | Flaw::UnusedCondition => Self::InvalidValue,
+        }
+    }
 }
 
 impl Action {
@@ -71,29 +91,21 @@ impl Action {
             Self::Conditional(_) => NodeKind::Conditional,
         }
     }
-
-    pub fn mismatch(&self, new: &Self) -> Option<Mismatch> {
-        match (self, new) {
-            (Self::Child(old), Self::Child(new)) => Some(old.mismatch(new)?.0),
-            (Self::Conditional(old), Self::Conditional(new)) => {
-                let differs = (old.choice, old.bodies.len()) != (new.choice, new.bodies.len());
-                let mut bodies = old.bodies.iter().zip(&new.bodies);
-                differs
-                    .then_some(Mismatch::Topology)
-                    .or_else(|| Some(bodies.find_map(|(old, new)| old.mismatch(new))?.0))
-            }
-            (Self::Operation(Operation::Kernel(old)), Self::Operation(Operation::Kernel(new))) => {
-                let function =
-                    (new.calls_runtime() && !old.calls_runtime()).then_some(Mismatch::Function);
-                function
-                    .or((old.is_cooperative != new.is_cooperative).then_some(Mismatch::Attributes))
-            }
-            _ => (self.kind() != new.kind()).then_some(Mismatch::NodeKind),
-        }
-    }
 }
 
 impl Plan {
+    pub(super) fn make_index(&mut self) {
+        let mut index = BTreeMap::new();
+        for (at, node) in self.nodes.iter().enumerate() {
+            index.insert(node.id, at);
+            if let Action::Conditional(inner) = &node.action {
+                let ids = inner.bodies.iter().flat_map(|body| body.index.keys());
+                index.extend(ids.map(|&id| (id, at)));
+            }
+        }
+        self.index = Arc::new(index);
+    }
+
     /// Passes on each action, and then those of the plans inside it.
     pub fn each_action<'a>(&'a self, visit: &mut impl FnMut(&'a Action)) {
         for PlannedNode { action, .. } in &self.nodes {
@@ -117,64 +129,69 @@ impl Plan {
         let Action::Conditional(inner) = &mut node.action else { return None };
         Arc::make_mut(inner).bodies.iter_mut().find_map(|body| body.node(id))
     }
-
-    /// With the node of `new` that is at fault, if one is.
-    pub fn mismatch(&self, new: &Self) -> Option<(Mismatch, Option<NodeId>)> {
-        if self.nodes.len() != new.nodes.len() {
-            return Some((Mismatch::Topology, None));
-        }
-        self.nodes.iter().zip(&new.nodes).find_map(|(old, new)| {
-            let topology = (old.after != new.after).then_some(Mismatch::Topology);
-            Some((topology.or_else(|| old.action.mismatch(&new.action))?, Some(new.id)))
-        })
-    }
 }
 
 impl Graphs {
-    /// Fails if the graph has a cycle, or a condition that no node has.
-    pub(crate) fn plan(&self, graph: GraphId) -> Result<Plan> {
+    pub(crate) fn plan(&self, graph: GraphId, options: Instantiation) -> Result<Plan, Flaw> {
         let Graph { nodes, user_objects, .. } = self.graphs.find(graph)?;
-        ensure(self.conditions.values().all(|(owner, _)| *owner != graph))?;
-        let mut blockers: BTreeMap<_, _> =
-            nodes.iter().map(|&node| (node, self.nodes[&node].dependencies.len())).collect();
-        let mut ready: BTreeSet<_> =
-            nodes.iter().copied().filter(|node| blockers[node] == 0).collect();
+        if self.conditions.values().any(|(owner, _)| *owner == graph) {
+            return Err(Flaw::UnusedCondition);
+        }
+        let before = |node: NodeId| self.nodes[&node].dependencies.nodes();
+        let mut blockers =
+            BTreeMap::from_iter(nodes.iter().map(|&node| (node, before(node).len())));
+        let mut ready =
+            BTreeSet::from_iter(nodes.iter().copied().filter(|node| blockers[node] == 0));
         let (mut planned, mut indices) = (Vec::new(), BTreeMap::new());
-        while let Some(node) = ready.pop_first() {
-            let Node { dependencies, dependents, content, .. } = &self.nodes[&node];
-            let after = dependencies.iter().map(|dependency| indices[dependency]).collect();
-            indices.insert(node, planned.len());
-            planned.push(PlannedNode {
-                id: node,
-                after,
-                action: self.action(content)?,
-                is_enabled: true,
-            });
+        while let Some(id) = ready.pop_first() {
+            let Node { dependencies, dependents, content, .. } = &self.nodes[&id];
+            let mut action = self.action(content, options)?;
+            if let Action::Operation(Operation::Kernel(launch)) = &mut action {
+                launch.is_dependent = dependencies.iter().any(|(_, edge)| edge.is_programmatic());
+            }
+            let after = before(id).iter().map(|dependency| indices[dependency]).collect();
+            indices.insert(id, planned.len());
+            planned.push(PlannedNode { id, after, action, is_enabled: true });
             for &dependent in dependents {
                 if *blockers.entry(dependent).and_modify(|count| *count -= 1).or_default() == 0 {
                     ready.insert(dependent);
                 }
             }
         }
-        ensure(planned.len() == nodes.len())?;
-        for (at, node) in planned.iter().enumerate() {
-            if let Action::Conditional(inner) = &node.action {
-                indices.extend(
-                    inner.bodies.iter().flat_map(|body| body.index.keys()).map(|&id| (id, at)),
-                );
+        // A node that is left waits for another such, so going back leads round a cycle.
+        let is_left = |node: &&NodeId| !indices.contains_key(node);
+        let (mut left, mut seen) = (nodes.iter().find(is_left), BTreeSet::new());
+        while let Some(&node) = left {
+            if !seen.insert(node) {
+                return Err(Flaw::Cycle(node));
             }
+            left = before(node).iter().find(is_left);
         }
-        Ok(Plan { nodes: planned, user_objects: user_objects.clone(), index: Arc::new(indices) })
+        let mut plan =
+            Plan { nodes: planned, user_objects: user_objects.clone(), index: Arc::default() };
+        plan.make_index();
+        Ok(plan)
     }
 
-    pub(crate) fn action(&self, content: &Content) -> Result<Action> {
+    pub(crate) fn action(&self, content: &Content, options: Instantiation) -> Result<Action, Flaw> {
         match content {
-            Content::Operation(operation) => Ok(Action::Operation(operation.clone())),
-            Content::Child(child) => self.plan(*child).map(Action::Child),
+            Content::Operation(operation) => {
+                let mut operation = operation.clone();
+                if let Operation::Kernel(KernelLaunch { priority, .. }) = &mut operation {
+                    *priority = options.uses_node_priorities.then_some(priority.unwrap_or(0));
+                }
+                Ok(Action::Operation(operation))
+            }
+            Content::Child(child) => self.plan(*child, options).map(Action::Child),
             Content::Conditional { condition, choice, bodies } => {
                 use NodeKind::{Child, Copy, Empty, Fill, Kernel};
-                let (bodies, mut is_plain): (Vec<Plan>, _) =
-                    (bodies.iter().map(|&body| self.plan(body)).collect::<Result<_>>()?, true);
+                let (bodies, mut is_plain): (Vec<Plan>, _) = (
+                    bodies
+                        .iter()
+                        .map(|&body| self.plan(body, options))
+                        .collect::<Result<_, _>>()?,
+                    true,
+                );
                 for body in &bodies {
                     body.each_action(&mut |it| {
                         is_plain &= matches!(

@@ -5,26 +5,50 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use cleave_vm::memory::Lease;
+use cleave_vm::memory::{Kind, Lease};
 use cleave_vm::schedule::Task;
 
+use super::advice::Location;
 use crate::Address;
 use crate::error::{Error, Result, ensure};
 use crate::id::{PoolId, StreamId, Table};
 
+#[derive(Default)]
 pub struct Pools {
     pools: Table<PoolId, Pool>,
-    default: PoolId,
-    current: PoolId,
+    defaults: BTreeMap<Home, PoolId>,
+    /// Where it is not the default.
+    current: BTreeMap<Home, PoolId>,
     allocations: BTreeMap<Address, Block>,
-    /// By stream, room and address.
-    pending: BTreeMap<(StreamId, u64, Address), PendingFree>,
+    /// By stream, kind, room and address.
+    pending: BTreeMap<(StreamId, Kind, u64, Address), PendingFree>,
     /// How many there may be before those that have had their turn are cleared out.
     most_pending: usize,
 }
 
+/// Where a pool's memory is.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Home {
+    Pinned(Location),
+    /// With where it is preferred.
+    Managed(Option<Location>),
+}
+
+impl Home {
+    pub const DEVICE: Self = Self::Pinned(Location::Device);
+
+    pub fn kind(self) -> Kind {
+        match self {
+            Self::DEVICE => Kind::Pooled,
+            Self::Pinned(_) => Kind::Pinned,
+            Self::Managed(_) => Kind::Managed,
+        }
+    }
+}
+
 pub struct Block {
     pub pool: PoolId,
+    pub kind: Kind,
     pub size: u64,
     /// The most that a later allocation may have in its place.
     pub room: u64,
@@ -43,8 +67,10 @@ pub fn rooms_that_fit(size: u64) -> RangeInclusive<u64> {
     size..=size.saturating_mul(2)
 }
 
-#[derive(Default)]
 pub struct Pool {
+    pub home: Home,
+    /// Whether the program has let the device use it. That is kept to be read back.
+    pub is_open_to_device: bool,
     pub release_threshold: u64,
     /// Three ways of reusing memory, which the program may forbid and read back.
     pub reuse_forbidden: [bool; 3],
@@ -63,25 +89,26 @@ pub struct PendingFree {
     pub settled: Arc<AtomicBool>,
 }
 
-impl Default for Pools {
-    fn default() -> Self {
-        let mut pools = Table::default();
-        let default = pools.add(Pool::default());
-        let (allocations, pending, most_pending) = Default::default();
-        Self { pools, default, current: default, allocations, pending, most_pending }
-    }
-}
-
 impl Pools {
-    pub fn create(&mut self, max_size: Option<u64>) -> PoolId {
-        self.pools.add(Pool { max_size, ..Pool::default() })
+    pub fn create(&mut self, home: Home, max_size: Option<u64>) -> PoolId {
+        let (release_threshold, reuse_forbidden, most_used, most_reserved, used, reserved) =
+            Default::default();
+        self.pools.add(Pool {
+            home,
+            is_open_to_device: home.kind() != Kind::Pinned,
+            release_threshold,
+            reuse_forbidden,
+            most_used,
+            most_reserved,
+            max_size,
+            used,
+            reserved,
+        })
     }
 
     pub fn destroy(&mut self, pool: PoolId) -> Result {
-        ensure(pool != self.default)?;
-        if pool == self.current {
-            self.current = self.default;
-        }
+        ensure(self.defaults.values().all(|&default| default != pool))?;
+        self.current.retain(|_, current| *current != pool);
         self.pools.take(pool).map(drop)
     }
 
@@ -89,17 +116,21 @@ impl Pools {
         self.pools.find_mut(pool)
     }
 
-    pub fn default_pool(&self) -> PoolId {
-        self.default
+    pub fn default_pool(&mut self, home: Home) -> PoolId {
+        self.defaults.get(&home).copied().unwrap_or_else(|| {
+            let made = self.create(home, None);
+            self.defaults.insert(home, made);
+            made
+        })
     }
 
-    pub fn current(&self) -> PoolId {
-        self.current
+    pub fn current(&mut self, home: Home) -> PoolId {
+        self.current.get(&home).copied().unwrap_or_else(|| self.default_pool(home))
     }
 
-    pub fn set_current(&mut self, pool: PoolId) -> Result {
-        self.pools.find(pool)?;
-        self.current = pool;
+    pub fn set_current(&mut self, home: Home, pool: PoolId) -> Result {
+        ensure(self.pools.find(pool)?.home == home)?;
+        self.current.insert(home, pool);
         Ok(())
     }
 
@@ -113,7 +144,7 @@ impl Pools {
         Ok(())
     }
 
-    pub(crate) fn note_pending(&mut self, key: (StreamId, u64, Address), free: PendingFree) {
+    pub(crate) fn note_pending(&mut self, key: (StreamId, Kind, u64, Address), free: PendingFree) {
         if self.pending.len() > self.most_pending {
             self.pending.retain(|_, free| !free.task.is_finished());
             self.most_pending = 2 * self.pending.len();
@@ -130,23 +161,29 @@ impl Pools {
     }
 
     /// Returns the address and its room.
-    pub(crate) fn reuse(&mut self, stream: StreamId, size: u64) -> Option<(Address, u64)> {
+    pub(crate) fn reuse(
+        &mut self,
+        stream: StreamId,
+        kind: Kind,
+        size: u64,
+    ) -> Option<(Address, u64)> {
         let (least, most) = rooms_that_fit(size).into_inner();
         loop {
-            let (&key @ (_, room, address), _) =
-                self.pending.range((stream, least, 0)..=(stream, most, Address::MAX)).next()?;
+            let (&key @ (.., room, address), _) = self
+                .pending
+                .range((stream, kind, least, 0)..=(stream, kind, most, Address::MAX))
+                .next()?;
             if !self.pending.remove(&key)?.settled.swap(true, Ordering::AcqRel) {
                 return Some((address, room));
             }
         }
     }
 
-    /// Takes an allocation off the books, and returns its room.
-    pub(crate) fn forget(&mut self, address: Address) -> Result<u64> {
-        let Block { pool, size, room } =
-            self.allocations.remove(&address).ok_or(Error::InvalidValue)?;
-        self.pools.get_mut(&pool).into_iter().for_each(|pool| pool.used -= size);
-        Ok(room)
+    /// Takes an allocation off the books.
+    pub(crate) fn forget(&mut self, address: Address) -> Result<Block> {
+        let block = self.allocations.remove(&address).ok_or(Error::InvalidValue)?;
+        self.pools.get_mut(&block.pool).into_iter().for_each(|pool| pool.used -= block.size);
+        Ok(block)
     }
 
     /// What each does when the host waits. Returns the bytes that they give up.

@@ -82,14 +82,16 @@ pub struct Streams {
     busy: BTreeSet<StreamId>,
     /// The blocking ones whose last work the legacy stream does not yet follow.
     unjoined: BTreeSet<StreamId>,
+    /// What the next work of every stream follows.
+    pub fence: Option<Task>,
 }
 
 impl Default for Streams {
     fn default() -> Self {
         let mut table = Table::default();
         table.insert(StreamId::LEGACY, Stream::new(true, 0));
-        let (orphans, busy, unjoined) = Default::default();
-        Self { table, orphans, busy, unjoined }
+        let (orphans, busy, unjoined, fence) = Default::default();
+        Self { table, orphans, busy, unjoined, fence }
     }
 }
 
@@ -112,6 +114,7 @@ impl Streams {
         let is_busy = |id: &StreamId| self.table[id].tail.iter().any(|it| !device.is_over(it));
         self.busy.retain(is_busy);
         self.unjoined.retain(is_busy);
+        self.fence.take_if(|fence| device.is_over(fence));
     }
 
     pub fn destroy(&mut self, id: StreamId, device: &Device) -> Result {
@@ -146,12 +149,12 @@ impl Streams {
     pub fn predecessors(&self, stream: StreamId) -> Vec<Task> {
         if stream == StreamId::LEGACY {
             let orphans = self.orphans.iter().filter(|it| it.1).map(|(task, _)| task);
-            let own = &self.table[&stream].tail;
+            let own = self.table[&stream].tail.iter().chain(&self.fence);
             return self.tails_of(&self.unjoined).chain(own).chain(orphans).cloned().collect();
         }
         let stream = &self.table[&stream];
         let legacy = self.table[&StreamId::LEGACY].tail.iter().filter(|_| stream.is_blocking());
-        stream.tail.iter().chain(legacy).cloned().collect()
+        stream.tail.iter().chain(legacy).chain(&self.fence).cloned().collect()
     }
 
     /// The work that has to finish for `stream` to be idle.

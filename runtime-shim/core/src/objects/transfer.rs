@@ -5,9 +5,9 @@ use std::{ptr, slice};
 use cleave_vm::memory::{Kind, Memory};
 use cleave_vm::observe::Transfer;
 
-use crate::Address;
 use crate::error::{Error, Result, ensure, require};
 use crate::id::ArrayId;
+use crate::{Address, limits};
 
 /// Bytes in a row, rows, and planes.
 pub type Extent = [u64; 3];
@@ -39,6 +39,21 @@ impl Region {
         Ok(Self { address: address.ok_or(Error::InvalidValue)?, ..self })
     }
 
+    /// The same for a copy, whose rows and planes must each stay inside the region's.
+    pub(crate) fn part(
+        self,
+        position @ [x, y, _]: [u64; 3],
+        extent @ [width, height, depth]: Extent,
+    ) -> Result<Self> {
+        if volume(extent) > width {
+            require((width..=limits::PITCH).contains(&self.pitch), Error::InvalidPitchValue)?;
+            ensure(
+                x <= self.pitch - width && (depth == 1 || y.saturating_add(height) <= self.height),
+            )?;
+        }
+        self.offset(position)
+    }
+
     /// The bytes from the first row's start to the last one's end. The extent is not empty.
     pub(crate) fn span(self, [width, height, depth]: Extent) -> Result<u64> {
         require(width <= self.pitch || height == 1 && depth == 1, Error::InvalidPitchValue)?;
@@ -61,7 +76,22 @@ pub struct End {
     pub kind: Option<Kind>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Host,
+    Device,
+    Array,
+}
+
 impl End {
+    pub fn place(self) -> Place {
+        match self.kind {
+            _ if self.is_host_memory() => Place::Host,
+            Some(Kind::Array) => Place::Array,
+            _ => Place::Device,
+        }
+    }
+
     pub fn is_host_memory(self) -> bool {
         matches!(self.kind, None | Some(Kind::Pinned | Kind::Registered))
     }

@@ -275,7 +275,10 @@ impl Body {
         let offset = u64::from(self.frame_size).next_multiple_of(alignment.into());
         let end = offset.saturating_add(declared.size());
         if end.max(alignment.into()) > MAX_LOCAL_SIZE.into() {
-            return invalid("too much local memory");
+            return invalid(format!(
+                "too much local memory; the limit is {} KiB",
+                MAX_LOCAL_SIZE >> 10
+            ));
         }
         self.frame_size = (end as u32).next_multiple_of(4);
         self.frame_alignment = self.frame_alignment.max(alignment);

@@ -56,6 +56,8 @@ const FLAGS: [u32; 4] =
     [cudaArrayLayered, cudaArrayCubemap, cudaArraySurfaceLoadStore, cudaArrayTextureGather];
 
 fn kind(flags: u32) -> Result<ArrayKind> {
+    let is_backed = flags & (cudaArraySparse | cudaArrayDeferredMapping) == 0;
+    require(is_backed, Error::Lacks("an array without memory of its own"))?;
     ensure(flags & !FLAGS.iter().sum::<u32>() == 0)?;
     let [is_layered, is_cubemap, is_for_surfaces, is_for_gathers] =
         FLAGS.map(|flag| flags & flag != 0);

@@ -2,7 +2,7 @@
 
 use cleave_core::{CaptureId, CaptureMode, CaptureStatus, GraphId, NodeId};
 
-use super::graph::plain_dependencies;
+use super::edge;
 use crate::abi::*;
 use crate::cpu::call::ApiCall;
 
@@ -34,9 +34,9 @@ pub fn begin_to_graph(
     mode: u32,
 ) -> Result {
     // SAFETY: `count` is the length of both.
-    let dependencies = unsafe { plain_dependencies(dependencies, edges, count) }?;
+    let dependencies = unsafe { edge::dependencies(dependencies, edges, count) }?;
     let stream = call.resolve(stream)?;
-    call.begin_capture(stream, Some((graph, &dependencies)), mode_of(mode)?)
+    call.begin_capture(stream, Some((graph, dependencies)), mode_of(mode)?)
 }
 
 pub fn end(call: &mut ApiCall, stream: Handle, graph: Out<GraphId>) -> Result {
@@ -59,6 +59,7 @@ pub fn info(
     edges: Out<*const EdgeData>,
     count: Out<usize>,
 ) -> Result {
+    ensure(edges.is_null() || !dependencies.is_null())?;
     let stream = call.resolve(stream)?;
     status.set(match call.capture_status(stream)? {
         CaptureStatus::None => cudaStreamCaptureStatusNone,
@@ -67,9 +68,13 @@ pub fn info(
             let (position, capture) = call.capture_of(stream)?;
             id.set_optional(position.capture);
             graph.set_optional(capture.graph);
-            dependencies.set_optional(position.dependencies.as_ptr());
-            count.set_optional(position.dependencies.len());
-            capture.scratch.resize(position.dependencies.len(), 0);
+            let after = &position.dependencies;
+            dependencies.set_optional(after.nodes().as_ptr());
+            count.set_optional(after.nodes().len());
+            capture.scratch = after.iter().map(|(_, it)| edge::describe(it)).collect();
+            let is_whole =
+                !edges.is_null() || capture.scratch.iter().all(|&it| it == ORDINARY_EDGE);
+            require(is_whole || dependencies.is_null(), Error::LossyQuery)?;
             edges.set_optional(capture.scratch.as_ptr());
             cudaStreamCaptureStatusActive
         }
@@ -86,7 +91,7 @@ pub fn update_dependencies(
 ) -> Result {
     ensure(flags <= cudaStreamSetCaptureDependencies)?;
     // SAFETY: `count` is the length of both.
-    let dependencies = unsafe { plain_dependencies(dependencies, edges, count) }?;
+    let dependencies = unsafe { edge::dependencies(dependencies, edges, count) }?;
     let stream = call.resolve(stream)?;
     call.update_capture(stream, dependencies, flags == cudaStreamSetCaptureDependencies)
 }

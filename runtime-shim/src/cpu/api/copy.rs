@@ -50,6 +50,18 @@ impl Issue for Fill {
     }
 }
 
+/// A copy between devices. The plain call is ordered against every stream.
+struct Peer(Copy);
+
+impl Issue for Peer {
+    fn issue(self, call: &mut ApiCall, stream: StreamId, timing: Timing) -> Result {
+        match timing {
+            Timing::Synchronous => call.issue_copy_alone(self.0, stream),
+            _ => self.0.issue(call, stream, timing),
+        }
+    }
+}
+
 transfers! {
     |call|
 
@@ -61,7 +73,7 @@ transfers! {
         to: Address, to_device: i32, from: Address, from_device: i32, length: u64
     ) {
         device::check(to_device).and(device::check(from_device))?;
-        linear(call, to, from, length, cudaMemcpyDeviceToDevice)
+        linear(call, to, from, length, cudaMemcpyDeviceToDevice).map(Peer)
     }
 
     fn memcpy_to_symbol, memcpy_to_symbol_async(
@@ -140,7 +152,7 @@ transfers! {
     }
 
     fn memcpy_3d_peer, memcpy_3d_peer_async(parameters: In<cudaMemcpy3DPeerParms>) {
-        described_peer(call, parameters.get()?)
+        described_peer(call, parameters.get()?).map(Peer)
     }
 
     fn memset, memset_async(to: Address, value: u32, length: u64) {
@@ -156,29 +168,6 @@ transfers! {
     fn memset_3d, memset_3d_async(to: cudaPitchedPtr, value: u32, extent: cudaExtent) {
         call.prepare_fill(region(to), extent.into(), value, 1)
     }
-}
-
-/// The attributes only allow a GPU to reorder the copies, which stream order satisfies.
-pub fn memcpy_batch_async(
-    call: &mut ApiCall,
-    to: In<Address>,
-    from: In<Address>,
-    lengths: In<u64>,
-    count: usize,
-    _: Address,
-    _: Address,
-    _: usize,
-    stream: Handle,
-) -> Result {
-    let resolved = call.resolve(stream)?;
-    call.forbid_capturing(resolved)?;
-    ensure(resolved != StreamId::LEGACY)?;
-    // SAFETY: `count` is the length of all three.
-    let (to, from, lengths) =
-        unsafe { (to.slice(count)?, from.slice(count)?, lengths.slice(count)?) };
-    (0..count).try_for_each(|at| {
-        memcpy_async(call, to[at], from[at], lengths[at], cudaMemcpyDefault, stream)
-    })
 }
 
 fn in_array(array: ArrayId, x: u64, y: u64) -> Side {

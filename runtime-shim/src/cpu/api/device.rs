@@ -1,6 +1,7 @@
 //! Device management. There is one device, number 0.
 
 use std::ffi::CStr;
+use std::sync::atomic::Ordering::Relaxed;
 
 use cleave_core::limits::PRIORITIES;
 
@@ -56,7 +57,15 @@ pub fn set_valid(_: &mut ApiCall, devices: In<i32>, count: i32) -> Result {
 pub fn init(call: &mut ApiCall, device: i32, device_flags: u32, flags: u32) -> Result {
     check(device)?;
     ensure(flags <= cudaInitDeviceFlagsAreValid)?;
-    if flags == cudaInitDeviceFlagsAreValid { set_flags(call, device_flags) } else { Ok(()) }
+    if flags == cudaInitDeviceFlagsAreValid {
+        set_flags(call, device_flags)?;
+    }
+    contexts::RUNTIME_HOLDS_PRIMARY.store(true, Relaxed);
+    Ok(())
+}
+
+pub fn init_with_flags(call: &mut ApiCall, flags: u32) -> Result {
+    init(call, 0, flags, cudaInitDeviceFlagsAreValid)
 }
 
 pub fn properties(call: &mut ApiCall, properties: Out<cudaDeviceProp>, device: i32) -> Result {
@@ -69,14 +78,21 @@ pub fn attribute(call: &mut ApiCall, value: Out<u32>, attribute: u32, device: i3
     value.set(describe(call).attribute(attribute).ok_or(Error::InvalidValue)?)
 }
 
-pub fn set_flags(_: &mut ApiCall, flags: u32) -> Result {
+pub fn set_flags(call: &mut ApiCall, flags: u32) -> Result {
     ensure(flags & !cudaDeviceMask == 0 && (flags & cudaDeviceScheduleMask).count_ones() <= 1)?;
     books().device_flags = flags;
+    obey_flags(call, flags);
     Ok(())
 }
 
+/// Contexts share their streams' order, so once one asks for waits, all have them.
+pub fn obey_flags(call: &mut ApiCall, flags: u32) {
+    call.waits_for_transfers |= flags & cudaDeviceSyncMemops != 0;
+}
+
 pub fn get_flags(_: &mut ApiCall, flags: Out<u32>) -> Result {
-    flags.set(books().device_flags | cudaDeviceMapHost)
+    let own = contexts::contexts().created.get(&contexts::CURRENT.get()).copied();
+    flags.set(own.unwrap_or_else(|| books().device_flags | cudaDeviceMapHost))
 }
 
 pub fn synchronize(call: &mut ApiCall) -> Result {
@@ -150,8 +166,14 @@ pub fn pci_bus_id(_: &mut ApiCall, text: Out<u8>, length: i32, device: i32) -> R
     unsafe { text.set_text(PCI_BUS_ID.to_bytes(), length as usize) }
 }
 
+/// The id may lack its domain or its function, but not both.
 pub fn by_pci_bus_id(_: &mut ApiCall, device: Out<i32>, id: Text) -> Result {
-    require(id.get()? == PCI_BUS_ID, Error::InvalidDevice)?;
+    let id = id.get()?.to_string_lossy();
+    let separators = String::from_iter(id.matches([':', '.']));
+    let numbers = id.split([':', '.']).map(|digits| u32::from_str_radix(digits, 16).ok());
+    let numbers = numbers.collect::<Option<Vec<_>>>().ok_or(Error::InvalidValue)?;
+    ensure(["::.", "::", ":."].contains(&separators.as_str()))?;
+    require(numbers.iter().all(|&number| number == 0), Error::InvalidDevice)?;
     device.set(0)
 }
 

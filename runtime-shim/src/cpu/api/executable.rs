@@ -1,6 +1,6 @@
 //! Executable graphs: instantiating, updating and launching.
 
-use cleave_core::{ExecutableId, GraphId, Mismatch, NodeId};
+use cleave_core::{ExecutableId, Flaw, GraphId, Instantiation, Mismatch, NodeId, UpdateFailure};
 
 use crate::abi::*;
 use crate::cpu::books::books;
@@ -12,15 +12,30 @@ pub fn instantiate(
     graph: GraphId,
     flags: u64,
 ) -> Result {
-    if flags & cudaGraphInstantiateFlagDeviceLaunch != 0 {
-        return Err(Error::Lacks("launching a graph from device code"));
-    }
-    let known = cudaGraphInstantiateFlagAutoFreeOnLaunch | cudaGraphInstantiateFlagUseNodePriority;
-    ensure(flags & !known == 0)?;
+    Ok(make(call, executable, graph, flags)?)
+}
+
+fn make(
+    call: &mut ApiCall,
+    executable: Out<ExecutableId>,
+    graph: GraphId,
+    flags: u64,
+) -> std::result::Result<(), Flaw> {
+    let has = |flag| flags & flag != 0;
+    require(
+        !has(cudaGraphInstantiateFlagDeviceLaunch),
+        Error::Lacks("launching a graph from device code"),
+    )?;
+    let [frees, ranks] =
+        [cudaGraphInstantiateFlagAutoFreeOnLaunch, cudaGraphInstantiateFlagUseNodePriority];
+    ensure(!has(!(frees | ranks)))?;
     let executable = executable.require()?;
-    let made = call.instantiate(graph, flags & cudaGraphInstantiateFlagAutoFreeOnLaunch != 0)?;
+    let made = call.instantiate(
+        graph,
+        Instantiation { frees_on_launch: has(frees), uses_node_priorities: has(ranks) },
+    )?;
     books().executable_flags.insert(made, flags);
-    executable.set(made)
+    Ok(executable.set(made)?)
 }
 
 pub fn instantiate_with_parameters(
@@ -32,10 +47,17 @@ pub fn instantiate_with_parameters(
     let given = parameters.get()?;
     // Only this call takes the flag, and there is nowhere to upload to.
     let flags = given.flags & !cudaGraphInstantiateFlagUpload;
-    let outcome = instantiate(call, executable, graph, flags);
-    let result_out =
-        if outcome.is_ok() { cudaGraphInstantiateSuccess } else { cudaGraphInstantiateError };
-    parameters.set(cudaGraphInstantiateParams { errNode_out: 0, result_out, ..given }).and(outcome)
+    let upload =
+        if flags == given.flags { Ok(()) } else { call.resolve(given.uploadStream).map(drop) };
+    let outcome = upload.map_err(Flaw::from).and_then(|()| make(call, executable, graph, flags));
+    let (result_out, errNode_out) = match outcome {
+        Ok(()) => (cudaGraphInstantiateSuccess, 0),
+        Err(Flaw::Cycle(node)) => (cudaGraphInstantiateInvalidStructure, node.0),
+        Err(Flaw::UnusedCondition) => (cudaGraphInstantiateConditionalHandleUnused, 0),
+        Err(Flaw::Other(_)) => (cudaGraphInstantiateError, 0),
+    };
+    parameters.set(cudaGraphInstantiateParams { errNode_out, result_out, ..given })?;
+    Ok(outcome?)
 }
 
 pub fn destroy(call: &mut ApiCall, executable: ExecutableId) -> Result {
@@ -85,20 +107,21 @@ pub fn update(
     graph: GraphId,
     info: Out<cudaGraphExecUpdateResultInfo>,
 ) -> Result {
-    info.require()?;
-    let (result, node) = match call.update_executable(executable, graph)? {
-        None => (cudaGraphExecUpdateSuccess, None),
-        Some((Mismatch::Topology, node)) => (cudaGraphExecUpdateErrorTopologyChanged, node),
-        Some((Mismatch::NodeKind, node)) => (cudaGraphExecUpdateErrorNodeTypeChanged, node),
-        Some((Mismatch::Function, node)) => {
-            (cudaGraphExecUpdateErrorUnsupportedFunctionChange, node)
-        }
-        Some((Mismatch::Attributes, node)) => (cudaGraphExecUpdateErrorAttributesChanged, node),
+    let report = |result, [errorNode, errorFromNode]: [Handle; 2]| {
+        info.set(cudaGraphExecUpdateResultInfo { result, errorNode, errorFromNode })
     };
-    info.set(cudaGraphExecUpdateResultInfo {
-        result,
-        errorNode: node.unwrap_or_default().0,
-        errorFromNode: 0,
-    })?;
-    require(result == cudaGraphExecUpdateSuccess, Error::GraphExecUpdateFailure)
+    report(cudaGraphExecUpdateError, [0; 2])?;
+    let Some(UpdateFailure { mismatch, node, from }) = call.update_executable(executable, graph)?
+    else {
+        return report(cudaGraphExecUpdateSuccess, [0; 2]);
+    };
+    let result = match mismatch {
+        Mismatch::Topology => cudaGraphExecUpdateErrorTopologyChanged,
+        Mismatch::NodeKind => cudaGraphExecUpdateErrorNodeTypeChanged,
+        Mismatch::Function => cudaGraphExecUpdateErrorUnsupportedFunctionChange,
+        Mismatch::Parameters => cudaGraphExecUpdateErrorParametersChanged,
+        Mismatch::Attributes => cudaGraphExecUpdateErrorAttributesChanged,
+    };
+    report(result, [node, from].map(|it| it.unwrap_or_default().0))?;
+    Err(Error::GraphExecUpdateFailure)
 }

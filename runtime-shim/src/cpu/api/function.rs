@@ -43,12 +43,17 @@ pub fn describe(function: &Function) -> cudaFuncAttributes {
         requiredClusterWidth: cluster_width,
         requiredClusterHeight: cluster_height,
         requiredClusterDepth: cluster_depth,
+        clusterSchedulingPolicyPreference: function.cluster_policy as i32,
         ..Default::default()
     }
 }
 
 pub fn set_attribute(call: &mut ApiCall, stub: Address, attribute: u32, value: i32) -> Result {
     let function = function(call, stub)?;
+    assign(function, attribute, value).map(|()| function.own_attributes |= 1 << attribute)
+}
+
+fn assign(function: &mut Function, attribute: u32, value: i32) -> Result {
     match attribute {
         cudaFuncAttributeMaxDynamicSharedMemorySize => {
             function.set_max_dynamic_shared(natural(value)?)
@@ -66,8 +71,10 @@ pub fn set_attribute(call: &mut ApiCall, stub: Address, attribute: u32, value: i
             function.clusters.allows_large = value != 0;
             Ok(())
         }
-        // A cluster runs on one core.
-        cudaFuncAttributeClusterSchedulingPolicyPreference => Ok(()),
+        cudaFuncAttributeClusterSchedulingPolicyPreference => {
+            ensure(natural(value)? <= cudaClusterSchedulingPolicyLoadBalancing)
+                .map(|()| function.cluster_policy = value as u32)
+        }
         _ => Err(Error::InvalidValue),
     }
 }
@@ -80,7 +87,10 @@ pub fn set_attribute_for_device(
     device: i32,
 ) -> Result {
     super::device::check(device)?;
-    set_attribute(call, stub, attribute, value)
+    match function(call, stub)? {
+        function if function.own_attributes.unbounded_shr(attribute) & 1 != 0 => Ok(()),
+        function => assign(function, attribute, value),
+    }
 }
 
 pub fn set_cache_preference(_: &mut ApiCall, stub: Address, preference: u32) -> Result {

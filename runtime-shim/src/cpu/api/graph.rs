@@ -6,6 +6,7 @@ use std::{fs, iter};
 
 use cleave_core::{GraphId, NodeId, NodeKind};
 
+use super::edge;
 use crate::abi::*;
 use crate::cpu::call::ApiCall;
 
@@ -26,11 +27,11 @@ pub fn create_condition(
 }
 
 pub fn destroy(call: &mut ApiCall, graph: GraphId) -> Result {
-    call.graphs.destroy(graph)
+    call.destroy_graph(graph)
 }
 
 pub fn destroy_node(call: &mut ApiCall, node: NodeId) -> Result {
-    call.graphs.destroy_node(node)
+    call.destroy_node(node)
 }
 
 pub fn clone(call: &mut ApiCall, clone: Out<GraphId>, original: GraphId) -> Result {
@@ -94,12 +95,15 @@ unsafe fn list_edges(
     count: Out<usize>,
 ) -> Result {
     if starts.is_null() && ends.is_null() {
-        return count.set(edges.len());
+        return ensure(data.is_null()).and_then(|()| count.set(edges.len()));
     }
     let data_of = |&(from, to): &(NodeId, NodeId)| {
-        call.graphs.node(to).map_or(0, |to| to.edge_data.get(&from).copied().unwrap_or(0))
+        call.graphs.node(to).map_or(ORDINARY_EDGE, |to| edge::describe(to.dependencies.edge(from)))
     };
-    require(!data.is_null() || edges.iter().all(|edge| data_of(edge) == 0), Error::LossyQuery)?;
+    require(
+        !data.is_null() || edges.iter().all(|edge| data_of(edge) == ORDINARY_EDGE),
+        Error::LossyQuery,
+    )?;
     let room = count.get()?;
     // SAFETY: the caller's promise.
     unsafe {
@@ -146,7 +150,7 @@ pub fn dependencies(
     count: Out<usize>,
 ) -> Result {
     let edges =
-        Vec::from_iter(call.graphs.node(node)?.dependencies.iter().map(|&from| (from, node)));
+        Vec::from_iter(call.graphs.node(node)?.dependencies.iter().map(|(from, _)| (from, node)));
     // SAFETY: `count` states the room in both.
     unsafe { list_edges(call, &edges, [nodes, Out::NULL], data, count) }
 }
@@ -163,50 +167,6 @@ pub fn dependents(
     unsafe { list_edges(call, &edges, [Out::NULL, nodes], data, count) }
 }
 
-/// Each node with the data of the edge from it. They are copied, since the array may be the very one
-/// that `cudaStreamGetCaptureInfo` gave the program.
-///
-/// # Safety
-/// `count` must be the length of both arrays.
-pub unsafe fn described_edges(
-    nodes: In<NodeId>,
-    data: In<EdgeData>,
-    count: usize,
-) -> Result<Vec<(NodeId, EdgeData)>> {
-    // SAFETY: the caller's promise.
-    let (nodes, data) = unsafe { (nodes.slice(count)?, data.slice(count).unwrap_or_default()) };
-    let is_known = |edge: &EdgeData| {
-        matches!(
-            edge.to_le_bytes(),
-            [
-                ..=cudaGraphKernelNodePortLaunchCompletion,
-                0,
-                ..=cudaGraphDependencyTypeProgrammatic,
-                0,
-                0,
-                0,
-                0,
-                0
-            ]
-        )
-    };
-    ensure(data.iter().all(is_known))?;
-    Ok(nodes.iter().copied().zip(data.iter().copied().chain(iter::repeat(0))).collect())
-}
-
-/// The same without the data, for a capture. An ordinary edge keeps every promise of any other.
-///
-/// # Safety
-/// As for [`described_edges`].
-pub unsafe fn plain_dependencies(
-    nodes: In<NodeId>,
-    data: In<EdgeData>,
-    count: usize,
-) -> Result<Vec<NodeId>> {
-    // SAFETY: the caller's promise.
-    Ok(unsafe { described_edges(nodes, data, count) }?.into_iter().map(|edge| edge.0).collect())
-}
-
 pub fn add_dependencies(
     call: &mut ApiCall,
     graph: GraphId,
@@ -216,12 +176,7 @@ pub fn add_dependencies(
     count: usize,
 ) -> Result {
     // SAFETY: `count` is the length of all three.
-    let (from, to) = unsafe { (described_edges(from, edges, count)?, to.slice(count)?) };
-    call.graphs.nodes(graph)?;
-    iter::zip(from, to).try_for_each(|((from, data), &to)| {
-        call.graphs.add_edge(graph, from, to)?;
-        call.graphs.describe_edge(from, to, data)
-    })
+    call.graphs.add_edges(graph, &unsafe { edge::between(from, to, edges, count) }?)
 }
 
 pub fn remove_dependencies(
@@ -233,8 +188,7 @@ pub fn remove_dependencies(
     count: usize,
 ) -> Result {
     // SAFETY: `count` is the length of all three.
-    let (from, to) = unsafe { (plain_dependencies(from, edges, count)?, to.slice(count)?) };
-    call.graphs.remove_edges(graph, &Vec::from_iter(iter::zip(from, to.iter().copied())))
+    call.graphs.remove_edges(graph, &unsafe { edge::between(from, to, edges, count) }?)
 }
 
 pub fn print_dot(call: &mut ApiCall, graph: GraphId, path: Text, _flags: u32) -> Result {

@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 
-use cleave_core::{EventId, KernelLaunch, Operation};
+use cleave_core::{EventId, EventKind, KernelLaunch, Operation};
 
-use super::nested;
+use super::{attribute, nested};
 use crate::abi::*;
 use crate::cpu::call::ApiCall;
 use crate::cpu::last_error::record;
@@ -95,13 +95,19 @@ pub fn enqueue_with(
     attributes: &[cudaLaunchAttribute],
 ) -> Result {
     let mut events = Vec::new();
-    for attribute in attributes {
-        match attribute.id {
+    for &cudaLaunchAttribute { id, val } in attributes {
+        match id {
+            cudaLaunchAttributeIgnore => {}
+            cudaLaunchAttributeProgrammaticStreamSerialization => {
+                launch.is_dependent = val.integer() != 0
+            }
             // These may fire as late as the kernel's end.
             cudaLaunchAttributeProgrammaticEvent | cudaLaunchAttributeLaunchCompletionEvent => {
-                events.push(EventId(attribute.val.handle()))
+                let event = EventId(val.handle());
+                ensure(call.event_kind(event)? == EventKind::Untimed)?;
+                events.push(event)
             }
-            id => set_attribute(&mut launch, call.multiprocessors(), id, attribute.val)?,
+            _ => attribute::set(&mut launch, call.multiprocessors(), id, val)?,
         }
     }
     enqueue(call, stream, launch)?;
@@ -169,41 +175,4 @@ pub fn prepare_described(
         launch.unpack_arguments(In::new(buffer as *const u8).slice(size as usize)?)?;
     }
     Ok(launch)
-}
-
-pub(super) fn set_attribute(
-    launch: &mut KernelLaunch,
-    multiprocessors: u32,
-    id: u32,
-    value: cudaLaunchAttributeValue,
-) -> Result {
-    match id {
-        cudaLaunchAttributeCooperative => {
-            launch.set_cooperative(value.integer() != 0, multiprocessors)?
-        }
-        cudaLaunchAttributePriority => launch.set_priority(value.integer()),
-        cudaLaunchAttributeClusterDimension => launch.set_cluster(value.triple())?,
-        cudaLaunchAttributeProgrammaticStreamSerialization => {
-            launch.is_dependent = value.integer() != 0
-        }
-        cudaLaunchAttributeDeviceUpdatableKernelNode if value.integer() != 0 => {
-            return Err(Error::Lacks("updating a graph node from device code"));
-        }
-        // The others allow a GPU an optimisation, and never require it.
-        _ => {}
-    }
-    Ok(())
-}
-
-pub(super) fn attribute(launch: &KernelLaunch, id: u32) -> cudaLaunchAttributeValue {
-    match id {
-        cudaLaunchAttributeCooperative => i32::from(launch.is_cooperative()).into(),
-        cudaLaunchAttributePriority => launch.priority().unwrap_or(0).into(),
-        cudaLaunchAttributeClusterDimension => {
-            let mut value = cudaLaunchAttributeValue::default();
-            value.0[..3].copy_from_slice(&launch.cluster().unwrap_or_default());
-            value
-        }
-        _ => cudaLaunchAttributeValue::default(),
-    }
 }

@@ -2,10 +2,13 @@
 //! that a module goes with its context.
 
 use std::ffi::{CString, OsStr};
+use std::fs::File;
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
-use std::{fs, slice};
+use std::slice;
 
 use cleave_base::{cubin, fatbin};
+use cleave_vm::Variable;
 
 use super::register::Wrapper;
 use crate::abi::driver::*;
@@ -64,14 +67,14 @@ impl Options {
 }
 
 /// An image comes without its length, which its first bytes tell.
-pub fn image_at(image: Text) -> Result<Vec<u8>> {
+pub fn image_at(image: &Text) -> Result<&[u8]> {
     let text = image.get()?.to_bytes();
     let start = text.as_ptr();
     // SAFETY: no magic number holds a zero byte, and each promises a header that gives the length.
     unsafe {
         let length = match text {
             _ if text.starts_with(&fatbin::WRAPPER_MAGIC.to_le_bytes()) => {
-                return Ok(In::<Wrapper>::new(start.cast()).get()?.contents().into());
+                return Ok(In::<Wrapper>::new(start.cast()).get()?.contents());
             }
             _ if text.starts_with(&fatbin::MAGIC) => {
                 fatbin::length(slice::from_raw_parts(start, fatbin::HEADER_LENGTH))
@@ -81,15 +84,22 @@ pub fn image_at(image: Text) -> Result<Vec<u8>> {
             }
             _ => Some(text.len()),
         };
-        Ok(slice::from_raw_parts(start, length.ok_or(Error::InvalidKernelImage)?).into())
+        Ok(slice::from_raw_parts(start, length.ok_or(Error::InvalidKernelImage)?))
     }
 }
 
 pub fn image_in(path: Text) -> Result<Vec<u8>> {
-    fs::read(OsStr::from_bytes(path.get()?.to_bytes())).or(Err(Error::FileNotFound))
+    /// More than any PTX may be. A stream has no size, and may never end.
+    const MOST_STREAMED: u64 = (256 << 20) + 1;
+    let (path, mut image) = (OsStr::from_bytes(path.get()?.to_bytes()), Vec::new());
+    let read = File::open(path).and_then(|file| {
+        let most = file.metadata()?.len().max(MOST_STREAMED);
+        file.take(most).read_to_end(&mut image)
+    });
+    read.map(|_| image).or(Err(Error::FileNotFound))
 }
 
-pub fn load(call: &mut ApiCall, image: Vec<u8>, options: Options) -> Result<Handle> {
+pub fn load(call: &mut ApiCall, image: &[u8], options: Options) -> Result<Handle> {
     options.check()?;
     let loaded = registry().add_image(call, image);
     let loaded = loaded.inspect(|_| _ = options.report(""));
@@ -107,7 +117,7 @@ pub fn load_data(
     values: Out<Address>,
     count: u32,
 ) -> Result {
-    library.require()?.set(load(call, image_at(image)?, Options(options, values, count))?)
+    library.require()?.set(load(call, image_at(&image)?, Options(options, values, count))?)
 }
 
 pub fn load_file(
@@ -118,7 +128,7 @@ pub fn load_file(
     values: Out<Address>,
     count: u32,
 ) -> Result {
-    library.require()?.set(load(call, image_in(path)?, Options(options, values, count))?)
+    library.require()?.set(load(call, &image_in(path)?, Options(options, values, count))?)
 }
 
 pub fn unload(call: &mut ApiCall, library: Handle) -> Result {
@@ -157,10 +167,31 @@ pub fn variable(
     library: Handle,
     name: Text,
 ) -> Result {
-    ensure(!address.is_null() || !size.is_null())?;
+    give_variable(find_variable(call, library, name)?, address, size)
+}
+
+pub fn managed_variable(
+    call: &mut ApiCall,
+    address: Out<Address>,
+    size: Out<u64>,
+    library: Handle,
+    name: Text,
+) -> Result {
+    let found = find_variable(call, library, name)?;
+    give_variable(
+        call.managed_variable(found.address).or(Err(Error::SymbolNotFound))?,
+        address,
+        size,
+    )
+}
+
+fn find_variable(call: &mut ApiCall, library: Handle, name: Text) -> Result<Variable> {
     let module = registry().module(call, library)?;
-    let found = call.find_variable(module, &name.get()?.to_string_lossy());
-    let found = found.or(Err(Error::SymbolNotFound))?;
+    call.find_variable(module, &name.get()?.to_string_lossy()).or(Err(Error::SymbolNotFound))
+}
+
+fn give_variable(found: Variable, address: Out<Address>, size: Out<u64>) -> Result {
+    ensure(!address.is_null() || !size.is_null())?;
     address.set_optional(found.address);
     size.set_optional(found.size);
     Ok(())

@@ -2,26 +2,9 @@
 
 use cleave_core::{Advice, Location, StreamId};
 
+use super::location::{describe, named_or_current, ordinal};
 use crate::abi::*;
 use crate::cpu::call::ApiCall;
-
-fn location_of(location: cudaMemLocation) -> Result<Location> {
-    match location.r#type {
-        cudaMemLocationTypeDevice => super::device::check(location.id).map(|()| Location::Device),
-        cudaMemLocationTypeHost..=cudaMemLocationTypeHostNumaCurrent => Ok(Location::Host),
-        _ => Err(Error::InvalidValue),
-    }
-}
-
-fn describe(location: Option<Location>) -> cudaMemLocation {
-    match location {
-        Some(Location::Device) => cudaMemLocation { r#type: cudaMemLocationTypeDevice, id: 0 },
-        Some(Location::Host) => {
-            cudaMemLocation { r#type: cudaMemLocationTypeHost, id: cudaCpuDeviceId }
-        }
-        None => cudaMemLocation { r#type: cudaMemLocationTypeInvalid, id: cudaInvalidDeviceId },
-    }
-}
 
 pub fn advise(
     call: &mut ApiCall,
@@ -30,14 +13,15 @@ pub fn advise(
     advice: u32,
     location: cudaMemLocation,
 ) -> Result {
-    let (yes, location) = (Some(Location::Device), location_of(location));
+    let (yes, location) = (Some(Location::Device), named_or_current(location));
+    let processor = location.and_then(|it| ensure(!matches!(it, Location::Node(_))).map(|()| it));
     let (advice, value) = match advice {
         cudaMemAdviseSetReadMostly => (Advice::ReadMostly, yes),
         cudaMemAdviseUnsetReadMostly => (Advice::ReadMostly, None),
         cudaMemAdviseSetPreferredLocation => (Advice::PreferredLocation, Some(location?)),
         cudaMemAdviseUnsetPreferredLocation => (Advice::PreferredLocation, None),
-        cudaMemAdviseSetAccessedBy => (Advice::AccessedBy(location?), yes),
-        cudaMemAdviseUnsetAccessedBy => (Advice::AccessedBy(location?), None),
+        cudaMemAdviseSetAccessedBy => (Advice::AccessedBy(processor?), yes),
+        cudaMemAdviseUnsetAccessedBy => (Advice::AccessedBy(processor?), None),
         _ => return Err(Error::InvalidValue),
     };
     call.advise(address, length, advice, value)
@@ -53,7 +37,7 @@ pub fn prefetch(
 ) -> Result {
     ensure(flags == 0)?;
     call.resolve(stream)?;
-    call.advise(address, length, Advice::LastPrefetch, Some(location_of(location)?))
+    call.advise(address, length, Advice::LastPrefetch, Some(named_or_current(location)?))
 }
 
 pub fn attach(
@@ -78,29 +62,25 @@ pub fn range_attribute(
     length: u64,
 ) -> Result {
     let value = |advice| call.advice(address, length, advice);
-    let (preferred, prefetched) =
-        (describe(value(Advice::PreferredLocation)?), describe(value(Advice::LastPrefetch)?));
+    let (preferred, prefetched) = (value(Advice::PreferredLocation)?, value(Advice::LastPrefetch)?);
     if attribute == cudaMemRangeAttributeAccessedBy {
         ensure(size > 0 && size.is_multiple_of(4))?;
         let advised = [Location::Device, Location::Host]
             .into_iter()
             .filter(|&location| matches!(value(Advice::AccessedBy(location)), Ok(Some(_))));
-        let ids =
-            advised.map(Some).chain(std::iter::repeat(None)).map(|location| describe(location).id);
+        let ids = advised.map(Some).chain(std::iter::repeat(None)).map(ordinal);
         // SAFETY: it has room for `size` bytes.
         return unsafe { data.set_all(ids.take(size / 4)) };
     }
     ensure(size == 4)?;
     data.set(match attribute {
         cudaMemRangeAttributeReadMostly => value(Advice::ReadMostly)?.is_some().into(),
-        cudaMemRangeAttributePreferredLocation | cudaMemRangeAttributePreferredLocationId => {
-            preferred.id
-        }
-        cudaMemRangeAttributeLastPrefetchLocation | cudaMemRangeAttributeLastPrefetchLocationId => {
-            prefetched.id
-        }
-        cudaMemRangeAttributePreferredLocationType => preferred.r#type as i32,
-        cudaMemRangeAttributeLastPrefetchLocationType => prefetched.r#type as i32,
+        cudaMemRangeAttributePreferredLocation => ordinal(preferred),
+        cudaMemRangeAttributePreferredLocationId => describe(preferred).id,
+        cudaMemRangeAttributePreferredLocationType => describe(preferred).r#type as i32,
+        cudaMemRangeAttributeLastPrefetchLocation => ordinal(prefetched),
+        cudaMemRangeAttributeLastPrefetchLocationId => describe(prefetched).id,
+        cudaMemRangeAttributeLastPrefetchLocationType => describe(prefetched).r#type as i32,
         _ => return Err(Error::InvalidValue),
     })
 }

@@ -118,7 +118,8 @@ pub fn host_device_pointer(
 }
 
 pub fn host_flags(call: &mut ApiCall, flags: Out<u32>, host: Address) -> Result {
-    flags.set(books().host_flags[&host_allocation(call, host)?.address] | cudaHostAllocMapped)
+    let given = books().host_flags.get(&host_allocation(call, host)?.address).copied();
+    flags.set(given.unwrap_or(0) | cudaHostAllocMapped)
 }
 
 pub fn info(call: &mut ApiCall, free: Out<u64>, total: Out<u64>) -> Result {

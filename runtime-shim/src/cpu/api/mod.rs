@@ -4,9 +4,12 @@
 #![allow(clippy::too_many_arguments, non_snake_case)]
 
 pub mod array;
+pub mod attribute;
+pub mod batch;
 pub mod capture;
 pub mod copy;
 pub mod device;
+pub mod edge;
 pub mod error;
 pub mod event;
 pub mod executable;
@@ -14,6 +17,7 @@ pub mod function;
 pub mod graph;
 pub mod launch;
 pub mod library;
+pub mod location;
 pub mod managed;
 pub mod memory;
 pub mod nested;

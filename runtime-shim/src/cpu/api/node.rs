@@ -4,12 +4,15 @@ use std::any::Any;
 use std::mem::offset_of;
 
 use cleave_core::{
-    Choice, Content, Copy, EventId, ExecutableId, GraphId, HostFunction, KernelLaunch, NodeId,
-    Operation,
+    Choice, Content, Copy, Dependencies, EventId, ExecutableId, GraphId, HostFunction,
+    KernelLaunch, NodeId, Operation,
 };
 
-use super::graph::described_edges;
-use super::{launch, pool, transfer};
+use super::{attribute, edge, launch, pool, transfer};
+use crate::abi::driver::{
+    CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT,
+    CU_LAUNCH_PARAM_END_AS_INT,
+};
 use crate::abi::*;
 use crate::cpu::call::ApiCall;
 use crate::cpu::callback::Callback;
@@ -31,7 +34,7 @@ macro_rules! node_types {
             count: usize, $($argument: $type),*
         ) -> Result {
             // SAFETY: `count` is its length.
-            let dependencies = unsafe { dependencies.slice(count) }?;
+            let dependencies = unsafe { dependencies.slice(count) }?.into();
             add(call, node, graph, dependencies, |call, _| $build(call, $($argument),*))
         }
     };
@@ -91,7 +94,7 @@ pub fn add_allocation(
     parameters: Out<cudaMemAllocNodeParams>,
 ) -> Result {
     // SAFETY: `count` is its length.
-    let dependencies = unsafe { dependencies.slice(count) }?;
+    let dependencies = unsafe { dependencies.slice(count) }?.into();
     add(call, node, graph, dependencies, |call, place| allocation(call, place, parameters))
 }
 
@@ -105,31 +108,20 @@ pub fn add_any(
     parameters: Out<cudaGraphNodeParams>,
 ) -> Result {
     // SAFETY: `count` is the length of both.
-    let edges = unsafe { described_edges(dependencies, edges, count) }?;
-    add_after(call, node, graph, &edges, |call, place| any(call, place, parameters))
-}
-
-pub fn add_after(
-    call: &mut ApiCall,
-    node: Out<NodeId>,
-    graph: GraphId,
-    edges: &[(NodeId, EdgeData)],
-    build: impl FnOnce(&mut ApiCall, Place) -> Result<Content>,
-) -> Result {
-    add(call, node, graph, &Vec::from_iter(edges.iter().map(|edge| edge.0)), build)?;
-    edges.iter().try_for_each(|&(from, data)| call.graphs.describe_edge(from, node.get()?, data))
+    let edges = unsafe { edge::dependencies(dependencies, edges, count) }?;
+    add(call, node, graph, edges, |call, place| any(call, place, parameters))
 }
 
 pub fn add(
     call: &mut ApiCall,
     node: Out<NodeId>,
     graph: GraphId,
-    dependencies: &[NodeId],
+    dependencies: Dependencies,
     build: impl FnOnce(&mut ApiCall, Place) -> Result<Content>,
 ) -> Result {
     node.require()?;
-    call.graphs.check_dependencies(graph, dependencies)?;
-    let content = build(call, (graph, dependencies))?;
+    call.graphs.check_dependencies(graph, dependencies.nodes())?;
+    let content = build(call, (graph, dependencies.nodes()))?;
     node.set(call.graphs.add_node(graph, dependencies, content)?)
 }
 
@@ -195,7 +187,15 @@ fn wait_event(call: &mut ApiCall, event: EventId) -> Result<Content> {
 }
 
 fn child(call: &mut ApiCall, graph: GraphId) -> Result<Content> {
-    call.graphs.duplicate(graph).map(Content::Child)
+    call.graphs.child_like(graph)
+}
+
+fn owned_child(call: &mut ApiCall, parameters: cudaChildGraphNodeParams) -> Result<Content> {
+    match parameters.ownership {
+        cudaGraphChildGraphOwnershipClone => child(call, GraphId(parameters.graph)),
+        cudaGraphChildGraphOwnershipMove => call.graphs.child_from(GraphId(parameters.graph)),
+        _ => Err(Error::InvalidValue),
+    }
 }
 
 fn empty(_: &mut ApiCall) -> Result<Content> {
@@ -208,7 +208,7 @@ fn allocation(
     parameters: Out<cudaMemAllocNodeParams>,
 ) -> Result<Content> {
     let given = parameters.get()?;
-    pool::check_properties(given.poolProps)?;
+    pool::check_allocation_node(given)?;
     let lease = call.lease_for_graph(given.bytesize, graph, dependencies)?;
     parameters.set(cudaMemAllocNodeParams { dptr: lease.address(), ..given })?;
     Ok(Operation::Allocate(lease, given.bytesize).into())
@@ -243,21 +243,26 @@ pub fn any(
 ) -> Result<Content> {
     const UNION: usize = offset_of!(cudaGraphNodeParams, reserved1);
     const COPY: usize = UNION + offset_of!(cudaMemcpyNodeParams, copyParams);
+    let given = parameters.get()?;
+    ensure(given.reserved0 == [0; 3] && given.reserved2 == 0)?;
     // SAFETY: each arm reads the member that the type names.
     unsafe {
-        match parameters.get()?.r#type {
+        match given.r#type {
             cudaGraphNodeTypeKernel => kernel(call, parameters.part(UNION).into()),
             cudaGraphNodeTypeMemcpy => memcpy(call, parameters.part(COPY).into()),
             cudaGraphNodeTypeMemset => memset(call, parameters.part(UNION).into()),
             cudaGraphNodeTypeHost => host(call, parameters.part(UNION).into()),
-            cudaGraphNodeTypeGraph => child(call, parameters.part(UNION).get()?),
+            cudaGraphNodeTypeGraph => owned_child(call, parameters.part(UNION).get()?),
             cudaGraphNodeTypeEmpty => empty(call),
             cudaGraphNodeTypeWaitEvent => wait_event(call, parameters.part(UNION).get()?),
             cudaGraphNodeTypeEventRecord => record_event(call, parameters.part(UNION).get()?),
             cudaGraphNodeTypeMemAlloc => allocation(call, place, parameters.part(UNION)),
             cudaGraphNodeTypeMemFree => free(call, parameters.part(UNION).get()?),
             cudaGraphNodeTypeConditional => conditional(call, parameters.part(UNION)),
-            _ => Err(Error::Lacks("a semaphore graph node")),
+            cudaGraphNodeTypeExtSemaphoreSignal | cudaGraphNodeTypeExtSemaphoreWait => {
+                Err(Error::Lacks("a semaphore graph node"))
+            }
+            _ => Err(Error::InvalidValue),
         }
     }
 }
@@ -279,28 +284,44 @@ fn launch_in(call: &mut ApiCall, node: NodeId) -> Result<(&mut KernelLaunch, &mu
     }
 }
 
-/// The arguments that this points to belong to the node.
+/// The arguments that this points to belong to the node. They come back in the form that they had.
 pub fn get_kernel(
     call: &mut ApiCall,
     node: NodeId,
     parameters: Out<cudaKernelNodeParams>,
 ) -> Result {
-    let (launch, pointers) = launch_in(call, node)?;
-    pointers.clear();
-    launch.each_argument(|_, bytes| {
-        pointers.push(bytes.as_mut_ptr() as Address);
-        Ok(())
-    })?;
+    let (launch, words) = launch_in(call, node)?;
     let (grid, block, shared) = launch.configuration();
-    parameters.set(cudaKernelNodeParams {
+    let mut described = cudaKernelNodeParams {
         func: registry().stub(launch.function)?,
         gridDim: grid.into(),
         blockDim: block.into(),
         sharedMemBytes: shared,
-        // SAFETY: only the program uses it, and the API lets it until the node changes.
-        kernelParams: unsafe { In::new(pointers.as_ptr().cast()) },
         ..Default::default()
-    })
+    };
+    words.clear();
+    if let Some(buffer) = launch.packed_arguments() {
+        let (address, size) = (buffer.as_mut_ptr() as Address, buffer.len() as u64);
+        words.extend([
+            CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT,
+            address,
+            CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT,
+            0,
+            CU_LAUNCH_PARAM_END_AS_INT,
+            size,
+        ]);
+        words[3] = &raw const words[5] as Address;
+        // SAFETY: only the program uses it, and the API lets it until the node changes.
+        described.extra = unsafe { In::new(words.as_ptr()) };
+    } else {
+        launch.each_argument(|_, bytes| {
+            words.push(bytes.as_mut_ptr() as Address);
+            Ok(())
+        })?;
+        // SAFETY: likewise.
+        described.kernelParams = unsafe { In::new(words.as_ptr().cast()) };
+    }
+    parameters.set(described)
 }
 
 pub fn get_kernel_attribute(
@@ -309,7 +330,7 @@ pub fn get_kernel_attribute(
     id: u32,
     value: Out<cudaLaunchAttributeValue>,
 ) -> Result {
-    value.set(launch::attribute(launch_in(call, node)?.0, id))
+    value.set(attribute::get(launch_in(call, node)?.0, id)?)
 }
 
 pub fn set_kernel_attribute(
@@ -319,7 +340,7 @@ pub fn set_kernel_attribute(
     value: In<cudaLaunchAttributeValue>,
 ) -> Result {
     let multiprocessors = call.multiprocessors();
-    launch::set_attribute(launch_in(call, node)?.0, multiprocessors, id, value.get()?)
+    attribute::set(launch_in(call, node)?.0, multiprocessors, id, value.get()?)
 }
 
 pub fn copy_kernel_attributes(call: &mut ApiCall, to: NodeId, from: NodeId) -> Result {

@@ -1,15 +1,16 @@
 //! Stream-ordered allocation.
 
-use cleave_core::PoolId;
-use cleave_vm::memory::Allocation;
+use cleave_core::{Home, Location, PoolId};
+use cleave_vm::memory::{Allocation, Kind};
 
-use super::device;
+use super::{device, location};
 use crate::abi::*;
 use crate::cpu::call::ApiCall;
 use crate::cpu::contexts::{Object, disown};
 
 pub fn malloc(call: &mut ApiCall, pointer: Out<Address>, size: u64, stream: Handle) -> Result {
-    malloc_from(call, pointer, size, call.pools.current(), stream)
+    let pool = call.pools.current(Home::DEVICE);
+    malloc_from(call, pointer, size, pool, stream)
 }
 
 pub fn malloc_from(
@@ -32,7 +33,7 @@ pub fn free(call: &mut ApiCall, address: Address, stream: Handle) -> Result {
 
 /// The memory of an allocation node.
 pub(super) fn describe(allocation: Allocation) -> cudaMemAllocNodeParams {
-    let location = cudaMemLocation { r#type: cudaMemLocationTypeDevice, id: 0 };
+    let location = location::describe(Some(Location::Device));
     cudaMemAllocNodeParams {
         poolProps: cudaMemPoolProps {
             allocType: cudaMemAllocationTypePinned,
@@ -50,18 +51,38 @@ pub fn check_location(location: cudaMemLocation) -> Result {
     device::check(location.id)
 }
 
-pub fn check_properties(properties: cudaMemPoolProps) -> Result {
-    ensure(properties.allocType == cudaMemAllocationTypePinned)?;
+fn home_at(place: cudaMemLocation, allocation_type: u32) -> Result<Home> {
+    match (allocation_type, place.r#type) {
+        (cudaMemAllocationTypePinned, _) => location::named(place).map(Home::Pinned),
+        (cudaMemAllocationTypeManaged, cudaMemLocationTypeInvalid) => Ok(Home::Managed(None)),
+        (cudaMemAllocationTypeManaged, _) => location::named(place).map(Some).map(Home::Managed),
+        _ => Err(Error::InvalidValue),
+    }
+}
+
+fn home_of(properties: cudaMemPoolProps) -> Result<Home> {
+    let home = home_at(properties.location, properties.allocType)?;
     if properties.handleTypes != 0 {
+        ensure(home != Home::Pinned(Location::Host))?;
         return Err(Error::Lacks("sharing a memory pool between processes"));
     }
-    check_location(properties.location)
+    Ok(home)
+}
+
+pub(super) fn check_allocation_node(given: cudaMemAllocNodeParams) -> Result {
+    require(
+        home_of(given.poolProps)? == Home::DEVICE,
+        Error::Lacks("a graph's allocation outside device memory"),
+    )?;
+    // SAFETY: the count is its length.
+    let grants = unsafe { given.accessDescs.slice(given.accessDescCount) }?;
+    grants.iter().try_for_each(|&grant| opens_to_device(Home::DEVICE, grant).map(drop))
 }
 
 pub fn create(call: &mut ApiCall, pool: Out<PoolId>, properties: In<cudaMemPoolProps>) -> Result {
     let properties = properties.get()?;
-    check_properties(properties)?;
-    pool.require()?.set(call.pools.create(Some(properties.maxSize).filter(|&size| size > 0)))
+    let (home, most) = (home_of(properties)?, Some(properties.maxSize).filter(|&size| size > 0));
+    pool.require()?.set(call.pools.create(home, most))
 }
 
 pub fn destroy(call: &mut ApiCall, pool: PoolId) -> Result {
@@ -70,22 +91,17 @@ pub fn destroy(call: &mut ApiCall, pool: PoolId) -> Result {
 
 pub fn device_default(call: &mut ApiCall, pool: Out<PoolId>, device: i32) -> Result {
     device::check(device)?;
-    pool.set(call.pools.default_pool())
+    pool.set(call.pools.default_pool(Home::DEVICE))
 }
 
 pub fn device_current(call: &mut ApiCall, pool: Out<PoolId>, device: i32) -> Result {
     device::check(device)?;
-    pool.set(call.pools.current())
+    pool.set(call.pools.current(Home::DEVICE))
 }
 
 pub fn set_device_current(call: &mut ApiCall, device: i32, pool: PoolId) -> Result {
     device::check(device)?;
-    call.pools.set_current(pool)
-}
-
-fn device_at(location: In<cudaMemLocation>, allocation_type: u32) -> Result<i32> {
-    ensure(allocation_type == cudaMemAllocationTypePinned)?;
-    check_location(location.get()?).map(|()| 0)
+    call.pools.set_current(Home::DEVICE, pool)
 }
 
 pub fn default_at(
@@ -94,7 +110,7 @@ pub fn default_at(
     location: In<cudaMemLocation>,
     allocation_type: u32,
 ) -> Result {
-    device_default(call, pool, device_at(location, allocation_type)?)
+    pool.set(call.pools.default_pool(home_at(location.get()?, allocation_type)?))
 }
 
 pub fn current_at(
@@ -103,7 +119,7 @@ pub fn current_at(
     location: In<cudaMemLocation>,
     allocation_type: u32,
 ) -> Result {
-    device_current(call, pool, device_at(location, allocation_type)?)
+    pool.set(call.pools.current(home_at(location.get()?, allocation_type)?))
 }
 
 pub fn set_current_at(
@@ -112,7 +128,7 @@ pub fn set_current_at(
     allocation_type: u32,
     pool: PoolId,
 ) -> Result {
-    set_device_current(call, device_at(location, allocation_type)?, pool)
+    call.pools.set_current(home_at(location.get()?, allocation_type)?, pool)
 }
 
 pub fn trim(call: &mut ApiCall, pool: PoolId, keep: u64) -> Result {
@@ -151,19 +167,29 @@ pub fn set_attribute(call: &mut ApiCall, pool: PoolId, attribute: u32, value: Ou
     Ok(())
 }
 
-/// The only device owns every pool, and an owner's access cannot be taken away.
+/// The access of a pool's owner cannot be taken away.
+fn opens_to_device(home: Home, grant: cudaMemAccessDesc) -> Result<bool> {
+    check_location(grant.location)?;
+    let is_of_host = home.kind() == Kind::Pinned;
+    match grant.flags {
+        cudaMemAccessFlagsProtReadWrite => Ok(true),
+        cudaMemAccessFlagsProtNone if is_of_host => Ok(false),
+        _ => Err(Error::InvalidDevice),
+    }
+}
+
 pub fn set_access(
     call: &mut ApiCall,
     pool: PoolId,
     grants: In<cudaMemAccessDesc>,
     count: usize,
 ) -> Result {
-    call.pools.find(pool)?;
+    let pool = call.pools.find(pool)?;
     // SAFETY: `count` is its length.
-    unsafe { grants.slice(count) }?.iter().try_for_each(|grant| {
-        check_location(grant.location)?;
-        require(grant.flags == cudaMemAccessFlagsProtReadWrite, Error::InvalidDevice)
-    })
+    for &grant in unsafe { grants.slice(count) }? {
+        pool.is_open_to_device = opens_to_device(pool.home, grant)?;
+    }
+    Ok(())
 }
 
 pub fn get_access(
@@ -172,9 +198,12 @@ pub fn get_access(
     pool: PoolId,
     location: In<cudaMemLocation>,
 ) -> Result {
-    call.pools.find(pool)?;
-    check_location(location.get()?)?;
-    flags.set(cudaMemAccessFlagsProtReadWrite)
+    let pool = call.pools.find(pool)?;
+    let is_open = match location::named(location.get()?)? {
+        Location::Device => pool.is_open_to_device,
+        _ => pool.home != Home::DEVICE,
+    };
+    flags.set(if is_open { cudaMemAccessFlagsProtReadWrite } else { cudaMemAccessFlagsProtNone })
 }
 
 pub fn get_graph_memory(

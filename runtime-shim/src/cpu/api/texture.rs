@@ -1,6 +1,6 @@
 //! Texture and surface objects.
 
-use cleave_core::{ArrayId, MipmapId, View, ViewId, limits};
+use cleave_core::{Array, ArrayId, MipmapId, View, ViewId, limits};
 use cleave_vm::texture::{AddressMode, Filter, Format, Image, Sampler, Scalar};
 
 use super::{array, device};
@@ -18,11 +18,25 @@ pub fn create_texture(
     let (texture, resource, sampling, view) =
         (texture.require()?, resource.get()?, sampling.get()?, view.optional());
     let mut levels = images(call, &resource)?;
+    let array = first_array(call, &resource)?;
     if let Some(view) = view {
-        ensure(matches!(resource.resType, cudaResourceTypeArray | cudaResourceTypeMipmappedArray))?;
-        levels = view_of(view)?.of(&levels)?;
+        let Array { extent, kind, .. } = array.ok_or(Error::InvalidValue)?;
+        let seen = view_of(view)?;
+        ensure(
+            [view.width, view.height, view.depth] == *extent
+                && (kind.is_layered || view.lastLayer == 0),
+        )?;
+        levels = seen.of(&levels)?;
     }
+    ensure(resource.resType != cudaResourceTypeMipmappedArray || sampling.normalizedCoords != 0)?;
     let sampler = sampler(sampling, levels[0].format, resource.resType)?;
+    if sampling.seamlessCubemap != 0 {
+        ensure(array.is_some_and(|array| array.kind.is_cubemap))?;
+        require(
+            sampling.filterMode == cudaFilterModePoint,
+            Error::Lacks("filtering across the faces of a cubemap"),
+        )?;
+    }
     let made = call.create_texture(levels, sampler)?;
     books().views.insert(made, ViewDescription { resource, sampling: Some(sampling), view });
     texture.set(made)
@@ -43,6 +57,17 @@ pub fn create_surface(
 pub fn members(resource: &cudaResourceDesc) -> (Handle, LinearResource, PitchedResource) {
     // SAFETY: every member of the union is plain numbers, so any of them may be read.
     unsafe { (resource.res.array, resource.res.linear, resource.res.pitch2D) }
+}
+
+fn first_array<'a>(call: &'a ApiCall, resource: &cudaResourceDesc) -> Result<Option<&'a Array>> {
+    let (handle, ..) = members(resource);
+    match resource.resType {
+        cudaResourceTypeArray => call.array(ArrayId(handle)).map(Some),
+        cudaResourceTypeMipmappedArray => {
+            call.array(call.mipmap_levels(MipmapId(handle))?[0]).map(Some)
+        }
+        _ => Ok(None),
+    }
 }
 
 /// The resource's levels.
@@ -92,12 +117,15 @@ fn view_of(view: cudaResourceViewDesc) -> Result<View> {
 }
 
 fn sampler(description: cudaTextureDesc, format: Format, resource_type: u32) -> Result<Sampler> {
+    let is_fetched = resource_type == cudaResourceTypeLinear;
     let filter = |mode| match mode {
+        _ if is_fetched => Ok(Filter::Point),
         cudaFilterModePoint => Ok(Filter::Point),
         cudaFilterModeLinear => Ok(Filter::Linear),
         _ => Err(Error::InvalidValue),
     };
     let address_mode = |axis: usize| match description.addressMode[axis] {
+        _ if is_fetched => Ok(AddressMode::Clamp),
         cudaAddressModeWrap => Ok(AddressMode::Wrap),
         cudaAddressModeClamp => Ok(AddressMode::Clamp),
         cudaAddressModeMirror => Ok(AddressMode::Mirror),
@@ -108,8 +136,7 @@ fn sampler(description: cudaTextureDesc, format: Format, resource_type: u32) -> 
     let normalized_read = is_integer && description.readMode == cudaReadModeNormalizedFloat;
     let reads_floats = normalized_read || !is_integer;
     require(!normalized_read || format.channel_bytes < 4, Error::InvalidNormSetting)?;
-    let filters =
-        description.filterMode == cudaFilterModeLinear && resource_type != cudaResourceTypeLinear;
+    let filters = description.filterMode == cudaFilterModeLinear && !is_fetched;
     require(reads_floats || !filters, Error::InvalidFilterSetting)?;
     Ok(Sampler {
         address_modes: [address_mode(0)?, address_mode(1)?, address_mode(2)?],
@@ -120,9 +147,7 @@ fn sampler(description: cudaTextureDesc, format: Format, resource_type: u32) -> 
             && normalized_read
             && format.scalar == Scalar::Unsigned
             && format.channel_bytes == 1,
-        border: description
-            .borderColor
-            .map(|value| if reads_floats { value.to_bits() } else { value as i64 as u32 }),
+        border: description.borderColor.map(f32::to_bits),
         level_filter: if reads_floats {
             filter(description.mipmapFilterMode)?
         } else {

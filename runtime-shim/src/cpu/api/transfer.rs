@@ -91,18 +91,22 @@ pub(super) fn region(pointer: cudaPitchedPtr) -> Region {
     Region { address: pointer.ptr, pitch: pointer.pitch, height: pointer.ysize }
 }
 
+/// The size of an element of those arrays that are not null, or else 1.
+pub(super) fn shared_element(call: &ApiCall, arrays: [Handle; 2]) -> Result<u64> {
+    let [first, second] = arrays.map(|array| {
+        let size = || call.array(ArrayId(array)).map(|array| array.image.format.texel_bytes());
+        (array != 0).then(size).transpose()
+    });
+    let (first, second) = (first?, second?);
+    ensure(first.zip(second).is_none_or(|(first, second)| first == second))?;
+    Ok(first.or(second).unwrap_or(1))
+}
+
 /// Where an array takes part, the width counts its elements, and so does its own position.
 pub(super) fn described(call: &ApiCall, parameters: cudaMemcpy3DParms) -> Result<Copy> {
     let cudaMemcpy3DParms { srcArray, srcPos, srcPtr, dstArray, dstPos, dstPtr, extent, kind } =
         parameters;
-    let element = |array| {
-        (array != 0)
-            .then(|| call.array(ArrayId(array)).map(|array| array.image.format.texel_bytes()))
-            .transpose()
-    };
-    let (from_element, to_element) = (element(srcArray)?, element(dstArray)?);
-    ensure(from_element.zip(to_element).is_none_or(|(from, to)| from == to))?;
-    let element = from_element.or(to_element).unwrap_or(1);
+    let element = shared_element(call, [srcArray, dstArray])?;
     let extent = [extent.width.saturating_mul(element), extent.height, extent.depth];
     let side = |array, cudaPos { x, y, z }, pointer: cudaPitchedPtr| match (array, pointer.ptr) {
         (0, 1..) => {

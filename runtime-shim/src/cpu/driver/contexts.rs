@@ -52,8 +52,9 @@ pub fn primary_state(_: &mut ApiCall, device: i32, flags: Out<u32>, is_active: O
     flags.set(books().device_flags).and(is_active.set(contexts().is_active(PRIMARY).into()))
 }
 
-pub fn create(_: &mut ApiCall, context: Out<Handle>, flags: u32, device: i32) -> Result {
+pub fn create(call: &mut ApiCall, context: Out<Handle>, flags: u32, device: i32) -> Result {
     device::check(device).and(check_flags(flags)).and(context.require())?;
+    device::obey_flags(call, flags);
     let mut all = contexts();
     let made = all.last + 0x10;
     all.last = made;
@@ -134,13 +135,9 @@ pub fn api_version(_: &mut ApiCall, context: Handle, version: Out<u32>) -> Resul
     given_or_current(context).and_then(|_| version.set(API_VERSION))
 }
 
-pub fn get_flags(call: &mut ApiCall, flags: Out<u32>) -> Result {
-    let own = contexts().created.get(&CURRENT.get()).copied();
-    own.map_or_else(|| device::get_flags(call, flags), |own| flags.set(own))
-}
-
 pub fn set_flags(call: &mut ApiCall, flags: u32) -> Result {
     check_flags(flags)?;
+    device::obey_flags(call, flags);
     let changed = contexts().created.get_mut(&CURRENT.get()).map(|own| *own = flags);
     changed.map_or_else(|| device::set_flags(call, flags), Ok)
 }

@@ -39,7 +39,7 @@ pub fn set_kernel_attribute(
     kernel: Address,
     device: i32,
 ) -> Result {
-    device::check(device).and_then(|()| function::set_attribute(call, kernel, attribute, value))
+    function::set_attribute_for_device(call, kernel, attribute, value, device)
 }
 
 pub fn load(call: &mut ApiCall, kernel: Address) -> Result {

@@ -12,7 +12,7 @@ use crate::cpu::call::ApiCall;
 use crate::cpu::contexts::{Object, adopt};
 use crate::cpu::registry::registry;
 
-fn load(call: &mut ApiCall, module: Out<Handle>, image: Vec<u8>, options: Options) -> Result {
+fn load(call: &mut ApiCall, module: Out<Handle>, image: &[u8], options: Options) -> Result {
     module.require()?;
     let made = library::load(call, image, options)?;
     adopt(Object::Module(made));
@@ -20,11 +20,11 @@ fn load(call: &mut ApiCall, module: Out<Handle>, image: Vec<u8>, options: Option
 }
 
 pub fn load_file(call: &mut ApiCall, module: Out<Handle>, path: Text) -> Result {
-    load(call, module, image_in(path)?, Options::none())
+    load(call, module, &image_in(path)?, Options::none())
 }
 
 pub fn load_data(call: &mut ApiCall, module: Out<Handle>, image: Text) -> Result {
-    load(call, module, image_at(image)?, Options::none())
+    load(call, module, image_at(&image)?, Options::none())
 }
 
 pub fn load_with_options(
@@ -35,7 +35,7 @@ pub fn load_with_options(
     options: In<u32>,
     values: Out<Address>,
 ) -> Result {
-    load(call, module, image_at(image)?, Options(options, values, count))
+    load(call, module, image_at(&image)?, Options(options, values, count))
 }
 
 pub fn loading_mode(_: &mut ApiCall, mode: Out<u32>) -> Result {

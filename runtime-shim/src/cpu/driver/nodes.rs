@@ -7,8 +7,8 @@ use cleave_core::{Content, ExecutableId, GraphId, NodeId, Operation};
 use super::{copies, functions};
 use crate::abi::driver::*;
 use crate::abi::*;
-use crate::cpu::api::graph;
 use crate::cpu::api::node::{self, add, copying, node_types};
+use crate::cpu::api::{edge, graph};
 use crate::cpu::call::ApiCall;
 
 node_types! {
@@ -59,8 +59,8 @@ pub fn add_any(
     parameters: Out<cudaGraphNodeParams>,
 ) -> Result {
     // SAFETY: `count` is the length of both.
-    let edges = unsafe { graph::described_edges(dependencies, edges, count) }?;
-    node::add_after(call, node, graph, &edges, |call, place| {
+    let edges = unsafe { edge::dependencies(dependencies, edges, count) }?;
+    add(call, node, graph, edges, |call, place| {
         any(call, parameters, |call, it| node::any(call, place, it))
     })
 }

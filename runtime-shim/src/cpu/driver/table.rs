@@ -163,7 +163,7 @@ functions! {
     cuCtxGetDevice_v2 13000 => query(contexts::get_device);
     cuCtxGetId => query(contexts::id);
     cuCtxGetApiVersion => query(contexts::api_version);
-    cuCtxGetFlags => current(contexts::get_flags);
+    cuCtxGetFlags => current(device::get_flags);
     cuCtxSetFlags => current(contexts::set_flags);
     cuCtxSynchronize => current(device::synchronize);
     cuCtxSynchronize_v2 13000 => cpu(contexts::synchronize);
@@ -197,7 +197,7 @@ functions! {
     cuLibraryEnumerateKernels => cpu(library::kernels);
     cuLibraryGetModule => current(modules::of_library);
     cuLibraryGetGlobal => cpu(library::variable);
-    cuLibraryGetManaged => cpu(library::variable);
+    cuLibraryGetManaged => cpu(library::managed_variable);
     cuLinkCreate_v2 6050 => current(modules::create_link);
     cuLinkAddData_v2 6050 => cpu(modules::link_data);
     cuLinkAddFile_v2 6050 => cpu(modules::link_file);
@@ -328,7 +328,11 @@ functions! {
     cuMemcpy3DAsync_v2 3020 => streamed(copies::copy_3d_async);
     cuMemcpy3DPeer => streamed(copies::copy_3d);
     cuMemcpy3DPeerAsync => streamed(copies::copy_3d_async);
-    cuMemcpyBatchAsync_v2 13000 => streamed(copy::memcpy_batch_async);
+    cuMemcpyBatchAsync_v2 13000 => streamed(batch::copy);
+    cuMemcpy3DBatchAsync_v2 13000 => streamed(batch::copy_3d);
+    cuMemPrefetchBatchAsync 13000 => streamed(batch::prefetch);
+    cuMemDiscardBatchAsync 13000 => streamed(batch::discard);
+    cuMemDiscardAndPrefetchBatchAsync 13000 => streamed(batch::prefetch);
     cuMemsetD8_v2 3020 => streamed(copies::fill_8);
     cuMemsetD16_v2 3020 => streamed(copies::fill_16);
     cuMemsetD32_v2 3020 => streamed(copies::fill_32);

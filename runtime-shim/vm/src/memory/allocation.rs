@@ -1,7 +1,7 @@
 //! Allocations, and the windows through which the device reaches them.
 
 /// What an allocation is for, which decides who may free it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     /// `cudaMalloc` and its pitched forms.
     Device,

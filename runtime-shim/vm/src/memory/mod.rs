@@ -144,9 +144,9 @@ impl Memory {
         self.place(size, alignment, kind, false).map(|allocation| allocation.address)
     }
 
-    /// Pooled memory that can [grow](Self::grow) to `room` bytes where it is.
-    pub fn allocate_with_room(&self, size: u64, room: u64) -> Option<u64> {
-        let address = self.allocate(room, Kind::Pooled)?;
+    /// Memory that can [grow](Self::grow) to `room` bytes where it is.
+    pub fn allocate_with_room(&self, size: u64, room: u64, kind: Kind) -> Option<u64> {
+        let address = self.allocate(room, kind)?;
         self.write().entries.get_mut(&address)?.allocation.size = size;
         Some(address)
     }
