@@ -89,7 +89,13 @@ pub struct Registers<'a> {
     pub slots: &'a mut [Slot],
 }
 
-impl Registers<'_> {
+impl<'a> Registers<'a> {
+    /// Those of one warp, among a block's.
+    pub fn of_warp(program: &'a Program, block: &'a mut [Slot], warp: usize) -> Self {
+        let count = program.slots as usize;
+        Self { program, slots: &mut block[warp * count..][..count] }
+    }
+
     #[inline(always)]
     fn lanes<T: Value>(&self, reg: Reg) -> &Lanes<T> {
         let slots = &self.slots[self.program[reg].slot as usize..][..size_of::<T>() / 4];

@@ -151,10 +151,8 @@ impl Block {
         number: usize,
         fuel: &mut i64,
     ) -> Result<Option<Pause>, Box<Fault>> {
-        let (program, slots, local) =
-            (&*grid.program, grid.program.slots as usize, local_slots(grid));
-        let registers =
-            Registers { program, slots: &mut self.registers[number * slots..][..slots] };
+        let local = local_slots(grid);
+        let registers = Registers::of_warp(&grid.program, &mut self.registers, number);
         let surroundings = Surroundings {
             grid,
             block: self.index,

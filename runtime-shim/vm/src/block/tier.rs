@@ -223,10 +223,8 @@ impl Block {
         assumptions: &Assumptions,
     ) {
         let Some(tier) = &self.tier else { return };
-        let (program, slots) = (&*grid.program, grid.program.slots as usize);
-        let mut registers =
-            Registers { program, slots: &mut self.registers[number * slots..][..slots] };
-        let scalars = &tier.scalars[number * Scalars::words(program)..];
+        let mut registers = Registers::of_warp(&grid.program, &mut self.registers, number);
+        let scalars = &tier.scalars[number * Scalars::words(&grid.program)..];
         self.warps[number].resume(handover::leave(
             code,
             number,
@@ -348,9 +346,7 @@ impl Block {
             ));
         };
         if let Some(observer) = &mut commons.observer {
-            let (program, slots) = (&*grid.program, grid.program.slots as usize);
-            let registers =
-                &Registers { program, slots: &mut self.registers[number * slots..][..slots] };
+            let registers = &Registers::of_warp(&grid.program, &mut self.registers, number);
             observer.reach_barrier(grid, Site { warp: number, lanes, place, registers }, name);
         }
         self.barriers.arrive(number, arrival);
@@ -363,9 +359,7 @@ impl Block {
 
     /// Moves a warp that has just been taken back past the op that it had run already.
     fn skip_op(&mut self, grid: &Grid, number: usize, Results { place, lanes, values }: Results) {
-        let (program, slots) = (&*grid.program, grid.program.slots as usize);
-        let mut registers =
-            Registers { program, slots: &mut self.registers[number * slots..][..slots] };
+        let mut registers = Registers::of_warp(&grid.program, &mut self.registers, number);
         values.into_iter().for_each(|(reg, values)| registers.write_raw(reg, lanes, values));
         let warp = &mut self.warps[number];
         let paths = warp.paths.iter().map(|path| (path.place, path.lanes & !lanes));

@@ -1,7 +1,6 @@
 //! Compiled code in memory. Loading it needs no LLVM, so a cached kernel starts at once.
 
 use std::collections::HashMap;
-use std::ffi::CString;
 use std::sync::Arc;
 
 use cleave_base::cache::hash;
@@ -15,6 +14,7 @@ use object::{
 
 use super::Failure;
 use super::frame::{FUNCTION_NAME, Function, START};
+use super::library;
 use super::plan::{Exit, Plan, Version, VersionId};
 use super::regions::{RegionId, Regions};
 
@@ -105,7 +105,10 @@ fn link(object: &[u8]) -> Result<(Mmap, usize), Failure> {
         } else if symbol.is_undefined() {
             // On a processor without FMA or SSE 4.1, LLVM calls `fmaf`, `floorf` and the like.
             offsets.insert(symbol.index(), image.len());
-            image.extend(far_jump(library_function(symbol.name()?)?));
+            let name = symbol.name()?;
+            image.extend(far_jump(
+                library::function(name).ok_or_else(|| Failure::Link(name.into()))?,
+            ));
         }
     }
     for section in sections() {
@@ -130,17 +133,4 @@ fn link(object: &[u8]) -> Result<(Mmap, usize), Failure> {
     let mut pages = MmapMut::map_anon(image.len())?;
     pages.copy_from_slice(&image);
     Ok((pages.make_exec()?, function))
-}
-
-fn library_function(name: &str) -> Result<usize, Failure> {
-    let missing = || Failure::Link(name.into());
-    let symbol = CString::new(name).map_err(|_| missing())?;
-    let address = match name {
-        // A search takes the loader's lock, which a constructor that waits for this kernel holds.
-        "memcpy" | "memmove" => libc::memmove as *mut _,
-        "memset" => libc::memset as *mut _,
-        // SAFETY: the name ends in a zero byte.
-        _ => unsafe { libc::dlsym(libc::RTLD_DEFAULT, symbol.as_ptr()) },
-    };
-    if address.is_null() { Err(missing()) } else { Ok(address as usize) }
 }

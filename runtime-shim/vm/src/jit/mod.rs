@@ -10,6 +10,7 @@
 mod code;
 mod compiler;
 pub mod frame;
+mod library;
 pub mod pattern;
 pub mod plan;
 pub mod profile;
