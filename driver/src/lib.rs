@@ -39,6 +39,7 @@ use tools::Invocation;
 
 // The readers of untrusted bytes, for the fuzz targets.
 pub use {cli::parse as parse_flags, embedded::describe, plan::targets::Targets};
+pub use {headers::cuts as header_cuts, steering::hide_clang};
 
 /// Does what the process's arguments ask.
 pub fn main() -> ExitCode {

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
@@ -15,6 +15,10 @@ const INTERNAL_ERROR_STATUS: i32 = 70;
 /// For the handlers of fatal errors, which take no state.
 static PATH: OnceLock<PathBuf> = OnceLock::new();
 
+/// Memory that is kept back, to report with when there is no other.
+static LAST_WORDS: Mutex<Vec<u8>> = Mutex::new(Vec::new());
+const LAST_WORDS_BYTES: usize = 4 << 20;
+
 pub fn create() -> Result<TempDir> {
     let parent = std::path::absolute(std::env::temp_dir())?;
     let folder = TempDir::with_prefix_in("cleavecc-", &parent).with_context(|| {
@@ -22,6 +26,8 @@ pub fn create() -> Result<TempDir> {
     })?;
     interrupt::clean_up_on_signal(PATH.get_or_init(|| folder.path().to_owned()).clone())?;
     cleave_codegen::on_fatal_error(|failure| keep_and_exit(failure));
+    *cleave_base::lock(&LAST_WORDS) = Vec::with_capacity(LAST_WORDS_BYTES);
+    cleave_codegen::on_out_of_memory(exit_for_memory);
     std::panic::set_hook(Box::new(|panic| {
         keep_and_exit(format!(
             "internal error in phase '{}': {panic}",
@@ -42,6 +48,19 @@ pub fn check_room(folder: &Path) -> Result<()> {
         "there is no space left in {place}\nMake some, or choose another folder with TMPDIR."
     );
     Ok(())
+}
+
+fn exit_for_memory() -> ! {
+    // The lock holds back any other thread that runs out.
+    let mut spare = cleave_base::lock(&LAST_WORDS);
+    *spare = Vec::new();
+    report::error(&anyhow::anyhow!(
+        "out of memory in phase '{}'\nInline or unroll less, or split the file.",
+        cleave_codegen::diagnostic::running_phase()
+    ));
+    interrupt::stop_everything();
+    PATH.get().into_iter().for_each(|folder| _ = std::fs::remove_dir_all(folder));
+    signal_hook::low_level::exit(1)
 }
 
 /// Ends the process after a fault of our own, and leaves what is needed to reproduce it.

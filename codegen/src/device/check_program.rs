@@ -2,14 +2,17 @@
 
 use std::collections::HashMap;
 
-use super::{SHARED, is_kernel};
+use super::{CONSTANT, GLOBAL, SHARED, is_kernel};
 use crate::analysis::library::SYSTEM_CALLS;
 use crate::analysis::reach::{Reach, references};
-use crate::diagnostic::{Diagnostic, Failure};
+use crate::diagnostic::{Diagnostic, Failure, Location};
 use crate::llvm::{self, Value};
 use crate::unit::{Outcome, Unit};
 
 const MOST_STATIC_SHARED_BYTES: u64 = 48 * 1024;
+const MOST_CONSTANT_BYTES: u64 = 64 * 1024;
+/// PTX spells out each byte of a variable that is not all zeros.
+const MOST_INITIALIZED_BYTES: u64 = 256 << 20;
 
 pub fn run(unit: &mut Unit) -> Outcome {
     let mut errors: Vec<_> =
@@ -18,6 +21,7 @@ pub fn run(unit: &mut Unit) -> Outcome {
     errors.extend(kernels.filter_map(|kernel| check_shared_memory(unit, kernel)));
     errors.extend(unit.defined_functions().into_iter().filter_map(check_immediates));
     errors.extend(check_initializers(unit));
+    errors.extend(check_variables(unit));
     Failure::unless_empty(errors)
 }
 
@@ -84,14 +88,47 @@ fn check_shared_memory<'ctx>(unit: &Unit<'ctx>, kernel: Value<'ctx>) -> Option<D
     let mut variables =
         Reach::new(vec![kernel], |value| !value.is_declaration() && !is_kernel(value)).members;
     variables.retain(|variable| variable.address_space() == SHARED);
-    let bytes: u64 = variables.iter().map(|&variable| unit.size_of(variable)).sum();
-    (bytes > MOST_STATIC_SHARED_BYTES).then(|| {
-        let largest = variables.iter().max_by_key(|&&variable| unit.size_of(variable));
-        let message = format!(
-            "the kernel {} uses {bytes} bytes of static shared memory; the limit is {MOST_STATIC_SHARED_BYTES}",
-            kernel.quoted()
-        );
-        Diagnostic::error(largest.and_then(|variable| variable.location()), message)
-            .with_help("use extern __shared__, and raise cudaFuncAttributeMaxDynamicSharedMemorySize")
+    let (bytes, place) = excess(unit, &variables, MOST_STATIC_SHARED_BYTES)?;
+    let message = format!(
+        "the kernel {} uses {bytes} bytes of static shared memory; the limit is {MOST_STATIC_SHARED_BYTES}",
+        kernel.quoted()
+    );
+    let help = "use extern __shared__, and raise cudaFuncAttributeMaxDynamicSharedMemorySize";
+    Some(Diagnostic::error(place, message).with_help(help))
+}
+
+fn check_variables(unit: &Unit) -> impl Iterator<Item = Diagnostic> {
+    let (mut constants, mut initialized) = (unit.variables(), unit.variables());
+    constants.retain(|variable| variable.address_space() == CONSTANT);
+    initialized.retain(|variable| {
+        let has_values =
+            variable.initializer().is_some_and(|it| !it.is_all_zeros() && !it.is_undefined());
+        variable.address_space() == GLOBAL && has_values
+    });
+    let kinds = [
+        (constants, MOST_CONSTANT_BYTES, "__constant__", "use __device__ for the larger ones"),
+        (
+            initialized,
+            MOST_INITIALIZED_BYTES,
+            "initialized __device__",
+            "fill them with cudaMemcpyToSymbol",
+        ),
+    ];
+    kinds.into_iter().filter_map(|(variables, most, kind, help)| {
+        let (bytes, place) = excess(unit, &variables, most)?;
+        let message = format!("the {kind} variables take {bytes} bytes; the limit is {most}");
+        Some(Diagnostic::error(place, message).with_help(help))
     })
+}
+
+/// The bytes that the variables take, if that is over `most`, and where the largest is.
+fn excess<'ctx>(
+    unit: &Unit<'ctx>,
+    variables: &[Value<'ctx>],
+    most: u64,
+) -> Option<(u64, Option<Location>)> {
+    let bytes =
+        variables.iter().fold(0u64, |sum, &variable| sum.saturating_add(unit.size_of(variable)));
+    let largest = variables.iter().max_by_key(|&&variable| unit.size_of(variable))?;
+    (bytes > most).then(|| (bytes, largest.location()))
 }

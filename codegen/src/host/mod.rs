@@ -8,6 +8,7 @@ pub mod embed;
 pub mod emit_object;
 mod managed;
 pub mod mangle_as_gcc;
+pub mod place_large_variables;
 pub mod register;
 pub mod remove_device_code;
 pub mod wrap_products;

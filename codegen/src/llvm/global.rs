@@ -108,6 +108,19 @@ impl<'ctx> Value<'ctx> {
         unsafe { LLVMSetInitializer(self.raw(), LLVMGetUndef(self.variable_type().as_type_ref())) }
     }
 
+    /// Puts a variable after all others, where code reaches it by a 64-bit offset.
+    pub fn place_far(self) {
+        const LARGE_CODE_MODEL: u32 = 4;
+        // The C API lacks it, and a section of that name would hold its zeros in the file.
+        unsafe extern "C" {
+            #[link_name = "_ZN4llvm14GlobalVariable12setCodeModelENS_9CodeModel5ModelE"]
+            fn set_code_model(variable: inkwell::llvm_sys::prelude::LLVMValueRef, model: u32);
+        }
+        assert!(self.is_variable());
+        // SAFETY: that is its signature, and a variable's reference is the address of its object.
+        unsafe { set_code_model(self.raw(), LARGE_CODE_MODEL) }
+    }
+
     /// What an alias names, or the value itself.
     pub fn resolve_alias(self) -> Self {
         let aliasee = self.get(LLVMIsAGlobalAlias).and_then(|alias| alias.get(LLVMAliasGetAliasee));

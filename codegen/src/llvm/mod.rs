@@ -20,6 +20,8 @@ pub use build::{Emitter, expand_uses, prepend_to_array};
 pub use debug::Frame;
 pub use global::{defined_functions, global_values};
 pub use instruction::InlineAsm;
-pub use session::{Messages, load_bitcode, load_bitcode_lazily, on_fatal_error, parse_ir};
+pub use session::{
+    Messages, load_bitcode, load_bitcode_lazily, on_fatal_error, on_out_of_memory, parse_ir,
+};
 pub use target::{device_machine, host_machine, link, run_passes, run_passes_for_any_target};
 pub use value::Value;

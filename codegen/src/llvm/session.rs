@@ -43,6 +43,29 @@ pub fn on_fatal_error(handler: fn(Failure) -> !) {
     }
 }
 
+/// Sets what to call when LLVM cannot allocate. Its exception would otherwise abort the process.
+pub fn on_out_of_memory(handler: fn() -> !) {
+    type Handler = extern "C" fn(*mut c_void, *const c_char, bool);
+    // The C API has neither.
+    unsafe extern "C" {
+        #[link_name = "_ZN4llvm31install_bad_alloc_error_handlerEPFvPvPKcbES0_"]
+        fn install_bad_alloc_error_handler(handler: Handler, data: *mut c_void);
+        #[link_name = "_ZN4llvm33install_out_of_memory_new_handlerEv"]
+        fn install_out_of_memory_new_handler();
+    }
+    static HANDLER: OnceLock<fn() -> !> = OnceLock::new();
+    extern "C" fn forward(_: *mut c_void, _: *const c_char, _: bool) {
+        HANDLER.get().expect("set before LLVM could call this")()
+    }
+    if HANDLER.set(handler).is_ok() {
+        // SAFETY: these are their signatures. The handler is installed once, and never returns.
+        unsafe {
+            install_bad_alloc_error_handler(forward, std::ptr::null_mut());
+            install_out_of_memory_new_handler();
+        }
+    }
+}
+
 /// Collects the errors that LLVM reports on a context. Without it, LLVM would exit.
 pub struct Messages<'ctx> {
     context: &'ctx Context,

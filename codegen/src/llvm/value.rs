@@ -125,6 +125,12 @@ impl<'ctx> Value<'ctx> {
         self.get(LLVMIsAConstantPointerNull).is_some()
     }
 
+    /// Whether this is a constant whose bits are all zero.
+    pub fn is_all_zeros(self) -> bool {
+        // SAFETY: it answers for any value.
+        unsafe { LLVMIsNull(self.raw()) != 0 }
+    }
+
     /// Whether this is a `long double` or a `__float128`.
     pub fn is_wider_than_double(self) -> bool {
         use LLVMTypeKind::{LLVMFP128TypeKind, LLVMX86_FP80TypeKind};

@@ -89,6 +89,7 @@ pub static PHASES: &[Phase] = &[
     module("remove-device-code", &[Host], host::remove_device_code::run, "replaces what only a device can run with an abort"),
     module("call-gnu-openmp", &[Host], host::call_gnu_openmp::run, "has OpenMP's directives call the runtime that g++ links"),
     module("mangle-as-gcc", &[Host], host::mangle_as_gcc::run, "gives shared symbols the names that g++ gives them"),
+    module("place-large-variables", &[Host], host::place_large_variables::run, "keeps large variables out of the 2 GiB that code reaches"),
     module("count-arcs", &[Host], host::count_arcs::run, "adds gcov's counters")
         .when("with --coverage", |unit| unit.options.gcov.is_some()),
     module("register-linked-modules", &[HostLink], host::register::linked_modules, "adds the constructor for separately compiled files"),

@@ -50,9 +50,12 @@ pub fn lower(tokens: &Tokens, directives: &[Directive], edits: &mut Edits) -> Pr
                 let earlier = last_unroll.replace(pragma).filter(|it| it.next_token == next);
                 earlier.into_iter().for_each(|earlier| edits.drop_directive(earlier.span.clone()));
                 if let [b"unroll", count @ ..] = &words[..]
-                    && !matches!(count, [] | [[b'1'..=b'9', ..]])
+                    && !matches!(
+                        count,
+                        [] | [[b'1'..=b'9'] | [b'1'..=b'9', _] | [b'1'..=b'9', _, _]]
+                    )
                 {
-                    edits.replace_directive(pragma.span.clone(), unroll_if_positive(body));
+                    edits.replace_directive(pragma.span.clone(), bounded_unroll(body));
                 }
                 true
             }
@@ -73,19 +76,12 @@ pub fn lower(tokens: &Tokens, directives: &[Directive], edits: &mut Edits) -> Pr
     pragmas
 }
 
-/// nvcc ignores a count that is not positive, or too large, and a template may give either.
-fn unroll_if_positive(body: &[u8]) -> Vec<u8> {
-    let count = &body.trim_ascii()["unroll".len()..];
-    let parts: [&[u8]; 7] = [
-        b"#pragma unroll((",
-        count,
-        b") > 0 && (",
-        count,
-        b") < 0x7fffffffL ? int(",
-        count,
-        b") : 1)",
-    ];
-    parts.concat()
+/// nvcc ignores a count that is not positive, or too large, and a template may give either. LLVM
+/// would make any number of copies.
+fn bounded_unroll(body: &[u8]) -> Vec<u8> {
+    const FORM: &str =
+        "#pragma unroll((@) <= 0 || (@) >= 0x7fffffffL ? 1 : (@) > 1024 ? 1024 : int(@))";
+    Vec::from_iter(FORM.split('@').map(str::as_bytes)).join(&body.trim_ascii()["unroll".len()..])
 }
 
 fn only_steers_nvcc(name: &[u8]) -> bool {

@@ -1,6 +1,8 @@
 //! What the page shows of a file that `CLEAVE_PROFILE` named.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -55,7 +57,8 @@ struct Line {
 }
 
 pub fn read(file: &Path, sources: &mut Sources) -> Result<Profile> {
-    let mut profile: Profile = serde_json::from_slice(&crate::files::read(file)?)
+    let opened = File::open(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let mut profile: Profile = serde_json::from_reader(BufReader::new(opened))
         .with_context(|| format!("{} is not a profile from CLEAVE_PROFILE", file.display()))?;
     for line in profile.kernels.iter_mut().flat_map(|kernel| &mut kernel.lines) {
         line.line = sources.number(&(line.file.clone(), line.line)).unwrap_or(0) as u32;

@@ -29,6 +29,12 @@ pub fn run(unit: &mut Unit) -> Outcome {
     Ok(())
 }
 
+/// The same for one symbol of a preprocessed source.
+pub fn symbol_as_gcc(symbol: &str, source: &[u8]) -> Option<String> {
+    let scopes = Scopes::of(source);
+    rename(symbol, || &scopes)
+}
+
 /// `None` where nothing changes, and for any symbol that is not fully understood.
 fn rename<'a>(symbol: &str, scopes: impl FnOnce() -> &'a Scopes) -> Option<String> {
     let mut markers = symbol.match_indices("sr");
@@ -78,16 +84,12 @@ mod tests {
     #[test]
     fn a_name_that_cannot_be_resolved_stays() {
         let symbol = "_Z1fIiENSt9enable_ifIXsr5traitIT_EE5valueEiE4typeES1_";
-        let renamed = |source: &str| {
-            let scopes = Scopes::of(source.as_bytes());
-            rename(symbol, || &scopes)
-        };
+        let renamed = |source: &str| symbol_as_gcc(symbol, source.as_bytes());
         assert_eq!(
             renamed("template <class> struct trait;").as_deref(),
             Some("_Z1fIiENSt9enable_ifIXsr5traitIT_E5valueEiE4typeES2_")
         );
         assert_eq!(renamed("template <class T> using trait = other<T>;"), None);
-        let scopes = Scopes::of(b"");
-        assert!((0..symbol.len()).all(|end| rename(&symbol[..end], || &scopes).is_none()));
+        assert!((0..symbol.len()).all(|end| symbol_as_gcc(&symbol[..end], b"").is_none()));
     }
 }
