@@ -59,6 +59,20 @@ static void one_side_frees_and_only_once() {
     FAILS(cudaGraphAddMemFreeNode(&node, other, nullptr, 0, own));
 }
 
+static void a_condition_stays_in_its_graph() {
+    cudaGraph_t owner = new_graph();
+    cudaGraphNodeParams described = {cudaGraphNodeTypeConditional};
+    described.conditional.size = 1;
+    OK(cudaGraphConditionalHandleCreate(&described.conditional.handle, owner));
+    FAILS(cudaGraphAddNode(&node, new_graph(), nullptr, nullptr, 0, &described));
+    OK(cudaGraphAddNode(&node, owner, nullptr, nullptr, 0, &described));
+    cudaGraph_t body = described.conditional.phGraph_out[0];
+    described.conditional.phGraph_out = nullptr;
+    OK(cudaGraphConditionalHandleCreate(&described.conditional.handle, owner));
+    OK(cudaGraphAddNode(&node, body, nullptr, nullptr, 0, &described));
+    FAILS(cudaGraphDestroy(body));
+}
+
 static void unused_bytes_are_zero() {
     cudaGraphNodeParams described = {cudaGraphNodeTypeEmpty};
     described.reserved0[1] = 1;
@@ -68,6 +82,7 @@ static void unused_bytes_are_zero() {
 int main() {
     a_moved_child_may_allocate();
     one_side_frees_and_only_once();
+    a_condition_stays_in_its_graph();
     unused_bytes_are_zero();
     puts("ok");
 }

@@ -122,8 +122,9 @@ impl Graphs {
         }
         let Graph { nodes, memory, .. } = self.graphs.find_mut(graph)?;
         nodes.insert(id);
-        if holds_memory {
-            memory.note(id, &content);
+        memory.first = memory.first.or(holds_memory.then_some(id));
+        if let Content::Operation(operation) = &content {
+            memory.note(id, operation);
         }
         let (dependents, scratch) = Default::default();
         self.nodes.insert(id, Node { graph, dependencies, content, dependents, scratch });

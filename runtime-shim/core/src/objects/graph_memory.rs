@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use cleave_vm::memory::Lease;
 
-use super::graph::Content;
 use super::operation::Operation;
 use crate::Address;
 use crate::error::{Result, ensure};
@@ -24,18 +23,14 @@ pub struct MemoryNodes {
 }
 
 impl MemoryNodes {
-    /// For a node that allocates or frees, or whose child does.
-    pub fn note(&mut self, node: NodeId, content: &Content) {
-        match content {
-            Content::Operation(Operation::Allocate(lease, _)) => {
-                _ = self.live.insert(lease.address(), lease.clone())
-            }
-            Content::Operation(Operation::Free(address)) => {
+    pub fn note(&mut self, node: NodeId, operation: &Operation) {
+        match operation {
+            Operation::Allocate(lease, _) => _ = self.live.insert(lease.address(), lease.clone()),
+            Operation::Free(address) => {
                 self.freed.extend(self.live.remove(address).map(|it| (node, it)))
             }
             _ => {}
         }
-        self.first.get_or_insert(node);
     }
 
     /// Memory of one of these sizes, that one of the nodes or their ancestors frees.

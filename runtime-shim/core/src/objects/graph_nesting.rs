@@ -29,8 +29,14 @@ impl Graphs {
         Ok(Content::Child(graph))
     }
 
-    /// Takes the condition, and makes empty bodies.
-    pub fn conditional(&mut self, handle: Address, choice: Choice, count: u32) -> Result<Content> {
+    /// Takes the condition, which is of `graph` or of one around it, and makes empty bodies.
+    pub fn conditional(
+        &mut self,
+        graph: GraphId,
+        handle: Address,
+        choice: Choice,
+        count: u32,
+    ) -> Result<Content> {
         let most = match choice {
             Choice::While => 1,
             Choice::If => 2,
@@ -38,6 +44,8 @@ impl Graphs {
         };
         ensure((1..=most).contains(&count))?;
         require(count <= MOST_BODIES, Error::Lacks("a switch of more than 65536 bodies"))?;
+        let owner = self.conditions.get(&handle).map(|&(owner, _)| owner);
+        ensure(self.outwards(graph).any(|around| Some(around) == owner))?;
         let (_, condition) = self.conditions.remove(&handle).ok_or(Error::InvalidValue)?;
         let body =
             |_| self.graphs.add(Graph { parent: Some(GraphId::default()), ..Graph::default() });
@@ -51,14 +59,19 @@ impl Graphs {
     /// Makes `parent` the owner of the graphs in one of its nodes.
     pub(super) fn adopt(&mut self, parent: GraphId, content: &Content) -> Result {
         let inner = content.inner_graphs();
-        let outer = || iter::successors(Some(parent), |graph| self.graphs.get(graph)?.parent);
-        ensure(outer().all(|graph| !inner.contains(&graph)))?;
-        require(outer().count() + self.levels(inner) <= MOST_LEVELS, TOO_DEEP)?;
+
+        ensure(self.outwards(parent).all(|graph| !inner.contains(&graph)))?;
+        require(self.outwards(parent).count() + self.levels(inner) <= MOST_LEVELS, TOO_DEEP)?;
         for &graph in inner {
             let graph = self.graphs.find_mut(graph)?;
             graph.is_moved = graph.parent.replace(parent).is_none();
         }
         Ok(())
+    }
+
+    /// The graph, and each that it lies in.
+    fn outwards(&self, graph: GraphId) -> impl Iterator<Item = GraphId> {
+        iter::successors(Some(graph), |graph| self.graphs.get(graph)?.parent)
     }
 
     fn levels(&self, graphs: &[GraphId]) -> usize {

@@ -2,9 +2,10 @@
 
 use std::iter;
 
-use cleave_core::{Dependencies, Edge, NodeId};
+use cleave_core::{Dependencies, Edge, GraphId, NodeId};
 
 use crate::abi::*;
+use crate::cpu::call::ApiCall;
 
 pub fn describe(edge: Edge) -> EdgeData {
     let (port, kind) = match edge {
@@ -34,6 +35,21 @@ unsafe fn kinds(data: In<EdgeData>, count: usize) -> Result<Vec<Edge>> {
     let data = unsafe { data.slice(count) }.unwrap_or_default();
     let data = data.iter().copied().chain(iter::repeat(ORDINARY_EDGE));
     data.take(count).map(described).collect()
+}
+
+/// They are distinct nodes of the graph, which bounds a wild count.
+///
+/// # Safety
+/// `count` must be the array's length.
+pub unsafe fn ordinary(
+    call: &ApiCall,
+    graph: GraphId,
+    from: In<NodeId>,
+    count: usize,
+) -> Result<Dependencies> {
+    ensure(count <= call.graphs.nodes(graph)?.len())?;
+    // SAFETY: the caller's promise.
+    unsafe { from.slice(count) }.map(Dependencies::from)
 }
 
 /// They are copied, since the array may be the very one that `cudaStreamGetCaptureInfo` gave.

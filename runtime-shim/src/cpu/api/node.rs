@@ -34,7 +34,7 @@ macro_rules! node_types {
             count: usize, $($argument: $type),*
         ) -> Result {
             // SAFETY: `count` is its length.
-            let dependencies = unsafe { dependencies.slice(count) }?.into();
+            let dependencies = unsafe { $crate::cpu::api::edge::ordinary(call, graph, dependencies, count) }?;
             add(call, node, graph, dependencies, |call, _| $build(call, $($argument),*))
         }
     };
@@ -94,7 +94,7 @@ pub fn add_allocation(
     parameters: Out<cudaMemAllocNodeParams>,
 ) -> Result {
     // SAFETY: `count` is its length.
-    let dependencies = unsafe { dependencies.slice(count) }?.into();
+    let dependencies = unsafe { edge::ordinary(call, graph, dependencies, count) }?;
     add(call, node, graph, dependencies, |call, place| allocation(call, place, parameters))
 }
 
@@ -219,7 +219,11 @@ fn free(call: &mut ApiCall, address: Address) -> Result<Content> {
 }
 
 /// The array of bodies that it points the program to belongs to the node.
-fn conditional(call: &mut ApiCall, parameters: Out<cudaConditionalNodeParams>) -> Result<Content> {
+fn conditional(
+    call: &mut ApiCall,
+    (graph, _): Place,
+    parameters: Out<cudaConditionalNodeParams>,
+) -> Result<Content> {
     let given = parameters.get()?;
     let choice = match given.r#type {
         cudaGraphCondTypeIf => Choice::If,
@@ -227,7 +231,7 @@ fn conditional(call: &mut ApiCall, parameters: Out<cudaConditionalNodeParams>) -
         cudaGraphCondTypeSwitch => Choice::Switch,
         _ => return Err(Error::InvalidValue),
     };
-    let content = call.graphs.conditional(given.handle, choice, given.size)?;
+    let content = call.graphs.conditional(graph, given.handle, choice, given.size)?;
     if let Content::Conditional { bodies, .. } = &content {
         parameters
             .set(cudaConditionalNodeParams { phGraph_out: bodies.as_ptr() as Address, ..given })?;
@@ -258,7 +262,7 @@ pub fn any(
             cudaGraphNodeTypeEventRecord => record_event(call, parameters.part(UNION).get()?),
             cudaGraphNodeTypeMemAlloc => allocation(call, place, parameters.part(UNION)),
             cudaGraphNodeTypeMemFree => free(call, parameters.part(UNION).get()?),
-            cudaGraphNodeTypeConditional => conditional(call, parameters.part(UNION)),
+            cudaGraphNodeTypeConditional => conditional(call, place, parameters.part(UNION)),
             cudaGraphNodeTypeExtSemaphoreSignal | cudaGraphNodeTypeExtSemaphoreWait => {
                 Err(Error::Lacks("a semaphore graph node"))
             }
