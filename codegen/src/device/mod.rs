@@ -8,6 +8,7 @@ pub mod debug_info;
 pub mod emit_ptx;
 pub mod export_symbols;
 pub mod internalize;
+pub mod keep_signed_zeros;
 mod line_table;
 pub mod link;
 pub mod link_library;

@@ -80,6 +80,7 @@ pub static PHASES: &[Phase] = &[
     function("share-addresses", &[DeviceLink], tune::share_addresses::run, "computes an address from its neighbour's").tuning(),
     function("spell-for-ptxas", &[DeviceLink], tune::spell_for_ptxas::run, "chooses the forms of instructions that ptxas knows").tuning(),
     function("branch-to-loop-heads", &[DeviceLink], tune::branch_to_loop_heads::run, "gives loops the form that ptxas unrolls").tuning(),
+    function("keep-signed-zeros", &[DeviceLink], device::keep_signed_zeros::run, "keeps a choice of zeros from becoming min or max"),
     module("check-device-program", &[DeviceLink], device::check_program::run, "rejects undefined symbols and too much shared memory"),
     module("emit-ptx", &[DeviceLink], device::emit_ptx::run, "generates PTX"),
 
