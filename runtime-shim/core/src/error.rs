@@ -88,6 +88,6 @@ pub fn ensure(condition: bool) -> Result {
     require(condition, Error::InvalidValue)
 }
 
-pub fn require(condition: bool, error: Error) -> Result {
+pub fn require<E>(condition: bool, error: E) -> std::result::Result<(), E> {
     if condition { Ok(()) } else { Err(error) }
 }

@@ -18,7 +18,9 @@ mod verify;
 
 pub use error::Error;
 use error::Result;
-pub use module::{Datum, Function, Module, Options, Parameter, Signature, Variable, VariableSpace};
+pub use module::{
+    Datum, Function, MAX_TEXT_MIB, Module, Options, Parameter, Signature, Variable, VariableSpace,
+};
 
 impl Module {
     /// Lowers a kernel, with all that it calls.

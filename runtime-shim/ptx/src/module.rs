@@ -8,7 +8,7 @@ use crate::scalar::Scalar;
 use crate::syntax::{Declaration, Initializer, Operand, Parser, Span, Statement, Token};
 use crate::{Error, Result};
 
-const MAX_TEXT_MIB: usize = 256;
+pub const MAX_TEXT_MIB: usize = 256;
 /// The least alignment of a frame, and the alignment of each parameter in it.
 pub(crate) const FRAME_ALIGNMENT: u32 = 16;
 

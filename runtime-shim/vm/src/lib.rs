@@ -29,7 +29,9 @@ mod tally;
 pub mod texture;
 
 pub use block::{Cluster, Outcome, QUANTUM, RunnableGrid};
-pub use cleave_ptx::{Error as PtxError, Options as Lowering, Parameter, Signature, ir};
+pub use cleave_ptx::{
+    Error as PtxError, MAX_TEXT_MIB as MOST_PTX_MIB, Options as Lowering, Parameter, Signature, ir,
+};
 pub use fault::{Fault, FaultKind, Triple};
 pub use grid::{Console, DeviceResources, Grid, Launch, block_at, coordinates};
 pub use module::{Image, Kernel, LoadError, Module, Variable};

@@ -91,6 +91,10 @@ impl Call<'_> {
     ) -> Result {
         let graph = self.capture_of(stream)?.1.graph;
         self.graphs.check_dependencies(graph, after.nodes())?;
+        self.move_position(stream, after, replaces)
+    }
+
+    fn move_position(&mut self, stream: StreamId, after: Dependencies, replaces: bool) -> Result {
         let (position, capture) = self.capture_of(stream)?;
         if replaces {
             position
@@ -154,7 +158,7 @@ impl Call<'_> {
         }
         let graph = self.captures.find(capture)?.graph;
         let node = self.graphs.add_node(graph, dependencies, operation.into())?;
-        self.update_capture(stream, [node].as_slice().into(), true)
+        self.move_position(stream, [node].as_slice().into(), true)
     }
 
     /// Spoils a capture, and fails with `error`.

@@ -43,13 +43,9 @@ impl Call<'_> {
         Ok(self.events.find(event)?.kind)
     }
 
-    pub fn check_event(&self, event: EventId) -> Result {
-        self.events.find(event).map(drop)
-    }
-
     /// In a capture, only an external record becomes a node. Another marks a place in the graph.
     pub fn record_event(&mut self, event: EventId, stream: StreamId, is_external: bool) -> Result {
-        self.check_event(event)?;
+        self.event_kind(event)?;
         require(!is_external || self.is_capturing(stream)?, Error::IllegalState)?;
         if !is_external && self.is_capturing(stream)? {
             self.events.find_mut(event)?.record = Record::Captured(self.position(stream)?.clone());

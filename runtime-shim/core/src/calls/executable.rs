@@ -32,7 +32,7 @@ impl Call<'_> {
     }
 
     fn plan(&self, graph: GraphId, options: Instantiation) -> std::result::Result<Plan, Flaw> {
-        ensure(!self.graphs.graphs.find(graph)?.is_moved)?;
+        ensure(!self.graphs.is_moved(graph)?)?;
         self.graphs.plan(graph, options)
     }
 
@@ -75,7 +75,7 @@ impl Call<'_> {
                 .iter()
                 .try_for_each(|body| self.check_plan(body, frees_first, allocated)),
             Action::Operation(Operation::RecordEvent(event) | Operation::WaitEvent(event)) => {
-                self.check_event(*event)
+                self.event_kind(*event).map(drop)
             }
             Action::Operation(Operation::Allocate(lease, _)) => {
                 allocated.insert(lease.address());

@@ -32,10 +32,7 @@ impl Call<'_> {
             return Ok(0);
         }
         if is_capturing {
-            require(
-                home == Home::DEVICE,
-                Error::Lacks("a graph's allocation outside device memory"),
-            )?;
+            home.check_for_graph()?;
             let (position, capture) = self.capture_of(stream)?;
             let (graph, dependencies) = (capture.graph, position.dependencies.clone());
             let lease = self.lease_for_graph(size, graph, dependencies.nodes())?;

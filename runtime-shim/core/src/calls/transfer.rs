@@ -40,7 +40,11 @@ impl Call<'_> {
         extent: Extent,
         direction: Direction,
     ) -> Result<Copy> {
-        let (sides, element) = ([to, from], self.element_size([to, from])?);
+        let sides = [to, from];
+        let element = self.element_size(sides.into_iter().filter_map(|side| match side {
+            Side::Array { array, .. } => Some(array),
+            Side::Memory { .. } => None,
+        }))?;
         let (to, from) = (self.region(to, extent)?, self.region(from, extent)?);
         let (to, from) = (self.classify(to, extent, true)?, self.classify(from, extent, false)?);
         for (end, name, across) in [
@@ -71,13 +75,10 @@ impl Call<'_> {
         Ok(Fill { value, element_size, to: to.ok_or(Error::InvalidValue)?, extent })
     }
 
-    /// That of the first array among the sides, or else 1.
-    fn element_size(&self, sides: [Side; 2]) -> Result<u64> {
-        let array = sides.into_iter().find_map(|side| match side {
-            Side::Array { array, .. } => Some(array),
-            Side::Memory { .. } => None,
-        });
-        array.map_or(Ok(1), |array| Ok(self.array(array)?.image.format.texel_bytes()))
+    /// That of the first of these arrays, or 1 if there is none.
+    pub fn element_size(&self, arrays: impl IntoIterator<Item = ArrayId>) -> Result<u64> {
+        let first = arrays.into_iter().next();
+        first.map_or(Ok(1), |array| Ok(self.array(array)?.image.format.texel_bytes()))
     }
 
     /// For the copies that run on from one row into the next, which an array's dense rows allow.

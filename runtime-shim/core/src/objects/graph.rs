@@ -30,12 +30,21 @@ pub struct Graph {
     pub(crate) nodes: BTreeSet<NodeId>,
     pub(crate) user_objects: References,
     pub(super) memory: MemoryNodes,
-    /// The graph of the node that owns it. That is the default id until the node has been added.
-    pub(super) parent: Option<GraphId>,
-    /// Whether it was the program's before a node came to own it.
-    pub(crate) is_moved: bool,
+    pub(crate) owner: Owner,
     /// In a clone, each node by its original.
     pub(super) clones: BTreeMap<NodeId, NodeId>,
+}
+
+/// A node that owns a graph is known by the graph that it lies in.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Owner {
+    #[default]
+    Program,
+    /// The graph was made for a node that has not been added yet.
+    ComingNode,
+    Node(GraphId),
+    /// A node that took the graph from the program.
+    Taker(GraphId),
 }
 
 #[derive(Clone)]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::iter;
 
 use super::condition::Choice;
-use super::graph::{Content, Graph, Graphs};
+use super::graph::{Content, Graph, Graphs, Owner};
 use super::operation::NodeKind;
 use crate::Address;
 use crate::error::{Error, Result, ensure, require};
@@ -19,7 +19,7 @@ impl Graphs {
     /// A node that runs a copy of the graph.
     pub fn child_like(&mut self, original: GraphId) -> Result<Content> {
         self.check_copyable(original)?;
-        Ok(Content::Child(self.copy(original, Some(GraphId::default()))))
+        Ok(Content::Child(self.copy(original, Owner::ComingNode)))
     }
 
     /// A node that takes the graph from the program, once it is added.
@@ -47,31 +47,37 @@ impl Graphs {
         let owner = self.conditions.get(&handle).map(|&(owner, _)| owner);
         ensure(self.outwards(graph).any(|around| Some(around) == owner))?;
         let (_, condition) = self.conditions.remove(&handle).ok_or(Error::InvalidValue)?;
-        let body =
-            |_| self.graphs.add(Graph { parent: Some(GraphId::default()), ..Graph::default() });
+        let body = |_| self.graphs.add(Graph { owner: Owner::ComingNode, ..Graph::default() });
         Ok(Content::Conditional { condition, choice, bodies: (0..count).map(body).collect() })
     }
 
     pub(crate) fn is_owned(&self, graph: GraphId) -> Result<bool> {
-        Ok(self.graphs.find(graph)?.parent.is_some())
+        Ok(self.graphs.find(graph)?.owner != Owner::Program)
+    }
+
+    pub(crate) fn is_moved(&self, graph: GraphId) -> Result<bool> {
+        Ok(matches!(self.graphs.find(graph)?.owner, Owner::Taker(_)))
     }
 
     /// Makes `parent` the owner of the graphs in one of its nodes.
     pub(super) fn adopt(&mut self, parent: GraphId, content: &Content) -> Result {
         let inner = content.inner_graphs();
-
         ensure(self.outwards(parent).all(|graph| !inner.contains(&graph)))?;
         require(self.outwards(parent).count() + self.levels(inner) <= MOST_LEVELS, TOO_DEEP)?;
         for &graph in inner {
-            let graph = self.graphs.find_mut(graph)?;
-            graph.is_moved = graph.parent.replace(parent).is_none();
+            let owner = &mut self.graphs.find_mut(graph)?.owner;
+            *owner =
+                if *owner == Owner::Program { Owner::Taker(parent) } else { Owner::Node(parent) };
         }
         Ok(())
     }
 
     /// The graph, and each that it lies in.
     fn outwards(&self, graph: GraphId) -> impl Iterator<Item = GraphId> {
-        iter::successors(Some(graph), |graph| self.graphs.get(graph)?.parent)
+        iter::successors(Some(graph), |graph| match self.graphs.get(graph)?.owner {
+            Owner::Node(around) | Owner::Taker(around) => Some(around),
+            Owner::Program | Owner::ComingNode => None,
+        })
     }
 
     fn levels(&self, graphs: &[GraphId]) -> usize {
@@ -120,10 +126,10 @@ impl Graphs {
     }
 
     pub fn duplicate(&mut self, original: GraphId) -> Result<GraphId> {
-        self.check_copyable(original).map(|()| self.copy(original, None))
+        self.check_copyable(original).map(|()| self.copy(original, Owner::Program))
     }
 
-    fn copy(&mut self, original: GraphId, parent: Option<GraphId>) -> GraphId {
+    fn copy(&mut self, original: GraphId, owner: Owner) -> GraphId {
         let Graph { nodes, user_objects, .. } = &self.graphs[&original];
         let clones = BTreeMap::from_iter(nodes.iter().map(|&node| (node, NodeId::fresh())));
         let (graph, user_objects) = (GraphId::fresh(), user_objects.clone());
@@ -134,13 +140,12 @@ impl Graphs {
             node.dependencies =
                 node.dependencies.iter().map(|(from, edge)| (clones[&from], edge)).collect();
             if let Content::Child(child) = &mut node.content {
-                *child = self.copy(*child, Some(graph));
+                *child = self.copy(*child, Owner::Node(graph));
             }
             self.nodes.insert(clone, node);
         }
         let nodes = clones.values().copied().collect();
-        self.graphs
-            .insert(graph, Graph { nodes, user_objects, parent, clones, ..Graph::default() });
+        self.graphs.insert(graph, Graph { nodes, user_objects, owner, clones, ..Graph::default() });
         graph
     }
 

@@ -93,19 +93,21 @@ impl Action {
     }
 }
 
-impl Plan {
-    pub(super) fn make_index(&mut self) {
-        let mut index = BTreeMap::new();
-        for (at, node) in self.nodes.iter().enumerate() {
-            index.insert(node.id, at);
-            if let Action::Conditional(inner) = &node.action {
-                let ids = inner.bodies.iter().flat_map(|body| body.index.keys());
-                index.extend(ids.map(|&id| (id, at)));
-            }
+/// Adds the nodes in the bodies of conditional nodes, each at the place of the node around it.
+pub(super) fn index_with_bodies(
+    mut places: BTreeMap<NodeId, usize>,
+    nodes: &[PlannedNode],
+) -> Arc<BTreeMap<NodeId, usize>> {
+    for (at, node) in nodes.iter().enumerate() {
+        if let Action::Conditional(inner) = &node.action {
+            let ids = inner.bodies.iter().flat_map(|body| body.index.keys());
+            places.extend(ids.map(|&id| (id, at)));
         }
-        self.index = Arc::new(index);
     }
+    Arc::new(places)
+}
 
+impl Plan {
     /// Passes on each action, and then those of the plans inside it.
     pub fn each_action<'a>(&'a self, visit: &mut impl FnMut(&'a Action)) {
         for PlannedNode { action, .. } in &self.nodes {
@@ -167,10 +169,8 @@ impl Graphs {
             }
             left = before(node).iter().find(is_left);
         }
-        let mut plan =
-            Plan { nodes: planned, user_objects: user_objects.clone(), index: Arc::default() };
-        plan.make_index();
-        Ok(plan)
+        let index = index_with_bodies(indices, &planned);
+        Ok(Plan { nodes: planned, user_objects: user_objects.clone(), index })
     }
 
     pub(crate) fn action(&self, content: &Content, options: Instantiation) -> Result<Action, Flaw> {

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::operation::Operation;
-use super::plan::{Action, Plan};
+use super::plan::{Action, Plan, index_with_bodies};
 use super::transfer::{Extent, volume};
+use crate::error::require;
 use crate::id::NodeId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +40,8 @@ impl Plan {
             node.action.succeed(&old.action).map_err(failure)?;
             (node.id, node.is_enabled) = (old.id, old.is_enabled);
         }
-        self.make_index();
+        let places = self.nodes.iter().enumerate().map(|(at, node)| (node.id, at));
+        self.index = index_with_bodies(places.collect(), &self.nodes);
         Ok(())
     }
 
@@ -92,7 +94,7 @@ impl Action {
             (Self::Child(new), Self::Child(old)) => succeed(new, old),
             (Self::Conditional(new), Self::Conditional(old)) => {
                 let is_alike = (new.choice, new.bodies.len()) == (old.choice, old.bodies.len());
-                unless(is_alike, Mismatch::Topology)?;
+                require(is_alike, Mismatch::Topology)?;
                 let mut bodies = Arc::make_mut(new).bodies.iter_mut().zip(&old.bodies);
                 bodies.try_for_each(|(new, old)| succeed(new, old))
             }
@@ -116,8 +118,8 @@ impl Action {
 fn check_succession(new: &Operation, old: &Operation) -> Result<(), Mismatch> {
     match (new, old) {
         (Operation::Kernel(new), Operation::Kernel(old)) => {
-            unless(old.calls_runtime() || !new.calls_runtime(), Mismatch::Function)?;
-            unless(
+            require(old.calls_runtime() || !new.calls_runtime(), Mismatch::Function)?;
+            require(
                 (new.is_cooperative, new.priority) == (old.is_cooperative, old.priority),
                 Mismatch::Attributes,
             )
@@ -125,23 +127,19 @@ fn check_succession(new: &Operation, old: &Operation) -> Result<(), Mismatch> {
         (Operation::Copy(new), Operation::Copy(old)) => {
             let [places, old_places] = [new, old].map(|it| (it.to.place(), it.from.place()));
             let is_empty = volume(new.extent) == 0 || volume(old.extent) == 0;
-            unless(places == old_places || is_empty, Mismatch::Parameters)
+            require(places == old_places || is_empty, Mismatch::Parameters)
         }
         (Operation::Fill(new), Operation::Fill(old)) => {
             let [shape, old_shape] = [new, old].map(|it| {
                 let rows = (it.extent, it.to.region.pitch, it.element_size);
                 (it.to.place(), Some(rows).filter(|_| !is_one_row(it.extent)))
             });
-            unless(shape == old_shape, Mismatch::Parameters)
+            require(shape == old_shape, Mismatch::Parameters)
         }
-        _ => unless(new.kind() == old.kind(), Mismatch::NodeKind),
+        _ => require(new.kind() == old.kind(), Mismatch::NodeKind),
     }
 }
 
 fn is_one_row([_, height, depth]: Extent) -> bool {
     height <= 1 && depth <= 1
-}
-
-fn unless(holds: bool, mismatch: Mismatch) -> Result<(), Mismatch> {
-    holds.then_some(()).ok_or(mismatch)
 }

@@ -10,7 +10,7 @@ use cleave_vm::schedule::Task;
 
 use super::advice::Location;
 use crate::Address;
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, Result, ensure, require};
 use crate::id::{PoolId, StreamId, Table};
 
 #[derive(Default)]
@@ -36,6 +36,10 @@ pub enum Home {
 
 impl Home {
     pub const DEVICE: Self = Self::Pinned(Location::Device);
+
+    pub fn check_for_graph(self) -> Result {
+        require(self == Self::DEVICE, Error::Lacks("a graph's allocation outside device memory"))
+    }
 
     pub fn kind(self) -> Kind {
         match self {

@@ -147,7 +147,7 @@ pub fn prefetch(
     flags: u64,
     stream: Handle,
 ) -> Result {
-    discard(call, addresses, lengths, count, flags, stream)?;
+    resolve(call, stream, count, flags)?;
     // SAFETY: `count` is the length of the first two, and `runs` of the other two.
     let (addresses, lengths, locations) = unsafe {
         (addresses.slice(count)?, lengths.slice(count)?, spread(locations, starts, runs, count)?)

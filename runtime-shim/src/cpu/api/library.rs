@@ -90,7 +90,7 @@ pub fn image_at(image: &Text) -> Result<&[u8]> {
 
 pub fn image_in(path: Text) -> Result<Vec<u8>> {
     /// More than any PTX may be. A stream has no size, and may never end.
-    const MOST_STREAMED: u64 = (256 << 20) + 1;
+    const MOST_STREAMED: u64 = ((cleave_vm::MOST_PTX_MIB as u64) << 20) + 1;
     let (path, mut image) = (OsStr::from_bytes(path.get()?.to_bytes()), Vec::new());
     let read = File::open(path).and_then(|file| {
         let most = file.metadata()?.len().max(MOST_STREAMED);

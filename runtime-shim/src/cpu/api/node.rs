@@ -179,11 +179,11 @@ fn host(_: &mut ApiCall, parameters: In<cudaHostNodeParams>) -> Result<Content> 
 }
 
 fn record_event(call: &mut ApiCall, event: EventId) -> Result<Content> {
-    call.check_event(event).map(|()| Operation::RecordEvent(event).into())
+    call.event_kind(event).map(|_| Operation::RecordEvent(event).into())
 }
 
 fn wait_event(call: &mut ApiCall, event: EventId) -> Result<Content> {
-    call.check_event(event).map(|()| Operation::WaitEvent(event).into())
+    call.event_kind(event).map(|_| Operation::WaitEvent(event).into())
 }
 
 fn child(call: &mut ApiCall, graph: GraphId) -> Result<Content> {

@@ -70,10 +70,7 @@ fn home_of(properties: cudaMemPoolProps) -> Result<Home> {
 }
 
 pub(super) fn check_allocation_node(given: cudaMemAllocNodeParams) -> Result {
-    require(
-        home_of(given.poolProps)? == Home::DEVICE,
-        Error::Lacks("a graph's allocation outside device memory"),
-    )?;
+    home_of(given.poolProps)?.check_for_graph()?;
     // SAFETY: the count is its length.
     let grants = unsafe { given.accessDescs.slice(given.accessDescCount) }?;
     grants.iter().try_for_each(|&grant| opens_to_device(Home::DEVICE, grant).map(drop))

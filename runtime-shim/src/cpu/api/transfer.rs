@@ -91,15 +91,11 @@ pub(super) fn region(pointer: cudaPitchedPtr) -> Region {
     Region { address: pointer.ptr, pitch: pointer.pitch, height: pointer.ysize }
 }
 
-/// The size of an element of those arrays that are not null, or else 1.
+/// The runtime counts in elements, so the arrays that are not null must agree on their size.
 pub(super) fn shared_element(call: &ApiCall, arrays: [Handle; 2]) -> Result<u64> {
-    let [first, second] = arrays.map(|array| {
-        let size = || call.array(ArrayId(array)).map(|array| array.image.format.texel_bytes());
-        (array != 0).then(size).transpose()
-    });
-    let (first, second) = (first?, second?);
-    ensure(first.zip(second).is_none_or(|(first, second)| first == second))?;
-    Ok(first.or(second).unwrap_or(1))
+    let arrays = arrays.into_iter().filter(|&array| array != 0).map(ArrayId);
+    let size = call.element_size(arrays.clone())?;
+    ensure(call.element_size(arrays.rev())? == size).map(|()| size)
 }
 
 /// Where an array takes part, the width counts its elements, and so does its own position.
