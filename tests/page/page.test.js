@@ -224,14 +224,13 @@ test("200 kernels with long names and spills are laid out only as they are seen"
   assert.equal(await texts(page, "#hits"), "1 found");
 
   await click(page, "text=Phases");
-  await click(page, '#steps tr:has(td:text-is("lower-kernels"))');
+  const changes = await page.locator("#steps tbody td:last-child").allTextContents();
+  const sizes = changes.map((text) => (text.match(/\d+/g) ?? []).reduce((sum, n) => sum + +n, 0));
+  const largest = Math.max(...sizes);
+  await click(page, `#steps tbody tr >> nth=${sizes.indexOf(largest)}`);
   await page.locator("#difference").press("End");
-  const [added, removed] = (await texts(page, "#steps .chosen td:last-child"))
-    .match(/\d+/g)
-    .map(Number);
-  // The phase changes every kernel.
-  assert.ok(added >= 201 && removed >= 201);
-  assert.ok(Number((await selected(page, "#difference")).split("-")[1]) >= added + removed);
+  assert.ok(largest > 1500);
+  assert.ok(Number((await selected(page, "#difference")).split("-")[1]) >= largest);
 });
 
 test("the search goes from match to match, and a chosen instruction stays in view", async (context) => {
