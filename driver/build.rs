@@ -67,7 +67,7 @@ fn provide_runtime() -> Result {
 /// Returns the folder of the static libraries as rustc leaves them, with all of Rust's own symbols.
 fn compile(out: &Path) -> Result<PathBuf> {
     let workspace = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("..");
-    for input in ["runtime-shim", "Cargo.toml", "Cargo.lock"] {
+    for input in ["runtime-shim", "codegen/src/llvm/x86_shield.rs", "Cargo.toml", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={}", workspace.join(input).display());
     }
     // `out` is TARGET/PROFILE/build/PACKAGE/out. The outer cargo locks TARGET/PROFILE; a folder

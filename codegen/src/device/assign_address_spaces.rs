@@ -22,7 +22,7 @@ pub fn run(unit: &mut Unit) -> Outcome {
             Some(Space::Shared) if variable.is_declaration() => as_dynamic_shared(unit, variable),
             _ => variable,
         };
-        let moved = variable.move_to_address_space(&unit.module, number);
+        let moved = variable.remake(&unit.module, number, variable.initializer());
         if let Some(note) = note {
             moved.set_note(VARIABLE, &note.iter().map(String::as_str).collect::<Vec<_>>());
         }

@@ -9,11 +9,13 @@ pub mod emit_ptx;
 pub mod export_symbols;
 pub mod internalize;
 pub mod keep_signed_zeros;
+pub mod limit_inlined_restrict;
 mod line_table;
 pub mod link;
 pub mod link_library;
 pub mod lower_kernels;
 pub mod lower_nested_launches;
+pub mod lower_pointer_masks;
 pub mod lower_printf;
 pub mod lower_wide_conversions;
 pub mod make_twins;
@@ -24,6 +26,8 @@ pub mod restore_inline_ptx;
 pub mod retarget;
 pub mod scope_atomics;
 pub mod set_float_semantics;
+pub mod shield_back_end;
+pub mod shield_indices;
 
 use crate::llvm::Value;
 

@@ -4,17 +4,20 @@ use inkwell::module::Linkage;
 use inkwell::targets::FileType;
 
 use crate::diagnostic::Failure;
-use crate::llvm::Value;
+use crate::llvm::{Value, x86_shield};
 use crate::unit::{Outcome, Unit};
 
 const DEFAULT_PRIORITY: u64 = 65535;
 
 pub fn optimize(unit: &mut Unit) -> Outcome {
+    x86_shield::before_optimising(&unit.module);
     unit.run_passes(&format!("default<O{}>", unit.options.host_optimization))
 }
 
 pub fn run(unit: &mut Unit) -> Outcome {
+    x86_shield::before_generating(&unit.module)?;
     unit.output = if unit.options.host_bitcode {
+        x86_shield::before_optimising(&unit.module);
         unit.bitcode()
     } else {
         place_list(unit, "llvm.global_ctors", ".init_array");

@@ -6,6 +6,7 @@ pub mod call_gnu_openmp;
 pub mod count_arcs;
 pub mod embed;
 pub mod emit_object;
+pub mod keep_restrict_in_function;
 mod managed;
 pub mod mangle_as_gcc;
 pub mod place_large_variables;

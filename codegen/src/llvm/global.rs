@@ -203,11 +203,13 @@ impl<'ctx> Value<'ctx> {
         replacement.set_name(&name);
     }
 
-    /// Replaces a variable with a copy in another address space, and returns the copy.
-    pub fn move_to_address_space(self, module: &Module<'ctx>, space: u16) -> Self {
-        let old = self.global();
-        let new = module.add_global(self.variable_type(), Some(AddressSpace::from(space)), "");
-        if let Some(initializer) = self.initializer() {
+    /// Replaces a variable with a copy in that address space, and returns the copy. Its initializer
+    /// may be of another type.
+    pub fn remake(self, module: &Module<'ctx>, space: u16, initializer: Option<Self>) -> Self {
+        let (old, kind) =
+            (self.global(), initializer.map_or(self.variable_type(), Self::basic_type));
+        let new = module.add_global(kind, Some(AddressSpace::from(space)), "");
+        if let Some(initializer) = initializer {
             new.set_initializer(&initializer.basic());
         }
         new.set_linkage(old.get_linkage());

@@ -15,6 +15,7 @@ mod liveness;
 mod session;
 mod target;
 mod value;
+pub mod x86_shield;
 
 pub use build::{Emitter, expand_uses, prepend_to_array};
 pub use debug::Frame;

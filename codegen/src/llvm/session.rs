@@ -19,13 +19,18 @@ const OPTIONS: &[&CStr] = &[
     c"cleavecc",
     // The upgrade verifies the whole module, and clang has only just written it.
     c"-disable-auto-upgrade-debug-info",
-    // NVPTX's strength reduction takes time quadratic in a kernel's size, and gains nothing.
-    c"-opt-disable=slsr",
+    // NVPTX's strength reduction takes time quadratic in a kernel's size, gains nothing, and
+    // forgets that an index may wrap. The other pass draws wrong conclusions from constants near 2^63.
+    c"-opt-disable=slsr,constraint-elimination",
     // nvcc obeys `#pragma unroll` at any size, and kernels keep arrays in registers by it.
     c"-pragma-unroll-threshold=200000",
     // No array that a longer loop fills fits in registers, and unrolling takes quadratic time.
     c"-unroll-full-max-count=1024",
     c"-unroll-max-count=128",
+    // It would make masked loads in the midst of the host's pipeline, where `x86_shield` misses them.
+    c"-enable-if-conversion=false",
+    // Likewise a `memmove` of a loop, which `shield-host-optimiser` would miss.
+    c"-disable-loop-idiom-memcpy",
 ];
 
 static FATAL_HANDLER: OnceLock<fn(Failure) -> !> = OnceLock::new();

@@ -39,6 +39,7 @@ pub static PHASES: &[Phase] = &[
     function("restore-inline-ptx", &[Device], device::restore_inline_ptx::run, "puts back the PTX that was hidden from clang"),
     function("lower-printf", &[Device], device::lower_printf::run, "packs printf's arguments for vprintf"),
     function("lower-wide-conversions", &[Device], device::lower_wide_conversions::run, "converts 128-bit integers by library calls"),
+    function("lower-pointer-masks", &[Device], device::lower_pointer_masks::run, "aligns pointers by an offset"),
     function("scope-atomics", &[Device], device::scope_atomics::run, "gives atomics their scope and their fences"),
     function("set-float-semantics", &[Device], device::set_float_semantics::run, "applies -fmad, -ftz and -prec-div"),
     function("allow-type-punning", &[Device], device::allow_type_punning::run, "removes type-based alias information"),
@@ -58,6 +59,9 @@ pub static PHASES: &[Phase] = &[
     function("keep-table-branches", &[DeviceLink], tune::keep_table_branches::run, "keeps the branches that bound the registers of sin and cos").tuning(),
     module("fold-device", &[DeviceLink], tune::pipeline::fold_what_must_be, "inlines and folds what the backend needs folded"),
     module("inline-wrappers", &[DeviceLink], tune::pipeline::inline_wrappers, "inlines before anything else is optimised").tuning(),
+    function("shield-optimiser", &[DeviceLink], split::shield_optimiser::run, "withholds what LLVM's optimiser draws wrong conclusions from")
+        .when("without -G", |unit| !unit.is_debugged()),
+    function("limit-inlined-restrict", &[DeviceLink], device::limit_inlined_restrict::run, "keeps a helper's __restrict__ to what one call of it does"),
     module("confine-restrict", &[DeviceLink], device::confine_restrict::run, "keeps __restrict__ from reaching across synchronisation"),
     function("copy-written-parameters", &[DeviceLink], tune::copy_written_parameters::certainly, "copies the struct parameters that a kernel changes").tuning(),
     function("protect-wide-accesses", &[DeviceLink], tune::keep_wide_accesses::protect, "keeps an aligned access from being merged with its scalar twin").tuning(),
@@ -81,6 +85,8 @@ pub static PHASES: &[Phase] = &[
     function("spell-for-ptxas", &[DeviceLink], tune::spell_for_ptxas::run, "chooses the forms of instructions that ptxas knows").tuning(),
     function("branch-to-loop-heads", &[DeviceLink], tune::branch_to_loop_heads::run, "gives loops the form that ptxas unrolls").tuning(),
     function("keep-signed-zeros", &[DeviceLink], device::keep_signed_zeros::run, "keeps a choice of zeros from becoming min or max"),
+    function("shield-indices", &[DeviceLink], device::shield_indices::run, "keeps LLVM's back end from forgetting that an index wraps"),
+    module("shield-back-end", &[DeviceLink], device::shield_back_end::run, "respells what LLVM's back end compiles wrongly"),
     module("check-device-program", &[DeviceLink], device::check_program::run, "rejects undefined symbols and too much shared memory"),
     module("emit-ptx", &[DeviceLink], device::emit_ptx::run, "generates PTX"),
 
@@ -96,11 +102,15 @@ pub static PHASES: &[Phase] = &[
     module("register-linked-modules", &[HostLink], host::register::linked_modules, "adds the constructor for separately compiled files"),
     function("wrap-host-products", &[Host], host::wrap_products::run, "lets signed products overflow, as under GCC")
         .when("with -O", |unit| unit.options.host_optimization > 0).optional(),
+    function("keep-restrict-in-function", &[Host], host::keep_restrict_in_function::run, "keeps __restrict__ from being inlined")
+        .when("with -O", |unit| unit.options.host_optimization > 0),
     module("strip-marks", &[Host], split::strip::marks, "removes CUDA's qualifiers").optional(),
     module("strip-host-lines", &[Host], split::strip::debug_info, "removes source positions")
         .when("without -g", |unit| !unit.options.host_debug && !unit.options.host_bitcode),
     module("embed-device-code-early", &[Host], host::embed::run, "waits for the device side, so that the kept IR is complete")
         .when("with --keep", |unit| unit.is_inspected).optional(),
+    module("shield-host-optimiser", &[Host], split::shield_optimiser::host, "withholds what LLVM's optimiser draws wrong conclusions from")
+        .when("with -O", |unit| unit.options.host_optimization > 0),
     module("optimize-host", &[Host], host::emit_object::optimize, "runs LLVM's pipeline for the -O level")
         .when("unless clang instruments the host", |unit| !unit.options.host_bitcode),
     module("embed-device-code", OBJECTS, host::embed::run, "waits for the device side and embeds it")

@@ -7,6 +7,7 @@ pub mod check_launches;
 pub mod extract_device;
 pub mod narrow_long_double;
 pub mod record_marks;
+pub mod shield_optimiser;
 pub mod skip_shared_constructors;
 pub mod strip;
 pub mod symbol;

@@ -1,6 +1,7 @@
 //! LLVM's own passes on device code: those of O3 that help a GPU, in pieces, so that our phases can
 //! run between them.
 
+use crate::device::shield_indices;
 use crate::llvm;
 use crate::unit::{Outcome, Unit};
 
@@ -30,11 +31,16 @@ pub fn unroll(unit: &mut Unit) -> Outcome {
         "function(nvvm-intr-range,lower-expect),inferattrs,ipsccp,globalopt,\
          cgscc(inline,function-attrs,argpromotion,function(\
            sroa,early-cse<memssa>,jump-threading,correlated-propagation,{TIDY},{COMBINE},\
-           aggressive-instcombine,tailcallelim,{TIDY},reassociate,constraint-elimination,\
+           aggressive-instcombine,tailcallelim,{TIDY},reassociate,\
            loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm),\
-           {TIDY},{COMBINE},loop(indvars,loop-deletion,loop-unroll-full),sroa,\
-           separate-const-offset-from-gep)),globaldce"
-    ))
+           {TIDY},{COMBINE},loop(indvars,loop-deletion,loop-unroll-full),sroa)),globaldce"
+    ))?;
+    separate_offsets(unit)
+}
+
+pub fn separate_offsets(unit: &mut Unit) -> Outcome {
+    unit.defined_functions().into_iter().for_each(|it| shield_indices::from_separation(unit, it));
+    unit.run_passes("function(separate-const-offset-from-gep)")
 }
 
 /// Nothing is speculated, and no code is moved between branches: both lengthen the lives of values.

@@ -29,9 +29,10 @@ pub fn run(unit: &mut Unit) -> Outcome {
         for latch in latches {
             latch.add_loop_hint("llvm.loop.unroll.full", None);
         }
+        unit.run_passes("function(loop-unroll<O3;no-partial;no-runtime;no-peeling>)")?;
+        super::pipeline::separate_offsets(unit)?;
         unit.run_passes(
-            "function(loop-unroll<O3;no-partial;no-runtime;no-peeling>,\
-             separate-const-offset-from-gep,instcombine<no-verify-fixpoint>,sroa,simplifycfg,early-cse<memssa>)",
+            "function(instcombine<no-verify-fixpoint>,sroa,simplifycfg,early-cse<memssa>)",
         )?;
     }
     Ok(())

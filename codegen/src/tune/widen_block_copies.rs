@@ -1,9 +1,10 @@
-//! Expands copies and fills of a known size into the widest accesses that alignment allows. The
+//! Expands copies, moves and fills of a known size into the widest accesses that alignment allows. The
 //! backend would move the small ones in at most 64 bits, and the large ones a byte at a time.
 
 use inkwell::IntPredicate;
 use inkwell::builder::BuilderError;
 use inkwell::types::BasicTypeEnum;
+use inkwell::values::IntValue;
 
 use crate::llvm::{Emitter, Value};
 use crate::unit::{Outcome, Unit};
@@ -23,8 +24,9 @@ enum Source<'ctx> {
 pub fn run(unit: &mut Unit) -> Outcome {
     let mut has_expanded = false;
     for intrinsic in unit.functions() {
-        let is_fill = intrinsic.name().starts_with("llvm.memset.p");
-        if !is_fill && !intrinsic.name().starts_with("llvm.memcpy.p") {
+        let is = |kind: &str| intrinsic.name().starts_with(&format!("llvm.{kind}.p"));
+        let (is_fill, may_overlap) = (is("memset"), is("memmove"));
+        if !is_fill && !may_overlap && !is("memcpy") {
             continue;
         }
         for call in intrinsic.calls() {
@@ -40,7 +42,7 @@ pub fn run(unit: &mut Unit) -> Outcome {
                 continue;
             }
             let fill = source.as_integer().map(|byte| byte as u8);
-            let copier = define_copier(unit, [target, source], fill, size, width)?;
+            let copier = define_copier(unit, [target, source], fill, may_overlap, size, width)?;
             unit.before(call).call(&copier.name(), None, &[target, source])?;
             call.erase();
             has_expanded = true;
@@ -54,6 +56,7 @@ fn define_copier<'ctx>(
     unit: &Unit<'ctx>,
     operands: [Value<'ctx>; 2],
     fill: Option<u8>,
+    may_overlap: bool,
     size: u64,
     width: u64,
 ) -> Result<Value<'ctx>, BuilderError> {
@@ -74,20 +77,31 @@ fn define_copier<'ctx>(
     let batches = if words > BATCH { words / BATCH } else { 0 };
     let remainder = words - batches * BATCH;
     let batch_bytes = BATCH * width;
+    let integer = |value: u64| emitter.i64(value).basic().into_int_value();
+    let is_backwards = if may_overlap && batches > 0 {
+        let [to, from] = [0, 1].map(|it| emitter.in_address_space(Value::of(parameters[it]), 0));
+        emitter.builder.build_int_compare(IntPredicate::UGT, to?.pointer(), from?.pointer(), "")?
+    } else {
+        emitter.context.bool_type().const_zero()
+    };
+    // Where the words begin that follow `done` bytes, from whichever end the work started.
+    let start = |done: IntValue<'ctx>, words: u64| {
+        if is_backwards.is_const() {
+            return Ok(Value::of(done));
+        }
+        let mirrored = emitter.builder.build_int_sub(integer(size - words * width), done, "")?;
+        emitter.builder.build_select(is_backwards, mirrored, done, "").map(Value::of)
+    };
     if batches > 0 {
         let entry = emitter.builder.get_insert_block().ok_or(BuilderError::UnsetPosition)?;
         let body = emitter.context.insert_basic_block_after(entry, "batch");
         let done = emitter.context.insert_basic_block_after(body, "rest");
-        let integer = |value: u64| emitter.i64(value).basic().into_int_value();
         emitter.builder.build_unconditional_branch(body)?;
         emitter.builder.position_at_end(body);
         let offset = emitter.builder.build_phi(emitter.context.i64_type(), "offset")?;
-        move_words(&emitter, target, source, Value::of(offset), BATCH, width)?;
-        let next = emitter.builder.build_int_add(
-            offset.as_basic_value().into_int_value(),
-            integer(batch_bytes),
-            "",
-        )?;
+        let moved = offset.as_basic_value().into_int_value();
+        move_words(&emitter, target, source, start(moved, BATCH)?, BATCH, width)?;
+        let next = emitter.builder.build_int_add(moved, integer(batch_bytes), "")?;
         offset.add_incoming(&[(&integer(0), entry), (&next, body)]);
         let has_more = emitter.builder.build_int_compare(
             IntPredicate::NE,
@@ -98,7 +112,14 @@ fn define_copier<'ctx>(
         emitter.builder.build_conditional_branch(has_more, body, done)?;
         emitter.builder.position_at_end(done);
     }
-    move_words(&emitter, target, source, emitter.i64(batches * batch_bytes), remainder, width)?;
+    move_words(
+        &emitter,
+        target,
+        source,
+        start(integer(batches * batch_bytes), remainder)?,
+        remainder,
+        width,
+    )?;
     emitter.builder.build_return(None)?;
     Ok(copier)
 }

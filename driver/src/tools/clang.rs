@@ -93,7 +93,10 @@ impl Clang<'_> {
             "-mllvm",
             "-tsan-instrument-memintrinsics=false",
         ]);
-        self.finish(command.args(&self.host_flags.host)).arg(bitcode).output(object)
+        // Vectors that are made only now would miss the shield against LLVM's faults.
+        let command =
+            command.args(&self.host_flags.host).args(["-fno-vectorize", "-fno-slp-vectorize"]);
+        self.finish(command).arg(bitcode).output(object)
     }
 
     fn start(&self) -> Invocation {

@@ -16,7 +16,7 @@ use inkwell::targets::{
     CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine,
 };
 
-use crate::emit;
+use crate::{emit, x86_shield};
 
 /// The PTX was optimised already and the emitter vectorises, so tidying up is all that is left.
 const PASSES: &str = "function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,\
@@ -66,11 +66,13 @@ pub fn compile(request: &Received, machines: &mut Machines) -> Result<Vec<u8>, B
     module.set_data_layout(&machine.get_target_data().get_data_layout());
     dump.write(".ll", || module.to_string())?;
     module.verify()?;
+    x86_shield::before_optimising(&module);
     module.run_passes(
         if optimises { PASSES } else { "function(sroa)" },
         machine,
         PassBuilderOptions::create(),
     )?;
+    x86_shield::before_generating(&module)?;
     dump.write(".opt.ll", || module.to_string())?;
     if dump.0.is_some() {
         let assembly = machine.write_to_memory_buffer(&module.clone(), FileType::Assembly)?;

@@ -6,6 +6,8 @@
 
 mod compile;
 mod emit;
+#[path = "../../../codegen/src/llvm/x86_shield.rs"]
+mod x86_shield;
 
 use std::os::fd::FromRawFd;
 use std::os::unix::net::UnixStream;

@@ -10,7 +10,7 @@ use cleave_vm::jit::plan::canonical;
 use inkwell::values::InstructionOpcode::{self, *};
 use inkwell::{FloatPredicate, IntPredicate};
 
-use super::llvm::{Llvm, Val, bits_of};
+use super::llvm::{Llvm, Val, bits_of, length_of};
 
 /// Each ordered condition with its signed, unsigned, ordered and unordered predicates.
 const PREDICATES: [(Condition, [IntPredicate; 2], [FloatPredicate; 2]); 6] = {
@@ -274,6 +274,7 @@ impl<'c> Llvm<'c, '_> {
             Operator::Xor => self.xor(a, b),
             Operator::Min => self.call(if signed { "smin" } else { "umin" }, args),
             Operator::Max => self.call(if signed { "smax" } else { "umax" }, args),
+            Operator::MulHigh if a.is_vector_value() => self.high_words(a, b, signed),
             Operator::MulHigh => {
                 let product =
                     self.mul(self.resize(a, 2 * bits, signed), self.resize(b, 2 * bits, signed));
@@ -299,6 +300,20 @@ impl<'c> Llvm<'c, '_> {
             Operator::Dot(dot) => self.dot(dot, [a, b, args[2]]),
             other => unreachable!("{other:?} is no integer operator"),
         }
+    }
+
+    /// Multiplies the even lanes and the odd ones where they lie, as the machine does.
+    fn high_words(&self, a: Val<'c>, b: Val<'c>, signed: bool) -> Val<'c> {
+        let length = length_of(a).expect("it is a vector");
+        let [even, odd] = [32, 0].map(|raised: u64| {
+            let [left, right] = [a, b].map(|words| {
+                let pairs = self.reinterpret(words, self.vector(self.int(64), length / 2));
+                let high = self.shl(pairs, raised);
+                if signed { self.ashr(high, 32) } else { self.lshr(high, 32) }
+            });
+            self.reinterpret(self.mul(left, right), a.get_type())
+        });
+        self.shuffle(even, odd, (0..length).map(|lane| (lane | 1) + lane % 2 * length))
     }
 
     /// Wraps on overflow, and divides by one in place of zero.
