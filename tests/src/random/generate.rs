@@ -126,12 +126,13 @@ impl Generator {
 
     fn stage(&mut self, index: u32, size: u32) -> Stage {
         self.room = size;
-        Stage::Meeting(match if index.is_multiple_of(2) { 9 } else { self.random.u32(..5) } {
+        Stage::Meeting(match if index.is_multiple_of(2) { 9 } else { self.random.u32(..6) } {
             0 => format!("Shared<{}>", self.random.u32(..40)),
             1 => format!("Shuffle<{}, {}>", self.random.u32(..32), 2 << self.random.u32(..5)),
             2 => format!("Vote<{}>", self.random.u32(..8)),
             3 => format!("Atomics<{}>", self.random.u32(1..9)),
             4 => format!("Helped<{}, {}>", self.random.u32(1..40), self.random.bool()),
+            5 => format!("Copied<{}>", self.random.u32(2..=48)),
             _ => return Stage::Local(self.statements(DEEPEST)),
         })
     }
@@ -264,7 +265,7 @@ impl Generator {
         let (a, b) = (self.expression(kind, depth), self.expression(kind, depth));
         let (unsigned, last_bit) =
             if kind.bits == 64 { ("uint64_t", 63) } else { ("uint32_t", 31) };
-        match self.random.u32(..12) {
+        match self.random.u32(..14) {
             0 => format!("{}<{}>({a}, {b})", self.pick(&["quotient", "modulus"]), kind.name),
             1 => format!("{unsigned}({a}) << ({b} & {last_bit})"),
             2 => format!("{a} >> ({b} & {last_bit})"),
@@ -273,7 +274,15 @@ impl Generator {
                 "__builtin_{}ll(uint64_t({a}) | 256)",
                 self.pick(&["popcount", "clz", "ctz"])
             ),
-            5 => format!("uint64_t({a}) * uint64_t({b}) >> {}", self.pick(&[16, 32])),
+            5 => format!("uint64_t({a}) * uint64_t({b}) >> {}", self.pick(&[16, 20, 32, 32])),
+            6 => {
+                let (operator, any) = (self.pick(&["<<", ">>"]), self.random.u32(..last_bit));
+                format!("{unsigned}({a}) {operator} {}", self.pick(&[any, any, 7, 15, last_bit]))
+            }
+            7 => format!(
+                "uint64_t({b}) > {last_bit} ? 0 : {unsigned}({a}) {} uint64_t({b})",
+                self.pick(&["<<", ">>"])
+            ),
             _ => format!(
                 "{unsigned}({a}) {} {unsigned}({b})",
                 self.pick(&["+", "-", "*", "&", "|", "^"])
@@ -295,7 +304,7 @@ impl Generator {
     }
 
     fn leaf(&mut self, kind: Type) -> String {
-        let (text, source) = match self.random.u32(..10) {
+        let (text, source) = match self.random.u32(..11) {
             0 | 1 => return self.constant(kind),
             2 if self.in_stage => {
                 (format!("array[{}]", self.pick(&["2", "3", "s.u8 & 3", "s.i32 & 3"])), WORD)
@@ -307,6 +316,13 @@ impl Generator {
                     if self.loops > 0 { "i0" } else { self.pick(&["(t >> 4)", "(s.i8 & 15)"]) };
                 let [down, right] = [0; 2].map(|_| self.random.i32(-1..2));
                 (format!("in[({row} + {}) * p.width + ((t & 15) + {right}) + 1]", down + 1), WORD)
+            }
+            // Two indices that wrap at 8 bits, a constant apart.
+            5 if self.in_stage => {
+                let (narrow, start) = (self.pick(&TYPES[..2]).name, self.leaf(WORD));
+                let (first, gap) = (self.random.u8(..), self.pick(&[1, 2, 64, 128, 255]));
+                let at = |step| format!("(in + 128)[{narrow}({start} + {step})]");
+                (format!("({} - {})", at(first), at(first.wrapping_add(gap))), WORD)
             }
             _ => self.variables[self.random.usize(..self.variables.len())].clone(),
         };

@@ -203,6 +203,32 @@ template <int Stride, bool IsInlined> struct Helped {
     }
 };
 
+// A struct goes from shared memory to global memory and back, each time through a temporary.
+template <int Words> struct Row {
+    uint32_t words[Words];
+};
+template <int Words> __device__ Row<Words> saved[blocks];
+
+template <int Words> struct Copied {
+    __device__ static void copy(Row<Words> &to, Row<Words> from) { to = from; }
+    __device__ static uint32_t on_device(uint32_t own) {
+        __shared__ Row<Words> first, second;
+        __syncthreads();
+        if (rank() < 32)
+            for (int at = rank(); at < Words; at += 32) first.words[at] = own + at;
+        __syncthreads();
+        if (rank() == 0) copy(saved<Words>[blockIdx.x], first);
+        __syncthreads();
+        if (rank() == 1) copy(second, saved<Words>[blockIdx.x]);
+        __syncthreads();
+        return own ^ second.words[own % Words];
+    }
+    static uint32_t on_host(const uint32_t *before, int t, int) {
+        const uint32_t at = before[t] % Words;
+        return before[t] ^ (before[at % 32] + at);
+    }
+};
+
 template <class Stage>
 concept Meeting = requires { Stage::on_host; };
 
